@@ -1,0 +1,1 @@
+"""Files to validated trials, and designs to schedules."""

@@ -1,0 +1,17 @@
+"""The one error that users' input can cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """A mistake in a data file, a study file or an argument. The message says how to mend it."""
+
+
+def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:
+    """The error for a name that is not one of `valid`, with the nearest one that is."""
+    choices = [str(choice) for choice in valid]
+    nearest = difflib.get_close_matches(str(name), choices, n=1, cutoff=0.5)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    listed = ", ".join(choices[:30]) + (", ..." if len(choices) > 30 else "")
+    return InputError(f"Unknown {what} {name!r}.{hint} Choose from: {listed or 'nothing'}.")
