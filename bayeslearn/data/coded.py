@@ -1,6 +1,6 @@
 """Validated trials as flat numeric arrays: what every model is fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # What a model explains: choices with response times, choices alone, or ratings on a scale.
 Kind = Literal["timed-choice", "choice", "rating"]
+KIND_NAMES = {"timed-choice": "timed choices", "choice": "choices", "rating": "ratings"}
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,12 @@ class CodedTrials:
     source: str = "the data"  # the file's name, for messages and reports
     simulated: bool = False
     notes: tuple[str, ...] = ()  # conversions, assumptions and notices, for the report
+    # The roles that have a tidy column in `table`, each with the columns it was read from.
+    roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    line: np.ndarray | None = None  # int64; each trial's row as numbered in its file, if any
+    file_column: str | None = (
+        None  # the column of `table` that names the file, if there are several
+    )
 
     def __len__(self) -> int:
         return len(self.status)
@@ -74,6 +81,11 @@ class CodedTrials:
     def scored(self) -> np.ndarray:
         """Which trials enter the likelihood, censored ones included."""
         return self.status != UNSCORED
+
+    @property
+    def from_rewards(self) -> bool:
+        """Whether only the chosen option's payoff was shown, so that `outcome` is inferred."""
+        return "reward" in self.roles
 
     def aligned(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
         """Per-trial values in the input's row order and index; NaN for rows that are not trials."""

@@ -1,0 +1,162 @@
+"""What a cell means: a label, a number or nothing. Work is done once per distinct value."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+EMPTY = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "undefined", "[]", "."})
+# These can be real labels too, so they are empty only where a number or a response belongs.
+NO_ANSWER = frozenset(
+    {"none", "-", "--", "?", "miss", "missed", "missing", "timeout", "no response", "noresponse"}
+)
+PLACEHOLDER = -999.0
+TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+
+_WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
+_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
+_GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+")
+_GROUPING_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
+_IDENTIFIER = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: np.ndarray  # indices into `names`, -1 for an empty cell
+    names: tuple[str, ...]
+    merged: tuple[str, ...] = ()  # names that were spelled in more than one letter case
+
+    def lookup(self, values: object, empty: object) -> np.ndarray:
+        """Per row, the entry of `values` for its label."""
+        return np.append(np.asarray(values, dtype=np.asarray(empty).dtype), [empty])[self.codes]  # type: ignore[arg-type]
+
+    def counts(self) -> np.ndarray:
+        return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
+
+    def without(self, unwanted: frozenset[str] | set[str]) -> "Labels":
+        """These labels with the `unwanted` ones, given in lower case, made empty."""
+        kept = np.array([name.casefold() not in unwanted for name in self.names], dtype=bool)
+        if kept.all():
+            return self
+        codes = self.lookup(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        return Labels(codes, tuple(self.names[i] for i in np.flatnonzero(kept)), self.merged)
+
+    def text(self) -> pd.Series:
+        return pd.Series(pd.array(self.names, dtype="str").take(self.codes, allow_fill=True))
+
+
+def cell_text(value: object) -> str:
+    """A cell as trimmed text. 42.0 is "42", whether it came as a number or as text."""
+    if isinstance(value, float | np.floating):
+        return str(int(value)) if float(value).is_integer() else f"{value:.15g}"
+    if isinstance(value, list | tuple | np.ndarray):
+        return "+".join(map(cell_text, value))
+    text = "" if value is None else " ".join(str(value).replace("\u200b", "").split())
+    whole = _WHOLE.fullmatch(text)
+    return whole[1] if whole and not _GROUPED.fullmatch(text) else text
+
+
+def distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
+    """Each row's index, or -1, into the column's distinct cells, in order of first appearance."""
+    try:
+        codes, values = column.factorize()
+    except TypeError:  # cells that hold lists
+        codes, values = column.map(cell_text).factorize()
+    return codes, [cell_text(value) for value in values.tolist()]
+
+
+def to_labels(column: pd.Series, match_case: bool = False) -> Labels:
+    """Labels in order of first appearance. Of spellings that differ by case, the commonest wins."""
+    codes, texts = distinct(column)
+    cells = Labels(codes, tuple(texts))
+    keys = texts if match_case else [text.casefold() for text in texts]
+    spellings: dict[str, Counter[str]] = {}
+    for key, text, count in zip(keys, texts, cells.counts().tolist(), strict=True):
+        if text.casefold() not in EMPTY:
+            spellings.setdefault(key, Counter())[text] += count
+    names = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
+    index = {key: i for i, key in enumerate(names)}
+    return Labels(
+        cells.lookup([index.get(key, -1) for key in keys], -1),
+        tuple(names.values()),
+        tuple(names[key] for key, seen in spellings.items() if len(seen) > 1),
+    )
+
+
+def commas_group_thousands(texts: list[str]) -> bool:
+    """Whether 1,234 is a thousand and more here, as it is beside 850 or 0.5 but not beside 0,85."""
+    with_comma = [text for text in texts if "," in text]
+    if not with_comma or not all(_GROUPED.fullmatch(text) for text in with_comma):
+        return False
+    return any("." in text[1:] or (text.isdecimal() and len(text) > 2) for text in texts)
+
+
+def parse_numbers(texts: list[str]) -> np.ndarray:
+    """Each text's number: NaN if it is empty, and infinity if it is not a number."""
+    texts = [_GROUPING_SPACE.sub("", text).replace("−", "-").rstrip("% ") for text in texts]
+    comma = "" if commas_group_thousands(texts) else "."
+
+    def parse(text: str) -> float:
+        if _GROUPED_BY_POINTS.fullmatch(text):
+            text = text.replace(".", "")
+        plain = text.replace(",", comma)
+        if _NUMBER.fullmatch(plain):
+            return float(plain)
+        return np.nan if text.casefold() in EMPTY or text.casefold() in NO_ANSWER else np.inf
+
+    return np.array([parse(text) for text in texts], dtype=float)
+
+
+def to_numbers(column: pd.Series) -> np.ndarray:
+    """A new array, with the conventions of `parse_numbers`."""
+    if pd.api.types.is_timedelta64_dtype(column):
+        column = column.dt.total_seconds()
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan, copy=True)
+    codes, texts = distinct(column)
+    return np.append(parse_numbers(texts), np.nan)[codes]
+
+
+def typed(column: pd.Series) -> pd.Series:
+    """A column of text as numbers where that loses nothing ("007" would), else as trimmed text."""
+    if pd.api.types.is_numeric_dtype(column):
+        return column
+    codes, texts = distinct(column)
+    return typed_cells(codes, texts)
+
+
+def typed_cells(codes: np.ndarray, texts: list[str]) -> pd.Series:
+    """The column that `typed` makes, from distinct cells and each row's index into them."""
+    numbers = parse_numbers(texts)
+    spelled = {text for text, number in zip(texts, numbers, strict=True) if not np.isnan(number)}
+    lossless = len(spelled) == len(np.unique(numbers[~np.isnan(numbers)])) > 0
+    if lossless and not np.isinf(numbers).any() and not any(map(_IDENTIFIER.fullmatch, spelled)):
+        if (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53 and (codes >= 0).all():
+            return pd.Series(numbers.astype(np.int64)[codes])
+        return pd.Series(np.append(numbers, np.nan)[codes])
+    cells = pd.array([None if text.casefold() in EMPTY else text for text in texts], dtype="str")
+    return pd.Series(cells.take(codes, allow_fill=True))
+
+
+def natural_order(label: str) -> tuple[list[tuple[int, int, str]], str]:
+    """A sort key that puts "cue 2" before "cue 10"."""
+    parts = re.findall(r"[0-9]{1,18}|[^0-9]+", label.casefold())
+    return [
+        (0, int(part), "") if part[0] in "0123456789" else (1, 0, part) for part in parts
+    ], label
+
+
+def combined(*codes: np.ndarray) -> np.ndarray:
+    """One code for each combination of `codes`, numbered in order of first appearance."""
+    joint = np.zeros(len(codes[0]), dtype=np.int64)
+    for part in codes:
+        joint = pd.factorize(joint * (int(part.max()) + 2) + part + 1)[0]
+    return joint
+
+
+def first_rows(codes: np.ndarray) -> np.ndarray:
+    """Where each code first stands, for codes numbered in order of first appearance."""
+    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

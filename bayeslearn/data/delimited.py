@@ -1,0 +1,149 @@
+"""Text tables: the separator, the header row and the cells below it."""
+
+import csv
+import io
+import re
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from bayeslearn.data.limits import MAX_COLUMNS, within_limit, within_row_limit
+from bayeslearn.data.sheet import header_key
+from bayeslearn.errors import InputError
+
+SEPARATORS = (",", "\t", ";", "|", " ")
+TITLE_LINES = 60  # how far down the header may stand
+SAMPLE_LINES = 1000
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A header and the cells below it, in columns numbered from 0."""
+
+    name: str
+    header: list[str]
+    cells: pd.DataFrame
+    first_line: int  # the row number of the first row of `cells`
+
+
+def header_score(cells: list[str], known: frozenset[str]) -> tuple[int, int]:
+    """How much a row looks like the header: by the names we know, then by its width."""
+    keys = {header_key(cell) for cell in cells} - {""}
+    return len(keys & known), sum(not key.isdecimal() for key in keys)
+
+
+def read_delimited(path: Path, name: str, encoding: str, known: frozenset[str]) -> Grid:
+    text = _decode(path, name, encoding)
+    within_row_limit(name, text.count("\n") - 1)
+    lines = [line + "\n" for line in text[:2_000_000].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
+    separator, top = _find_header(lines, known)
+    reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
+    try:
+        header = next(reader)
+        start = top + reader.line_num
+        sample = [row for row in reader if row]
+    except csv.Error as error:
+        raise InputError(f"{name} is not a table: {error}. Is a quote left open?") from None
+    width = max(map(len, [header, *sample]))
+    within_limit(name, width, MAX_COLUMNS, "columns", "The table needs one row per trial.")
+    if _has_row_names(header, sample):
+        header = ["", *header]
+    body = text[sum(map(len, lines[:start])) :]
+    cells = _parse(body, name, separator, width, sample, start + 1)
+    return Grid(name, header, cells, top + 2)
+
+
+def _decode(path: Path, name: str, encoding: str) -> str:
+    advice = (
+        "Save it as UTF-8, or set encoding: 'utf-16' for E-Prime and Excel's Unicode text, "
+        "'cp1252' for older Windows programs."
+    )
+    try:
+        text = path.read_text(encoding=encoding)
+    except UnicodeError:
+        raise InputError(f"{name} is not text in the encoding {encoding!r}. {advice}") from None
+    except LookupError:
+        raise InputError(f"Unknown encoding {encoding!r}. {advice}") from None
+    if "\0" in text:
+        raise InputError(f"{name} is not text in the encoding {encoding!r}. {advice}")
+    if not text or text.isspace():
+        raise InputError(f"{name} is empty.")
+    return text
+
+
+def _find_header(lines: list[str], known: frozenset[str]) -> tuple[str, int]:
+    def score(candidate: tuple[str, int]) -> tuple[int, int]:
+        separator, top = candidate
+        # A second line lets a quoted header hold a line break.
+        start = [line[:100_000] for line in lines[top : top + 2]]
+        try:
+            cells = next(csv.reader(start, delimiter=separator, skipinitialspace=True))
+        except csv.Error:
+            return 0, 0
+        return header_score(cells, known)
+
+    tops = range(min(len(lines), TITLE_LINES))
+    best = max(((separator, top) for top in tops for separator in SEPARATORS[:-1]), key=score)
+    spaced = max(((" ", top) for top in tops), key=score)
+    # Any title splits at spaces, so they count only when nothing else gives a table.
+    return spaced if score(best)[1] < 2 <= score(spaced)[0] else best
+
+
+def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
+    """R's write.table gives its row names no header, and no empty cell in place of one."""
+    if not sample or any(len(row) != len(header) + 1 for row in sample[:-1] or sample):
+        return False
+    names = [row[0] for row in sample]
+    return len(set(names)) == len(names) and any(row[-1].strip() for row in sample)
+
+
+def _measured(sample: list[list[str]], width: int, pattern: str) -> set[int]:
+    """Columns of many different fractions, which are no labels and are quicker read as numbers."""
+    if len(sample) < 400:
+        return set()
+    fraction = re.compile(pattern)
+    columns = ({row[place] for row in sample if place < len(row)} for place in range(width))
+    return {
+        i for i, cells in enumerate(columns) if sum(map(bool, map(fraction.fullmatch, cells))) > 200
+    }
+
+
+def _parse(
+    body: str, name: str, separator: str, width: int, sample: list[list[str]], first_line: int
+) -> pd.DataFrame:
+    # Three digits after a comma could be thousands, which only the whole column can settle.
+    with_commas = _measured(sample, width, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
+    measured = with_commas or _measured(sample, width, r"-?\d+\.\d+")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed cells are typed later
+            return pd.read_csv(
+                io.BytesIO(body.encode()),
+                sep=separator,
+                names=range(width),
+                dtype={place: "category" for place in range(width) if place not in measured},
+                decimal="," if with_commas else ".",
+                keep_default_na=False,
+                na_values={place: ["", "NA", "NaN", "None", "null"] for place in measured},
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+    except pd.errors.EmptyDataError:
+        return pd.DataFrame(np.empty((0, width)))
+    except pd.errors.ParserError as error:
+        if line := re.search(r"fields in line (\d+)", str(error)):
+            raise too_many_cells(name, int(line[1]) + first_line - 1) from None
+        quote = re.search(r"string starting at row (\d+)", str(error))
+        where = f", row {int(quote[1]) + first_line}" if quote else ""
+        problem = "a quote is never closed" if quote else str(error).strip()
+        raise InputError(f"{name}{where}: {problem}.") from None
+
+
+def too_many_cells(name: str, line: int) -> InputError:
+    return InputError(
+        f"{name}, row {line}: there are more cells than the header has. A cell that holds the "
+        "separator, such as a decimal comma in a comma-separated file, must be in quotes."
+    )

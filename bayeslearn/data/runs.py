@@ -1,0 +1,127 @@
+"""Who each trial belongs to, and in which run."""
+
+import os
+
+import numpy as np
+
+from bayeslearn.data.cells import Labels, combined, first_rows
+from bayeslearn.data.roles import Roles, missing_role
+from bayeslearn.data.sheet import Sheet
+from bayeslearn.data.wording import counted, listed
+
+LONG_STRETCH = 5  # mean rows under one run label, from which runs are not taken as interleaved
+
+
+def read_participants(sheet: Sheet, roles: Roles, notes: list[str]) -> Labels:
+    if roles.get("participant"):
+        (header,) = roles["participant"]
+        people = sheet.identifiers(header, notes)
+        sheet.refuse(header, people.codes < 0, "names no participant.")
+        if sheet.file_column:
+            _note_shared_identifiers(people, sheet.labels(sheet.file_column), notes)
+        return people
+    if sheet.file_column:
+        files = sheet.labels(sheet.file_column)
+        notes.append("Each file is one participant, named after it.")
+        stems = [
+            name[:-1].partition("[")[2] if name.endswith("]") else os.path.splitext(name)[0]
+            for name in files.names
+        ]
+        return Labels(files.codes, tuple(stems) if len(set(stems)) == len(stems) else files.names)
+    if "participant" in roles:
+        return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
+    raise missing_role(sheet, "participant")
+
+
+def _note_shared_identifiers(people: Labels, files: Labels, notes: list[str]) -> None:
+    file_counts = np.bincount(people.codes[first_rows(combined(people.codes, files.codes))])
+    if shared := [people.names[person] for person in np.flatnonzero(file_counts > 1)]:
+        notes.append(f"Participants with trials in several files: {listed(shared)}.")
+
+
+def read_runs(
+    sheet: Sheet,
+    headers: tuple[str, ...],
+    person: np.ndarray,
+    trial: np.ndarray | None,
+    notes: list[str],
+) -> Labels:
+    """Each trial's run. Within a participant, one label is one run."""
+    columns = [sheet.identifiers(header, notes) for header in headers]
+    for header, column in zip(headers, columns, strict=True):
+        if column.names:
+            sheet.refuse(header, column.codes < 0, "names no run.")
+    columns = [column for column in columns if column.names]
+    if not columns:
+        return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
+    label = combined(*(column.codes for column in columns))
+    visit = _visits(person, label, trial, listed(headers), notes)
+    codes = combined(label, visit) if visit.any() else label
+    names = [
+        "/".join(column.names[column.codes[row]] for column in columns)
+        + (f" ({visit[row] + 1})" if visit[row] else "")
+        for row in first_rows(codes)
+    ]
+    return Labels(codes, tuple(names))
+
+
+def repeats(group: np.ndarray, trial: np.ndarray) -> np.ndarray:
+    """Which rows have the same trial number as an earlier row of their group."""
+    order = np.lexsort((trial, group))
+    repeated = np.zeros(len(group), dtype=bool)
+    repeated[order[1:]] = (np.diff(group[order]) == 0) & (np.diff(trial[order]) == 0)
+    return repeated
+
+
+def _visits(
+    person: np.ndarray, label: np.ndarray, trial: np.ndarray | None, where: str, notes: list[str]
+) -> np.ndarray:
+    """How many earlier runs of the same participant had each row's label."""
+    group = combined(person, label)
+    visit = np.zeros(len(group), dtype=np.int64)
+    order = np.argsort(person, kind="stable")
+    if np.count_nonzero(np.diff(group[order])) == group.max():  # no label ever comes back
+        return visit
+    # Trial numbers that never restart give the order of events, but say nothing about runs.
+    undecided = trial is None or not repeats(person, trial).any()
+    if undecided and trial is not None:
+        order = np.lexsort((trial, person))
+    arrives = np.zeros(len(group), dtype=bool)
+    arrives[order] = np.diff(group[order], prepend=-1) != 0
+    by_group = order[np.argsort(group[order], kind="stable")]
+    first = np.diff(group[by_group], prepend=-1) != 0
+    returns = arrives[by_group] & ~first
+    if trial is not None and not undecided:
+        restarts = returns & _restarts(group, trial, by_group, first, returns)
+        reason = "and the trial numbers start again"
+    else:
+        restarts = returns & (len(group) >= LONG_STRETCH * arrives.sum())
+        reason = "after a long stretch of others"
+    if restarts.any():
+        notes.append(
+            f"A label of {where} comes back {reason}, {counted(int(restarts.sum()), 'time')}. "
+            "Each return was taken as a new run, in which learning starts afresh. If it is the "
+            "same run, number the trials through each run, in the column for trial."
+        )
+    elif undecided and returns.any():
+        notes.append(f"The runs in {where} are interleaved. Each label was followed as one run.")
+    count = np.cumsum(restarts)
+    visit[by_group] = count - np.maximum.accumulate(np.where(first, count, 0))
+    return visit
+
+
+def _restarts(
+    group: np.ndarray,
+    trial: np.ndarray,
+    by_group: np.ndarray,
+    first: np.ndarray,
+    returns: np.ndarray,
+) -> np.ndarray:
+    """In `by_group` order, where numbers drop and count up again over ones already used."""
+    drops = (np.diff(trial[by_group], prepend=0) <= 0) & ~first
+    groups = group[by_group]
+    reused = np.bincount(group, repeats(group, trial)) > 1  # one repeat is a duplicated row
+    disordered = np.bincount(groups, drops & ~returns) > 0
+    run = np.cumsum(first | drops) - 1
+    disordered |= np.bincount(groups, np.bincount(run)[run] < 2) > 0
+    return drops & (reused & ~disordered)[groups]

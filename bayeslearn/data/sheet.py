@@ -1,0 +1,102 @@
+"""Rows as they were read, with where each came from, so that a message can point at a cell."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from bayeslearn.data.cells import Labels, cell_text, to_labels, to_numbers
+from bayeslearn.data.wording import counted, listed
+from bayeslearn.errors import InputError
+
+
+def header_key(header: object) -> str:
+    """A header without case, spaces or punctuation, which never change what it means."""
+    return re.sub(r"[\W_]+", "", str(header).casefold())
+
+
+def unique_headers(cells: list[object]) -> list[str]:
+    """Names for all columns: unnamed ones by their place, and repeats as "rt (2)"."""
+    headers: dict[str, None] = {}
+    for place, cell in enumerate(cells, 1):
+        header = name = str(cell).strip().lstrip("\ufeff") or f"column {place}"
+        repeat = 1
+        while header in headers:
+            repeat += 1
+            header = f"{name} ({repeat})"
+        headers[header] = None
+    return list(headers)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    frame: pd.DataFrame  # with a fresh index
+    source: str
+    input_index: pd.Index
+    row: np.ndarray  # each row's place in `input_index`
+    line: np.ndarray | None = None  # each row's number in its file; None for a DataFrame
+    file_column: str | None = None  # the column that names each row's file, if there are several
+    match_case: bool = False
+    _labels: dict[str, Labels] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def headers(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def take(self, rows: np.ndarray) -> "Sheet":
+        return replace(
+            self,
+            frame=self.frame.take(rows).reset_index(drop=True),
+            row=self.row[rows],
+            line=None if self.line is None else self.line[rows],
+        )
+
+    def labels(self, header: str) -> Labels:
+        if header not in self._labels:
+            self._labels[header] = to_labels(self.frame[header], self.match_case)
+        return self._labels[header]
+
+    def identifiers(self, header: str, notes: list[str]) -> Labels:
+        """Labels that tell people, runs or cues apart, where merging two is worth a note."""
+        labels = self.labels(header)
+        if labels.merged:
+            notes.append(
+                f"In {header!r}, labels that differ only in letter case were taken as one: "
+                f"{listed(labels.merged)}. Set match_case to keep them apart."
+            )
+        return labels
+
+    def filled(self, header: str) -> np.ndarray:
+        column = self.frame[header]
+        if pd.api.types.is_numeric_dtype(column):
+            return column.notna().to_numpy()
+        return self.labels(header).codes >= 0
+
+    def numbers(self, header: str, remedy: str = "") -> np.ndarray:
+        values = to_numbers(self.frame[header])
+        self.refuse(header, np.isinf(values), f"is not a number. {remedy}".strip())
+        return values
+
+    def row_name(self, row: int) -> str:
+        if self.line is None:
+            return f"row {self.input_index[self.row[row]]}"
+        return f"row {self.line[row]}"
+
+    def place(self, row: int, header: str | None = None) -> str:
+        source = self.frame[self.file_column].iloc[row] if self.file_column else self.source
+        column = f", column {header!r}" if header else ""
+        return f"{source}{column}, {self.row_name(row)}"
+
+    def refuse(self, header: str, wrong: np.ndarray, problem: str) -> None:
+        """Raise for the first `wrong` cell, if there is one. `problem` follows the cell's value."""
+        if not wrong.any():
+            return
+        row, others = int(wrong.argmax()), int(wrong.sum()) - 1
+        cell = self.frame[header].iloc[row : row + 1]
+        value = "the empty cell" if cell.isna().all() else listed([cell_text(cell.iloc[0])])
+        more = f" The same goes for {counted(others, 'other row')}." if others else ""
+        raise InputError(f"{self.place(row, header)}: {value} {problem}{more}")

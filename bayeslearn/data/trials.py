@@ -1,0 +1,166 @@
+"""Reading a researcher's trials."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+
+from bayeslearn.data import options as checks
+from bayeslearn.data.cells import PLACEHOLDER, cell_text, to_numbers
+from bayeslearn.data.coded import CodedTrials, Kind
+from bayeslearn.data.coding import code, is_simulated
+from bayeslearn.data.derived import as_kind
+from bayeslearn.data.files import Source, load
+from bayeslearn.data.kinds import guess_kind
+from bayeslearn.data.options import DEFAULT_ENCODING, Options
+from bayeslearn.data.order import read_layout
+from bayeslearn.data.roles import Roles, assign_roles
+from bayeslearn.data.rows import kept_rows, trial_rows
+from bayeslearn.data.sheet import Sheet, header_key
+from bayeslearn.errors import InputError, unknown
+
+
+class Trials:
+    """Trials with their columns understood and their order settled. Made by `read_trials`."""
+
+    def __init__(self, sheet: Sheet, roles: Roles, options: Options, notes: list[str]) -> None:
+        self._sheet, self._roles, self._options = sheet, roles, options
+        self._layout = read_layout(sheet, roles, options.split_cues, notes)
+        self._coded: dict[tuple[Kind, bool], CodedTrials] = {}
+        self.notes = tuple(notes)
+        self.kind, evident = guess_kind(sheet, roles, options.scale is not None)
+        if evident:  # no other kind could read these, so what is wrong can be said now
+            self.coded(self.kind, responses=not self.is_schedule)
+
+    def __len__(self) -> int:
+        return len(self._sheet)
+
+    def __repr__(self) -> str:
+        return f"<Trials: {len(self):,} of {len(self.participants):,} people, from {self.source}>"
+
+    @property
+    def source(self) -> str:
+        return self._sheet.source
+
+    @property
+    def headers(self) -> list[str]:
+        return self._sheet.headers
+
+    @property
+    def participants(self) -> tuple[str, ...]:
+        return self._layout.people.names
+
+    @property
+    def simulated(self) -> bool:
+        return is_simulated(self._sheet)
+
+    @property
+    def is_schedule(self) -> bool:
+        """Whether this can only be simulated: it lacks responses, or has only probabilities."""
+        present = {role for role in self.roles if self._sheet.filled(self._roles[role][0]).any()}
+        untaught = "probability" in present and not present & {"outcome", "reward"}
+        return untaught or "response" not in present
+
+    @property
+    def roles(self) -> dict[str, str | list[str]]:
+        """Each role's header, or headers, in the form that `columns` takes."""
+        return {r: h[0] if len(h) == 1 else list(h) for r, h in self._roles.items() if h}
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """JSON-able keywords with which `read_trials` reads the same source in the same way."""
+        return self._options.given()
+
+    def coded(self, kind: Kind, responses: bool = True) -> CodedTrials:
+        """Validated arrays for one kind of model. `responses=False` accepts a bare schedule."""
+        if kind not in get_args(Kind):
+            raise unknown("kind of model", kind, get_args(Kind))
+        if (kind, responses) not in self._coded:
+            self._coded[kind, responses] = code(
+                self._sheet,
+                self._roles,
+                self._layout,
+                self._options,
+                kind,
+                responses,
+                [*self.notes],
+            )
+        return self._coded[kind, responses]
+
+
+def read_trials(
+    source: Source,
+    columns: Mapping[str, str | Sequence[str] | None] | None = None,
+    *,
+    deadline: float | None = None,
+    rt_window: Sequence[float] | None = None,
+    scale: Sequence[float] | None = None,
+    keep: Mapping[str, object] | tuple[str, object] | None = None,
+    encoding: str = DEFAULT_ENCODING,
+    upper: object = None,
+    rt_unit: str | None = None,
+    sheet: str | None = None,
+    match_case: bool = False,
+    split_cues: bool = True,
+) -> Trials:
+    """Read one row per trial from a DataFrame, a file, or a folder, pattern or list of files.
+
+    columns: role to header. `run` and `cue` can take several; None or "" switches a role off.
+    deadline: seconds. A missed response is scored as no response by then.
+    rt_window: (fastest, slowest) in seconds. Times outside it are censored.
+    scale: (low, high) or (low, high, step) of ratings. The default is (0, 100).
+    keep: {column: values}, the rows to read.
+    encoding: of text files.
+    upper: the label of category A, the upper bound.
+    rt_unit: "s" or "ms", where the times do not make it evident.
+    sheet: the sheet of a workbook, or "*" for all.
+    match_case: whether participants, runs and cues that differ only in case are different.
+    split_cues: whether "x+y" is two cues shown together.
+    """
+    deadline = checks.checked_deadline(deadline)
+    options = Options(
+        columns=checks.checked_columns(columns),
+        deadline=deadline,
+        rt_window=checks.checked_window(rt_window, deadline),
+        scale=checks.checked_scale(scale),
+        keep=checks.checked_keep(keep),
+        encoding=str(encoding),
+        upper=None if upper is None else cell_text(upper),
+        rt_unit=checks.checked_unit(rt_unit),
+        sheet=None if sheet is None else str(sheet),
+        match_case=bool(match_case),
+        split_cues=bool(split_cues),
+    )
+    notes: list[str] = []
+    rows = load(source, options, notes)
+    if not len(rows):
+        raise InputError(f"{rows.source} has no rows of data.")
+    roles = assign_roles(rows, options.columns, notes)
+    if options.keep:
+        rows = kept_rows(rows, roles, options.keep, notes)
+    rows = trial_rows(rows, roles, list(options.keep or ()), notes)
+    rows, roles = _with_signed_responses(rows, roles)
+    return Trials(rows, roles, options, notes)
+
+
+def _with_signed_responses(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
+    """An HDDM file may give the response only as the sign of its time."""
+    keys = set(map(header_key, sheet.headers))
+    if "response" in roles or "response" in keys or not roles.get("rt") or "subjidx" not in keys:
+        return sheet, roles
+    rt = to_numbers(sheet.frame[roles["rt"][0]])
+    response = np.where(np.isnan(rt) | (rt == 0) | (rt == PLACEHOLDER), np.nan, rt > 0)
+    if not (response == 0).any():
+        return sheet, roles
+    signed = replace(sheet, frame=sheet.frame.assign(response=response))
+    return signed, roles | {"response": ("response",)}
+
+
+def as_coded(
+    data: Source | Trials | CodedTrials, kind: Kind, responses: bool = True
+) -> CodedTrials:
+    """Whatever users may pass as data, coded for one kind of model."""
+    if isinstance(data, CodedTrials):
+        return as_kind(data, kind, responses)
+    return (data if isinstance(data, Trials) else read_trials(data)).coded(kind, responses)
