@@ -1,13 +1,21 @@
 """What a cell means: a label, a number or nothing. Work is done once per distinct value."""
 
 import re
+import unicodedata
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-EMPTY = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "undefined", "[]", "."})
+from bayeslearn.data.grouping import numbered
+
+EMPTY = frozenset(
+    {"", "na", "n/a", "<na>", "nan", "null", "undefined", "[]", "."}
+    | {"#n/a", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?"}
+)
 # These can be real labels too, so they are empty only where a number or a response belongs.
 NO_ANSWER = frozenset(
     {"none", "-", "--", "?", "miss", "missed", "missing", "timeout", "no response", "noresponse"}
@@ -20,7 +28,8 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d+)?")
 _GROUPED_BY_POINTS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+,\d+")
 _GROUPING_SPACE = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
-_IDENTIFIER = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+")
+_SIGNS = str.maketrans("−", "-", "%$€£")
+_IDENTIFIER = re.compile(r"0\d+|\d{16,}|\d+[eE]\d+|.*[%$€£].*")
 
 
 @dataclass(frozen=True)
@@ -29,9 +38,9 @@ class Labels:
     names: tuple[str, ...]
     merged: tuple[str, ...] = ()  # names that were spelled in more than one letter case
 
-    def lookup(self, values: object, empty: object) -> np.ndarray:
+    def lookup(self, values: Sequence[float] | np.ndarray, empty: float) -> np.ndarray:
         """Per row, the entry of `values` for its label."""
-        return np.append(np.asarray(values, dtype=np.asarray(empty).dtype), [empty])[self.codes]  # type: ignore[arg-type]
+        return np.append(np.asarray(values, dtype=type(empty)), empty).take(self.codes)
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
@@ -45,7 +54,8 @@ class Labels:
         return Labels(codes, tuple(self.names[i] for i in np.flatnonzero(kept)), self.merged)
 
     def text(self) -> pd.Series:
-        return pd.Series(pd.array(self.names, dtype="str").take(self.codes, allow_fill=True))
+        rows = pa.array(self.codes, mask=self.codes < 0)
+        return pd.Series(pa.array(self.names, pa.large_string()).take(rows), dtype="str")
 
 
 def cell_text(value: object) -> str:
@@ -54,17 +64,25 @@ def cell_text(value: object) -> str:
         return str(int(value)) if float(value).is_integer() else f"{value:.15g}"
     if isinstance(value, list | tuple | np.ndarray):
         return "+".join(map(cell_text, value))
-    text = "" if value is None else " ".join(str(value).replace("\u200b", "").split())
+    text = "" if value is None else unicodedata.normalize("NFKC", str(value))
+    text = " ".join(text.replace("\u200b", "").split())
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole and not _GROUPED.fullmatch(text) else text
 
 
 def distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     """Each row's index, or -1, into the column's distinct cells, in order of first appearance."""
-    try:
-        codes, values = column.factorize()
-    except TypeError:  # cells that hold lists
-        codes, values = column.map(cell_text).factorize()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes, used = numbered(column.cat.codes.to_numpy())
+        cells = [*map(cell_text, column.cat.categories.tolist()), ""]
+        return codes, [cells[code] for code in used]
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        codes, values = numbered(column.to_numpy())
+    else:
+        try:
+            codes, values = column.factorize()
+        except TypeError:  # cells that hold lists
+            codes, values = column.map(cell_text).factorize()
     return codes, [cell_text(value) for value in values.tolist()]
 
 
@@ -73,6 +91,8 @@ def to_labels(column: pd.Series, match_case: bool = False) -> Labels:
     codes, texts = distinct(column)
     cells = Labels(codes, tuple(texts))
     keys = texts if match_case else [text.casefold() for text in texts]
+    if len(set(keys)) == len(keys):
+        return cells.without(EMPTY)
     spellings: dict[str, Counter[str]] = {}
     for key, text, count in zip(keys, texts, cells.counts().tolist(), strict=True):
         if text.casefold() not in EMPTY:
@@ -96,7 +116,7 @@ def commas_group_thousands(texts: list[str]) -> bool:
 
 def parse_numbers(texts: list[str]) -> np.ndarray:
     """Each text's number: NaN if it is empty, and infinity if it is not a number."""
-    texts = [_GROUPING_SPACE.sub("", text).replace("−", "-").rstrip("% ") for text in texts]
+    texts = [_GROUPING_SPACE.sub("", text).translate(_SIGNS).strip() or text for text in texts]
     comma = "" if commas_group_thousands(texts) else "."
 
     def parse(text: str) -> float:
@@ -121,24 +141,35 @@ def to_numbers(column: pd.Series) -> np.ndarray:
 
 
 def typed(column: pd.Series) -> pd.Series:
-    """A column of text as numbers where that loses nothing ("007" would), else as trimmed text."""
+    """Text as numbers where that loses nothing ("007" would), else as a tidy categorical."""
     if pd.api.types.is_numeric_dtype(column):
         return column
-    codes, texts = distinct(column)
-    return typed_cells(codes, texts)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy()
+        texts = [cell_text(value) for value in column.cat.categories.tolist()]
+    else:
+        codes, texts = distinct(column)
+    numbers = as_numbers(codes, texts)
+    if numbers is not None:
+        return numbers
+    kept = pd.Series([None if text.casefold() in EMPTY else text for text in texts], dtype="str")
+    renumbered, names = kept.factorize()
+    codes = np.append(renumbered, -1).astype(np.int32).take(codes)
+    return pd.Series(pd.Categorical.from_codes(codes, names, validate=False))
 
 
-def typed_cells(codes: np.ndarray, texts: list[str]) -> pd.Series:
-    """The column that `typed` makes, from distinct cells and each row's index into them."""
+def as_numbers(codes: np.ndarray, texts: list[str]) -> pd.Series | None:
+    """The column with these distinct cells, if as numbers they stay distinct and unchanged."""
     numbers = parse_numbers(texts)
     spelled = {text for text, number in zip(texts, numbers, strict=True) if not np.isnan(number)}
-    lossless = len(spelled) == len(np.unique(numbers[~np.isnan(numbers)])) > 0
-    if lossless and not np.isinf(numbers).any() and not any(map(_IDENTIFIER.fullmatch, spelled)):
-        if (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53 and (codes >= 0).all():
-            return pd.Series(numbers.astype(np.int64)[codes])
-        return pd.Series(np.append(numbers, np.nan)[codes])
-    cells = pd.array([None if text.casefold() in EMPTY else text for text in texts], dtype="str")
-    return pd.Series(cells.take(codes, allow_fill=True))
+    if not 0 < len(spelled) == len(np.unique(numbers[~np.isnan(numbers)])):
+        return None
+    unsettled = all(map(_GROUPED.fullmatch, spelled))  # 1,234 may be an identifier
+    if unsettled or np.isinf(numbers).any() or any(map(_IDENTIFIER.fullmatch, spelled)):
+        return None
+    if (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53 and codes.min() >= 0:
+        return pd.Series(numbers.astype(np.int64).take(codes), copy=False)
+    return pd.Series(np.append(numbers, np.nan).take(codes), copy=False)
 
 
 def natural_order(label: str) -> tuple[list[tuple[int, int, str]], str]:
@@ -147,16 +178,3 @@ def natural_order(label: str) -> tuple[list[tuple[int, int, str]], str]:
     return [
         (0, int(part), "") if part[0] in "0123456789" else (1, 0, part) for part in parts
     ], label
-
-
-def combined(*codes: np.ndarray) -> np.ndarray:
-    """One code for each combination of `codes`, numbered in order of first appearance."""
-    joint = np.zeros(len(codes[0]), dtype=np.int64)
-    for part in codes:
-        joint = pd.factorize(joint * (int(part.max()) + 2) + part + 1)[0]
-    return joint
-
-
-def first_rows(codes: np.ndarray) -> np.ndarray:
-    """Where each code first stands, for codes numbered in order of first appearance."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))

@@ -98,8 +98,12 @@ def find_categories(
                 f"{sheet.source}: upper is {upper!r}, not one of {listed(categories)}."
             )
         categories = categories[1], categories[0]
-    notes.append(f"Category A, the upper bound, is {categories[0]!r}; B is {categories[1]!r}.")
+    notes.append(category_note(categories))
     return categories
+
+
+def category_note(categories: tuple[str, str]) -> str:
+    return f"Category A, the upper bound, is {categories[0]!r}; B is {categories[1]!r}."
 
 
 def _ordered(spelled: dict[str, str]) -> tuple[str, str]:
@@ -171,12 +175,16 @@ def rescale_payoffs(
         low, high = min(low, 0.0), max(high, 0.0)
     threshold = 0.0 if low < 0 < high else (low + high) / 2
     rescaled = "" if (low, high) == (0, 1) else f", rescaled from {low:g}..{high:g} to 0..1"
-    notes.append(
-        f"{header!r} is the chosen option's reward{rescaled}. The correct category is assumed to "
-        f"be the response when the reward is above {threshold:g}, and the other option when not. "
-        "A missed response teaches nothing."
-    )
+    notes.append(f"{header!r} is the chosen option's reward{rescaled}.")
+    notes.append(reward_assumption(threshold))
     return (payoff - low) / (high - low), payoff > threshold
+
+
+def reward_assumption(threshold: float) -> str:
+    return (
+        f"The correct category is assumed to be the response when the reward is above "
+        f"{threshold:g}, and the other option when not. A missed response teaches nothing."
+    )
 
 
 def implied_outcome(response: np.ndarray, reward: np.ndarray, rewarded: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from bayeslearn.data.roles import Roles, missing_role
 from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.table import category_column, reasons, set_aside, statuses
 from bayeslearn.data.timing import read_times
-from bayeslearn.data.wording import mapping
+from bayeslearn.data.wording import counted, mapping
 from bayeslearn.errors import InputError
 from bayeslearn.status import SCORED
 
@@ -47,17 +47,19 @@ def code(
         timed = kind == "timed-choice"
         measures = _choice_measures(sheet, headers, timed, layout.people.codes, options, notes)
     order = layout.order
+    if "outcome" in measures.tidy:
+        _note_untaught(sheet, measures.arrays["outcome"], notes)
 
     def ordered(name: str) -> np.ndarray:
         return (
-            measures.arrays[name][order] if name in measures.arrays else np.full(len(order), np.nan)
+            measures.arrays[name][order] if name in measures.arrays else np.full(len(sheet), np.nan)
         )
 
     response = ordered("response")
     rt = ordered("rt") if "rt" in measures.arrays else None
     status, time = statuses(response, rt, options.deadline, options.rt_window)
     if "response" not in headers:
-        status = np.full(len(order), SCORED)
+        status = np.full(len(sheet), SCORED)
     table, sources = _table(sheet, roles, layout, measures)
     table["reason"] = reasons(status, response, ordered("given") if kind == "rating" else response)
     return CodedTrials(
@@ -67,7 +69,7 @@ def code(
         row=sheet.row[order],
         position=layout.position,
         cue_labels=layout.cues.labels,
-        cues=layout.cues.slots[layout.cues.patterns.codes[order]],
+        cues=layout.cues.slots.take(layout.cues.patterns.codes[order], axis=0),
         outcome=ordered("outcome"),
         response=response,
         reward=ordered("reward"),
@@ -88,6 +90,14 @@ def code(
         line=None if sheet.line is None else sheet.line[order],
         file_column=sheet.file_column,
     )
+
+
+def _note_untaught(sheet: Sheet, outcome: np.ndarray, notes: list[str]) -> None:
+    if (untaught := np.isnan(outcome)).any():
+        notes.append(
+            f"There is no outcome, and so no learning, on {counted(int(untaught.sum()), 'trial')} "
+            f"(the first is {sheet.place(int(untaught.argmax()))})."
+        )
 
 
 def is_simulated(sheet: Sheet) -> bool:
@@ -160,7 +170,9 @@ def _choice_measures(
     options: Options,
     notes: list[str],
 ) -> _Measures:
-    labelled = {role: headers[role] for role in ("response", "outcome") if role in headers}
+    labelled: dict[str, str] = {
+        role: headers[role] for role in ("response", "outcome") if role in headers
+    }
     columns = choices.choice_columns(sheet, labelled, headers.get("rt"), notes)
     if "outcome" in columns and "reward" in headers:
         if not options.columns.get("outcome") and _outcome_is_payoff(sheet, headers, columns):
@@ -224,12 +236,14 @@ def _table(
     displaced = [role for role in tidy if roles.get(role) != (role,)] + ["reason"]
     if "reward" in tidy:
         displaced.append("outcome")
-    if "block" in tidy and "block" in sheet.frame and sheet.frame["block"].dtype.kind not in "iuf":
+    if roles.get("block") == ("block",) and sheet.frame["block"].dtype.kind not in "iuf":
         displaced.append("block")
-    table, renamed = set_aside(sheet.frame, list(dict.fromkeys(displaced)))
-    table = table.assign(**{role: pd.Series(values, copy=False) for role, values in tidy.items()})
-    if (np.diff(layout.order) != 1).any():
-        table = table.take(layout.order).reset_index(drop=True)
+    renamed = set_aside(sheet.headers, displaced)
+    plain = {renamed.get(h, h): h for h in sheet.headers}
+    columns = {
+        name: tidy[name] if name in tidy else sheet.plain(plain[name]) for name in plain | tidy
+    }
+    table = pd.DataFrame(columns, copy=False).iloc[layout.order].reset_index(drop=True)
     return table, {role: tuple(renamed.get(h, h) for h in roles.get(role, ())) for role in tidy}
 
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslearn.data.cells import TRUTH, Labels, combined, first_rows, natural_order
+from bayeslearn.data.cells import TRUTH, Labels, natural_order
+from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.data.limits import MAX_CUES, MAX_CUES_TOGETHER, within_limit
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.wording import counted, listed
@@ -51,6 +52,10 @@ def read_cues(sheet: Sheet, headers: tuple[str, ...], split: bool, notes: list[s
             f"No cue is shown on {counted(int(blank.sum()), 'trial')} "
             f"(the first is {sheet.place(int(blank.argmax()))})."
         )
+    counts = cues.patterns.counts()
+    if np.median(counts) >= 10 and (once := np.flatnonzero(counts == 1)).size:
+        names = listed(cues.patterns.names[pattern] for pattern in once)
+        notes.append(f"Shown only once, which may be a slip in typing: the cue {names}.")
     return cues
 
 

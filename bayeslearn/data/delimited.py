@@ -17,6 +17,7 @@ from bayeslearn.errors import InputError
 SEPARATORS = (",", "\t", ";", "|", " ")
 TITLE_LINES = 60  # how far down the header may stand
 SAMPLE_LINES = 1000
+AT_ONCE_BYTES = 100_000_000  # parsing in one piece is quicker, but takes several times the memory
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,6 @@ def header_score(cells: list[str], known: frozenset[str]) -> tuple[int, int]:
 
 def read_delimited(path: Path, name: str, encoding: str, known: frozenset[str]) -> Grid:
     text = _decode(path, name, encoding)
-    within_row_limit(name, text.count("\n") - 1)
     lines = [line + "\n" for line in text[:2_000_000].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
     separator, top = _find_header(lines, known)
     reader = csv.reader(lines[top:], delimiter=separator, skipinitialspace=True)
@@ -51,7 +51,12 @@ def read_delimited(path: Path, name: str, encoding: str, known: frozenset[str]) 
     within_limit(name, width, MAX_COLUMNS, "columns", "The table needs one row per trial.")
     if _has_row_names(header, sample):
         header = ["", *header]
-    body = text[sum(map(len, lines[:start])) :]
+    data = text.encode()
+    within_row_limit(
+        name, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) - start
+    )
+    body = io.BytesIO(data)
+    body.seek(len("".join(lines[:start]).encode()))
     cells = _parse(body, name, separator, width, sample, start + 1)
     return Grid(name, header, cells, top + 2)
 
@@ -112,7 +117,12 @@ def _measured(sample: list[list[str]], width: int, pattern: str) -> set[int]:
 
 
 def _parse(
-    body: str, name: str, separator: str, width: int, sample: list[list[str]], first_line: int
+    body: io.BytesIO,
+    name: str,
+    separator: str,
+    width: int,
+    sample: list[list[str]],
+    first_line: int,
 ) -> pd.DataFrame:
     # Three digits after a comma could be thousands, which only the whole column can settle.
     with_commas = _measured(sample, width, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
@@ -121,7 +131,7 @@ def _parse(
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed cells are typed later
             return pd.read_csv(
-                io.BytesIO(body.encode()),
+                body,
                 sep=separator,
                 names=range(width),
                 dtype={place: "category" for place in range(width) if place not in measured},
@@ -130,6 +140,7 @@ def _parse(
                 na_values={place: ["", "NA", "NaN", "None", "null"] for place in measured},
                 skip_blank_lines=False,
                 skipinitialspace=True,
+                low_memory=len(body.getvalue()) > AT_ONCE_BYTES,
             )
     except pd.errors.EmptyDataError:
         return pd.DataFrame(np.empty((0, width)))

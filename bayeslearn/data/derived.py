@@ -7,7 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.choices import implied_outcome, implied_reward
+from bayeslearn.data.choices import (
+    category_note,
+    implied_outcome,
+    implied_reward,
+    reward_assumption,
+)
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.ratings import nearest_node
 from bayeslearn.data.roles import ROLES, stand_ins
@@ -41,16 +46,19 @@ def with_responses(
         tidy["rt"] = rt = np.where(late, np.nan, rt)
     from_rewards = reward is not None or (coded.from_rewards and outcome is None)
     outcome = coded.outcome if outcome is None else np.asarray(outcome, dtype=float)
+    notes = ["The responses are simulated."]
     if coded.scale is not None:
         response, reward = nearest_node(given, coded.scale), coded.reward
         tidy |= {"outcome": outcome, "response": given}
     else:
         categories = coded.categories or ("A", "B")
+        notes.append(category_note(categories))
         tidy["response"] = category_column(response, categories)
         reward = implied_reward(response, outcome) if reward is None else reward
         if from_rewards:
             tidy["reward"] = reward = np.where(np.isnan(response), np.nan, reward)
             outcome = implied_outcome(response, reward, reward > 0.5)
+            notes.append(reward_assumption(0.5))
         else:
             tidy["outcome"] = category_column(outcome, categories)
     status, time = statuses(response, rt, coded.deadline, coded.rt_window)
@@ -66,7 +74,7 @@ def with_responses(
         table=table.assign(**tidy, reason=reasons(status, response, given)),
         roles=roles | {role: (role,) for role in tidy},
         simulated=True,
-        notes=("The responses are simulated.",),
+        notes=tuple(notes),
     )
 
 
@@ -80,7 +88,7 @@ def _without_behaviour(
     stale |= set(stand_ins("rt", list(coded.table.columns)))
     stale -= {header for headers in roles.values() for header in headers}
     table = coded.table.drop(columns=[header for header in coded.table if header in stale])
-    return set_aside(table, incoming)[0], roles
+    return table.rename(columns=set_aside(table, incoming)), roles
 
 
 def to_frame(coded: CodedTrials) -> pd.DataFrame:
@@ -98,7 +106,7 @@ def to_frame(coded: CodedTrials) -> pd.DataFrame:
             changes = np.diff(table[header].factorize()[0], prepend=-1) != 0
             if changes[coded.position > 1].any() or table[header].isna().any():
                 rivals.append(header)
-    table = set_aside(table, rivals)[0]
+    table = table.rename(columns=set_aside(table, rivals))
     first = [role for role in ROLES if role in coded.roles]
     table = table[first + [header for header in table if header not in first]]
     if coded.simulated:

@@ -11,7 +11,7 @@ from bayeslearn.data.table import NO_RESPONSE
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted, listed
 
-MOST_PEOPLE = 60
+MOST_PEOPLE = 100
 MOST_ROWS = 10
 
 
@@ -85,7 +85,7 @@ def _content(coded: CodedTrials, role: str) -> str:
         values = coded.table[role].to_numpy(dtype=float)
         content = f"{np.fmin.reduce(values):g} to {np.fmax.reduce(values):g}"
         if role == "rt":
-            content += f" s, median {np.nanmedian(values):.3g} s"
+            content += f" s, mean {np.mean(values, where=~np.isnan(values)):.3g} s"
     empty = int(np.isnan(values).sum())
     return content + (f"; {empty:,} empty" if empty else "")
 

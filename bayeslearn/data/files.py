@@ -23,7 +23,7 @@ from bayeslearn.data.sheet import Sheet, header_key, unique_headers
 from bayeslearn.data.wording import counted, listed
 from bayeslearn.errors import InputError, unknown
 
-Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
+type Source = str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | pd.DataFrame
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
@@ -60,8 +60,8 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
     else:
         frame = frames[0]
     frame = pd.DataFrame({header: typed(frame[header]) for header in frame}, copy=False)
-    index, line = pd.RangeIndex(len(frame)), np.concatenate(lines)
-    return Sheet(frame, name, index, index.to_numpy(), line, file_column, options.match_case)
+    index, row, line = pd.RangeIndex(len(frame)), np.arange(len(frame)), np.concatenate(lines)
+    return Sheet(frame, name, index, row, line, file_column, options.match_case)
 
 
 def _with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
@@ -156,7 +156,7 @@ def _holds(column: pd.Series, texts: set[str]) -> np.ndarray:
     empty = column.isna().to_numpy()
     if isinstance(column.dtype, pd.CategoricalDtype):
         found = [str(value).strip() in texts for value in column.cat.categories.tolist()]
-        return np.array([*found, True])[column.cat.codes.to_numpy()]
+        return np.array([*found, True])[column.cat.codes.to_numpy()] if any(found) else empty
     if pd.api.types.is_numeric_dtype(column):
         return empty
     return empty | column.astype("str").str.strip().isin(texts).to_numpy()
@@ -175,6 +175,8 @@ def _below_header(grid: Grid) -> tuple[pd.DataFrame, np.ndarray]:
     if len(void):
         rows = np.delete(np.arange(len(cells)), void)
         cells, line = cells.take(rows), line[rows]
+        for place in cells.select_dtypes("category"):
+            cells[place] = cells[place].cat.remove_unused_categories()
     for place in cells.columns[len(header) :]:
         if (extra := ~_holds(cells[place], {""})).any():
             raise too_many_cells(grid.name, line[extra.argmax()])

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.cells import combined
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.grouping import combined
 from bayeslearn.data.table import NO_TIME, OFF_SCALE, TOO_FAST, TOO_SLOW
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
@@ -19,18 +19,17 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
     `at_chance` marks people whose responses follow neither the outcomes nor each cue's mean
     outcome (one-sided tests at 5%), and `one_response` those who never varied their response.
     """
-    person, people = coded.person, len(coded.participants)
-    by_status = np.bincount(person * 4 + coded.status, minlength=people * 4).reshape(people, 4)
-    starts = coded.offsets[:-1]
-    answers = np.bincount(person, ~np.isnan(coded.response), people)
+    starts, trials = coded.offsets[:-1], np.diff(coded.offsets)
+    counts = {name: _per_person(coded, coded.status == status) for name, status in COUNTS.items()}
+    answers = _per_person(coded, ~np.isnan(coded.response))
     constant = np.fmin.reduceat(coded.response, starts) == np.fmax.reduceat(coded.response, starts)
     return pd.DataFrame(
         {
             "participant": coded.participants,
-            "trials": np.diff(coded.offsets),
-            **{name: by_status[:, status] for name, status in COUNTS.items()},
-            "reasons": _reasons(coded, person),
-            "at_chance": _at_chance(coded, person),
+            "trials": trials,
+            **counts,
+            "reasons": _reasons(coded),
+            "at_chance": _at_chance(coded),
             "one_response": constant & (answers > 1),
         }
     )
@@ -60,11 +59,15 @@ def unscored_rows(coded: CodedTrials, censored: bool = False) -> pd.DataFrame:
     )
 
 
-def _reasons(coded: CodedTrials, person: np.ndarray) -> list[str]:
+def _per_person(coded: CodedTrials, values: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(values, coded.offsets[:-1], dtype=np.result_type(values, np.int64))
+
+
+def _reasons(coded: CodedTrials) -> list[str]:
     trials = np.flatnonzero(coded.status != SCORED)
     codes, names = coded.table["reason"].take(trials).factorize(sort=True)
     counts = np.zeros((len(coded.participants), len(names)), dtype=np.int64)
-    np.add.at(counts, (person[trials], codes), 1)
+    np.add.at(counts, (np.searchsorted(coded.offsets, trials, side="right") - 1, codes), 1)
     causes = names.tolist()
     return [
         "; ".join(f"{cause}: {count}" for cause, count in zip(causes, row, strict=True) if count)
@@ -72,33 +75,34 @@ def _reasons(coded: CodedTrials, person: np.ndarray) -> list[str]:
     ]
 
 
-def _at_chance(coded: CodedTrials, person: np.ndarray) -> np.ndarray:
-    people = len(coded.participants)
+def _cue_means(coded: CodedTrials) -> np.ndarray:
+    """Per trial, the mean outcome of the cues shown, over that run."""
     group = combined(np.cumsum(coded.position == 1), *coded.cues.T)
     taught = ~np.isnan(coded.outcome)
-    usable = taught & ~np.isnan(coded.response)
     totals = np.bincount(group, np.where(taught, coded.outcome, 0))
-    cue_mean = (totals / np.maximum(np.bincount(group, taught), 1))[group[usable]]
-    person, response = person[usable], coded.response[usable]
-    count = np.bincount(person, minlength=people)
+    return (totals / np.maximum(np.bincount(group, taught), 1)).take(group)
 
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(person, values, people)
+
+def _at_chance(coded: CodedTrials) -> np.ndarray:
+    usable = ~np.isnan(coded.outcome) & ~np.isnan(coded.response)
+    count = _per_person(coded, usable)
 
     def centred(values: np.ndarray) -> np.ndarray:
-        # Choices keep their zero: always picking the better option is not chance.
-        if coded.scale is None:
+        values = np.where(usable, values, 0)
+        if coded.scale is None:  # choices keep their zero: always choosing well is not chance
             return values
-        return (values - (total(values) / np.maximum(count, 1))[person]) / coded.scale.step
+        means = _per_person(coded, values) / np.maximum(count, 1)
+        return (values - np.repeat(means, np.diff(coded.offsets))) * usable
 
-    response = centred(response)
-    spread = total(response**2) / np.maximum(count, 1)
+    response, cue_means = centred(coded.response), centred(_cue_means(coded))
+    variance = _per_person(coded, response**2) / np.maximum(count, 1)
     chance = count >= FEWEST_TO_JUDGE
     # Cue means have more power; the outcomes themselves cover tasks whose rule reverses.
-    for target in (centred(cue_mean), centred(coded.outcome[usable])):
-        chance &= total(response * target) <= ONE_SIDED_5_PERCENT * np.sqrt(
-            spread * total(target**2)
+    for target in (centred(coded.outcome), cue_means):
+        spread = _per_person(coded, target**2)
+        chance &= _per_person(coded, response * target) <= ONE_SIDED_5_PERCENT * np.sqrt(
+            variance * spread
         )
     if coded.scale is not None:  # with one cue, a good rating has nothing to vary with
-        chance &= total(centred(cue_mean) ** 2) > 1e-9
+        chance &= spread > 1e-9 * coded.scale.step**2
     return chance

@@ -4,10 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayeslearn.data.cells import Labels, combined, to_numbers
+from bayeslearn.data.cells import Labels, to_numbers
 from bayeslearn.data.cues import Cues, read_cues
+from bayeslearn.data.grouping import (
+    changes,
+    combined,
+    count_within,
+    first_rows,
+    ranks,
+    repeats,
+    sorted_rows,
+)
 from bayeslearn.data.roles import Roles, missing_role
-from bayeslearn.data.runs import read_participants, read_runs, repeats
+from bayeslearn.data.runs import read_participants, read_runs
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.wording import counted, mapping
 
@@ -21,7 +30,7 @@ class Layout:
     cues: Cues
     trial: np.ndarray | None
     block: np.ndarray
-    order: np.ndarray  # the sheet's rows in learning order
+    order: np.ndarray | slice  # the sheet's rows in learning order; a slice saves copying
     position: np.ndarray  # in learning order: counts a run's trials from 1
 
 
@@ -39,13 +48,12 @@ def read_layout(sheet: Sheet, roles: Roles, split_cues: bool, notes: list[str]) 
         sheet.refuse(header, np.isnan(trial), f"is no trial number. {remedy}")
     runs = read_runs(sheet, roles.get("run", ()), people.codes, trial, notes)
     run = combined(people.codes, runs.codes)
-    order = np.argsort(people.codes * (run.max() + 1) + run, kind="stable")
+    order = sorted_rows(people.codes, run)
     if trial is not None:
         order = _by_trial(sheet, roles, order, run, trial, block, cues.patterns.codes, notes)
-    steps = np.arange(len(order))
-    starts = np.where(np.diff(run[order], prepend=-1) != 0, steps, 0)
-    position = steps - np.maximum.accumulate(starts) + 1
-    return Layout(people, runs, cues, trial, block, order, position)
+    position = count_within(changes(run[order]))
+    rows = slice(None) if (order[1:] > order[:-1]).all() else order
+    return Layout(people, runs, cues, trial, block, rows, position)
 
 
 def _read_blocks(
@@ -58,12 +66,11 @@ def _read_blocks(
         notes.append(f"Blocks in {headers[0]!r} were numbered in the order each person met them.")
         labels = sheet.labels(headers[0]).codes
         met = combined(person, labels)
-        owner = np.zeros(met.max() + 1, dtype=np.int64)
-        owner[met] = person
-        by_owner = np.argsort(owner, kind="stable")
+        owner = person[first_rows(met)]
+        by_owner = sorted_rows(owner)
         number = np.empty(len(owner))
-        number[by_owner] = np.arange(len(owner)) - np.searchsorted(owner[by_owner], owner[by_owner])
-        return np.where(labels < 0, np.nan, number[met] + 1)
+        number[by_owner] = count_within(changes(owner[by_owner]))
+        return np.where(labels < 0, np.nan, number[met])
     if (block < 1).any():
         lowest = np.nanmin(block)
         notes.append(f"Blocks in {headers[0]!r} count from {lowest:g}, and were renumbered from 1.")
@@ -73,7 +80,7 @@ def _read_blocks(
 
 def _steps(group: np.ndarray, trial: np.ndarray, order: np.ndarray) -> np.ndarray:
     """How the trial number changes from row to row of `order`, within groups."""
-    return np.diff(trial[order])[np.diff(group[order]) == 0]
+    return np.diff(trial[order])[~changes(group[order])[1:]]
 
 
 def _by_trial(
@@ -89,23 +96,23 @@ def _by_trial(
     (header,) = roles["trial"]
     steps = _steps(run, trial, order)
     if not (steps > 0).all():
-        rank = np.empty(len(run), dtype=np.int64)
-        rank[order] = np.cumsum(np.diff(run[order], prepend=-1) != 0)
-        if _counts_within_cue(run, trial, pattern):
+        number = ranks(trial)
+        repeated = repeats(run, number)
+        if repeated.mean() > 0.25 and _counts_within_cue(run, trial, pattern):
             notes.append(f"{header!r} counts within each cue, so rows were kept in file order.")
             return order
-        group, keys = run, [trial, rank]
-        if repeats(run, trial).any() and not np.isnan(block).any():
-            group, keys = (
-                combined(run, np.unique(block, return_inverse=True)[1]),
-                [trial, block, rank],
-            )
+        group = np.empty(len(run), dtype=np.int64)  # runs, numbered in learning order
+        group[order] = np.cumsum(changes(run[order]))
+        if repeated.any() and not np.isnan(block).any():
+            group = ranks(group * (len(run) + 1) + ranks(block))
+            repeated = repeats(group, number)
             notes.append(
                 f"{header!r} counts within each block, and learning carries on across blocks. "
                 f"If it starts afresh, say so with {mapping('run', roles['block'][0])}."
             )
-        _refuse_duplicates(sheet, roles, group, trial)
-        in_file, order = order, np.lexsort(keys)
+        if repeated.any():
+            _refuse_duplicates(sheet, roles, group, number, repeated)
+        in_file, order = order, sorted_rows(group, number)
         if (order != in_file).any():
             notes.append(f"Rows were put in the order of {header!r}.")
         steps = _steps(group, trial, order)
@@ -120,16 +127,13 @@ def _by_trial(
 def _counts_within_cue(run: np.ndarray, trial: np.ndarray, pattern: np.ndarray) -> bool:
     """Whether each cue has its own rising count, as opposed to a few numbers being repeated."""
     group = combined(run, pattern)
-    steps = _steps(group, trial, np.argsort(group, kind="stable"))
-    if not (steps > 0).all() or (steps == 1).sum() <= len(steps) / 2:
-        return False
-    return bool(repeats(run, trial).mean() > 0.25)
+    steps = _steps(group, trial, sorted_rows(group))
+    return bool((steps > 0).all() and (steps == 1).sum() > len(steps) / 2)
 
 
-def _refuse_duplicates(sheet: Sheet, roles: Roles, group: np.ndarray, trial: np.ndarray) -> None:
-    repeated = repeats(group, trial)
-    if not repeated.any():
-        return
+def _refuse_duplicates(
+    sheet: Sheet, roles: Roles, group: np.ndarray, trial: np.ndarray, repeated: np.ndarray
+) -> None:
     row = int(repeated.argmax())
     earlier = int(((group == group[row]) & (trial == trial[row])).argmax())
     remedy = "Remove the duplicate, or if learning restarts here, name the column of runs"

@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.wording import listed, mapping
 from bayeslearn.errors import InputError, unknown
@@ -14,7 +16,7 @@ SPELLINGS = {
     "subjectnr subjectnumber subjectnum participantnumber participantprivateid participantpublicid",
     "run": "runid runnumber runnum runnr",
     "block": "blockid blocknumber blocknum blocknr",
-    "trial": "trialnumber trialnum trialnr trialno trialindex trialidx trialid",
+    "trial": "trialnumber trialnum trialnr trialno trialindex trialidx",
     "cue": "stimulus stim stimulusid stimid cueid cues",
     "probability": "",
     "outcome": "",
@@ -54,9 +56,16 @@ def assign_roles(sheet: Sheet, columns: dict[str, list[str]], notes: list[str]) 
     for role in ROLES:
         if role not in roles:
             found = _candidates(role, free, roles)
-            if len(found) == 1 or (found and _interchangeable(sheet, found)):
+            if len(found) > 1 and role in SUFFIXES:
+                found = _mostly_filled(sheet, found)
+            if len(found) == 1 or (found and _interchangeable(sheet, role, found)):
                 roles[role] = (found[0],)
-            elif found and role in ("run", "block", "trial", "outcome", "reward"):
+            elif found and role in ("block", "trial"):
+                notes.append(
+                    f"No {role} column is used, as it could be any of {listed(found)}. "
+                    f"Choose one with {mapping(role, found[0])}."
+                )
+            elif found and role in ("run", "outcome", "reward"):
                 raise InputError(
                     f"{sheet.source}: {role} could be any of {listed(found)}. "
                     f"Choose one with {mapping(role, found[0])}."
@@ -127,8 +136,18 @@ def stand_ins(role: str, headers: list[str]) -> list[str]:
     return list(dict.fromkeys(header for rank in _ranked(role, headers) for header in rank))
 
 
-def _interchangeable(sheet: Sheet, headers: list[str]) -> bool:
-    return all(sheet.frame[header].equals(sheet.frame[headers[0]]) for header in headers[1:])
+def _mostly_filled(sheet: Sheet, headers: list[str]) -> list[str]:
+    """Without the columns of keys that were pressed only to leave an instruction screen."""
+    counts = [int(sheet.filled(header).sum()) for header in headers]
+    return [h for h, count in zip(headers, counts, strict=True) if 3 * count >= max(counts)]
+
+
+def _interchangeable(sheet: Sheet, role: str, headers: list[str]) -> bool:
+    first, *others = headers
+    if role == "participant":  # two identifiers for the same people
+        people = sheet.labels(first).codes
+        return all(np.array_equal(sheet.labels(header).codes, people) for header in others)
+    return all(sheet.frame[header].equals(sheet.frame[first]) for header in others)
 
 
 def _add_conventions(sheet: Sheet, roles: Roles, free: list[str], notes: list[str]) -> None:

@@ -11,6 +11,9 @@ from bayeslearn.errors import InputError
 # jsPsych and Gorilla write a row for every screen, and say in these columns what it was.
 SCREEN_LOG_KEYS = frozenset({"timeelapsed", "internalnodeid", "zonetype"})
 SCREEN_KEYS = ("trialtype", "task", "zonetype")
+SUMMARY_KEYS = frozenset(
+    {"total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd"}
+)
 
 
 def kept_rows(sheet: Sheet, roles: Roles, keep: dict[str, list[str]], notes: list[str]) -> Sheet:
@@ -23,10 +26,13 @@ def kept_rows(sheet: Sheet, roles: Roles, keep: dict[str, list[str]], notes: lis
         names, asked = [fold(label) for label in labels.names], set(map(fold, values))
         absent = [v for v in values if fold(v) not in names and v.casefold() not in EMPTY]
         if absent:
-            raise InputError(
+            problem = (
                 f"{sheet.source}, column {header!r}: keep asks for {listed(absent)}, which no row "
                 f"has. The values are {listed(labels.names, 20)}."
             )
+            if len(absent) == len(values):
+                raise InputError(problem)
+            notes.append(problem)
         matches = labels.lookup([label in asked for label in names], bool(asked & EMPTY))
         left_out = counted(int((wanted & ~matches).sum()), "row")
         notes.append(f"Left out {left_out} whose {header!r} is not among {listed(values)}.")
@@ -58,13 +64,18 @@ def trial_rows(sheet: Sheet, roles: Roles, kept_by: list[str], notes: list[str])
             is_trial = (
                 teaches | filled("cue") | (filled("participant") & (answered | filled("trial")))
             )
+    if roles.get("participant"):
+        people = sheet.labels(roles["participant"][0])
+        if any(summaries := [header_key(name) in SUMMARY_KEYS for name in people.names]):
+            alone = people.lookup(np.array(summaries) & (people.counts() == 1), False)
+            is_trial = is_trial & ~alone
     if screen_log and roles.get("response"):
         _refuse_silent_screens(sheet, roles["response"][0], is_trial, kept_by)
     if is_trial.all():
         return sheet
     notes.append(
         f"Left out {counted(int((~is_trial).sum()), 'row')} with no trial in them, such as "
-        f"instructions (the first is {sheet.place(int(is_trial.argmin()))})."
+        f"instructions or totals (the first is {sheet.place(int(is_trial.argmin()))})."
     )
     return sheet.take(np.flatnonzero(is_trial))
 

@@ -4,7 +4,8 @@ import os
 
 import numpy as np
 
-from bayeslearn.data.cells import Labels, combined, first_rows
+from bayeslearn.data.cells import Labels
+from bayeslearn.data.grouping import changes, combined, first_rows, ranks, repeats, sorted_rows
 from bayeslearn.data.roles import Roles, missing_role
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.wording import counted, listed
@@ -65,31 +66,27 @@ def read_runs(
     return Labels(codes, tuple(names))
 
 
-def repeats(group: np.ndarray, trial: np.ndarray) -> np.ndarray:
-    """Which rows have the same trial number as an earlier row of their group."""
-    order = np.lexsort((trial, group))
-    repeated = np.zeros(len(group), dtype=bool)
-    repeated[order[1:]] = (np.diff(group[order]) == 0) & (np.diff(trial[order]) == 0)
-    return repeated
-
-
 def _visits(
     person: np.ndarray, label: np.ndarray, trial: np.ndarray | None, where: str, notes: list[str]
 ) -> np.ndarray:
     """How many earlier runs of the same participant had each row's label."""
     group = combined(person, label)
     visit = np.zeros(len(group), dtype=np.int64)
-    order = np.argsort(person, kind="stable")
-    if np.count_nonzero(np.diff(group[order])) == group.max():  # no label ever comes back
+    order = sorted_rows(person)
+    if np.count_nonzero(changes(group[order])) == group.max() + 1:  # no label ever comes back
         return visit
+    if trial is not None:
+        trial = ranks(trial)
     # Trial numbers that never restart give the order of events, but say nothing about runs.
     undecided = trial is None or not repeats(person, trial).any()
     if undecided and trial is not None:
-        order = np.lexsort((trial, person))
+        order = sorted_rows(person, trial)
+    elif trial is not None and not repeats(group, trial).any():
+        return visit
     arrives = np.zeros(len(group), dtype=bool)
-    arrives[order] = np.diff(group[order], prepend=-1) != 0
-    by_group = order[np.argsort(group[order], kind="stable")]
-    first = np.diff(group[by_group], prepend=-1) != 0
+    arrives[order] = changes(group[order])
+    by_group = order[sorted_rows(group[order])]
+    first = changes(group[by_group])
     returns = arrives[by_group] & ~first
     if trial is not None and not undecided:
         restarts = returns & _restarts(group, trial, by_group, first, returns)

@@ -76,6 +76,13 @@ class Sheet:
             return column.notna().to_numpy()
         return self.labels(header).codes >= 0
 
+    def plain(self, header: str) -> pd.Series:
+        """A column for users to see. A file's text is categorical only to be quick to group."""
+        column = self.frame[header]
+        if self.line is None or not isinstance(column.dtype, pd.CategoricalDtype):
+            return column
+        return Labels(column.cat.codes.to_numpy(), tuple(column.cat.categories.tolist())).text()
+
     def numbers(self, header: str, remedy: str = "") -> np.ndarray:
         values = to_numbers(self.frame[header])
         self.refuse(header, np.isinf(values), f"is not a number. {remedy}".strip())

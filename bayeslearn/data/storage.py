@@ -20,7 +20,9 @@ _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": True}
 
 def to_dataset(coded: CodedTrials) -> xr.Dataset:
     """Users' headers and text go into JSON attributes, since netCDF restricts names."""
-    variables = {name: xr.Variable("trial", getattr(coded, name)) for name in _PER_TRIAL}
+    variables: dict[str, Any] = {
+        name: xr.Variable("trial", getattr(coded, name)) for name in _PER_TRIAL
+    }
     variables["offsets"] = xr.Variable("participant_edge", coded.offsets)
     variables["cues"] = xr.Variable(("trial", "slot"), coded.cues)
     if coded.line is not None:
@@ -38,6 +40,7 @@ def to_dataset(coded: CodedTrials) -> xr.Dataset:
         "source": coded.source,
         "notes": coded.notes,
         "roles": coded.roles,
+        "file_column": coded.file_column,
         "index_names": list(index.names),
         "index_range": span,
     }
@@ -70,6 +73,7 @@ def from_dataset(dataset: xr.Dataset) -> CodedTrials:
         scale=about["scale"] and Scale(**about["scale"]),
         deadline=about["deadline"],
         source=about["source"],
+        file_column=about["file_column"],
         simulated=about["simulated"],
         roles={role: tuple(headers) for role, headers in about["roles"].items()},
         **arrays,

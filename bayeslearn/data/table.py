@@ -1,9 +1,11 @@
 """Each trial's status, and the tidy table that stands beside the arrays."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.cells import Labels, typed_cells
+from bayeslearn.data.cells import Labels, as_numbers
 from bayeslearn.data.coded import censor
 from bayeslearn.data.sheet import unique_headers
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
@@ -29,25 +31,29 @@ def statuses(
 
 def reasons(status: np.ndarray, response: np.ndarray, given: np.ndarray) -> pd.Series:
     """Why each trial is not plainly scored. `given` is the response before it was checked."""
+    trials = np.flatnonzero(status != SCORED)
     causes = {
-        NO_RESPONSE: np.isnan(given),
-        OFF_SCALE: np.isnan(response),
-        TOO_SLOW: status == SLOW,
-        TOO_FAST: status == FAST,
-        NO_TIME: status == UNSCORED,
+        NO_RESPONSE: np.isnan(given[trials]),
+        OFF_SCALE: np.isnan(response[trials]),
+        TOO_SLOW: status[trials] == SLOW,
+        TOO_FAST: status[trials] == FAST,
+        NO_TIME: status[trials] == UNSCORED,
     }
-    codes = np.select([status == SCORED, *causes.values()], list(range(-1, len(causes))))
+    codes = np.full(len(status), -1, dtype=np.int8)
+    codes[trials] = np.select(list(causes.values()), list(range(len(causes))))
     return Labels(codes, tuple(causes)).text()
 
 
 def category_column(signs: np.ndarray, categories: tuple[str, str]) -> pd.Series:
     """+1 and -1 as the user's own labels."""
-    return typed_cells(np.where(np.isnan(signs), -1, signs < 0), list(categories))
+    codes = (signs < 0).view(np.int8) - np.isnan(signs)
+    numbers = as_numbers(codes, list(categories))
+    return Labels(codes, categories).text() if numbers is None else numbers
 
 
-def set_aside(table: pd.DataFrame, headers: list[str]) -> tuple[pd.DataFrame, dict[str, str]]:
-    """The table with `headers` renamed to make way for tidy columns, and their new names."""
-    headers = [header for header in headers if header in table]
-    names = unique_headers([*table.columns, *(f"{header}_input" for header in headers)])
-    renamed = dict(zip(headers, names[table.shape[1] :], strict=True))
-    return table.rename(columns=renamed), renamed
+def set_aside(headers: Iterable[str], displaced: Iterable[str]) -> dict[str, str]:
+    """New names for those of `headers` that must make way for tidy columns."""
+    taken = list(headers)
+    moved = [header for header in dict.fromkeys(displaced) if header in taken]
+    names = unique_headers([*taken, *(f"{header}_input" for header in moved)])
+    return dict(zip(moved, names[len(taken) :], strict=True))

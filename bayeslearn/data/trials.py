@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, get_args
 
 import numpy as np
@@ -55,7 +56,7 @@ class Trials:
     def simulated(self) -> bool:
         return is_simulated(self._sheet)
 
-    @property
+    @cached_property
     def is_schedule(self) -> bool:
         """Whether this can only be simulated: it lacks responses, or has only probabilities."""
         present = {role for role in self.roles if self._sheet.filled(self._roles[role][0]).any()}
