@@ -21,6 +21,7 @@ NO_ANSWER = frozenset(
     {"none", "-", "--", "?", "miss", "missed", "missing", "timeout", "no response", "noresponse"}
 )
 PLACEHOLDER = -999.0
+MISSING_MARKS = NO_ANSWER | {"-999"}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
@@ -167,9 +168,11 @@ def as_numbers(codes: np.ndarray, texts: list[str]) -> pd.Series | None:
     unsettled = all(map(_GROUPED.fullmatch, spelled))  # 1,234 may be an identifier
     if unsettled or np.isinf(numbers).any() or any(map(_IDENTIFIER.fullmatch, spelled)):
         return None
-    if (numbers % 1 == 0).all() and np.abs(numbers).max() < 2**53 and codes.min() >= 0:
-        return pd.Series(numbers.astype(np.int64).take(codes), copy=False)
-    return pd.Series(np.append(numbers, np.nan).take(codes), copy=False)
+    numbers = np.append(numbers, np.nan)
+    whole = (numbers % 1 == 0) & (np.abs(numbers) < 2**53)
+    if whole.take(codes).all():
+        numbers = np.where(whole, numbers, 0).astype(np.int64)
+    return pd.Series(numbers.take(codes), copy=False)
 
 
 def natural_order(label: str) -> tuple[list[tuple[int, int, str]], str]:

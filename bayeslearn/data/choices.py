@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayeslearn.data.cells import (
+    MISSING_MARKS,
     NO_ANSWER,
     PLACEHOLDER,
     TRUTH,
     Labels,
-    cell_text,
     parse_numbers,
     to_labels,
     to_numbers,
@@ -57,7 +57,7 @@ def choice_columns(
         role: to_labels(sheet.frame[header]) if sheet.match_case else sheet.labels(header)
         for role, header in headers.items()
     }
-    marks = {*NO_ANSWER, cell_text(PLACEHOLDER)}
+    marks = MISSING_MARKS
     keys = {role: {name.casefold() for name in labels.names} for role, labels in read.items()}
     if len(set().union(*keys.values()) - marks) == 1:  # "shock" or "none": a category after all
         marks -= keys.get("outcome", set()) & NO_ANSWER

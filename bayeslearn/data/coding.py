@@ -108,7 +108,7 @@ def is_simulated(sheet: Sheet) -> bool:
 
 def _needed_headers(sheet: Sheet, roles: Roles, kind: Kind, responses: bool) -> dict[str, str]:
     named = {role: roles[role][0] for role in _MEASURES if roles.get(role)}
-    headers = {role: header for role, header in named.items() if sheet.filled(header).any()}
+    headers = {role: header for role, header in named.items() if sheet.has_values(header)}
     teachers = ["outcome"] if kind == "rating" else ["outcome", "reward"]
     if not responses and kind != "rating":
         teachers.append("probability")
@@ -117,13 +117,13 @@ def _needed_headers(sheet: Sheet, roles: Roles, kind: Kind, responses: bool) -> 
         needs.insert(0, ["response"])
     if responses and kind == "timed-choice":
         needs.append(["rt"])
-    for options in needs:
-        if any(role in headers for role in options):
+    for alternatives in needs:
+        if any(role in headers for role in alternatives):
             continue
-        for role in (role for role in options if role in named):
-            raise InputError(f"{sheet.source}, column {named[role]!r}: every {role} is empty.")
-        advice = _outcome_advice(sheet, named, kind) if options is teachers else ""
-        raise missing_role(sheet, options[0], advice)
+        if empty := next((role for role in alternatives if role in named), None):
+            raise InputError(f"{sheet.source}, column {named[empty]!r}: every {empty} is missing.")
+        advice = _outcome_advice(sheet, named, kind) if alternatives is teachers else ""
+        raise missing_role(sheet, alternatives[0], advice)
     if "response" not in headers:  # a reward and a time belong to a response
         return {role: headers[role] for role in ("probability", "outcome") if role in headers}
     return headers

@@ -51,12 +51,8 @@ def read_delimited(path: Path, name: str, encoding: str, known: frozenset[str]) 
     within_limit(name, width, MAX_COLUMNS, "columns", "The table needs one row per trial.")
     if _has_row_names(header, sample):
         header = ["", *header]
-    data = text.encode()
-    within_row_limit(
-        name, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))) - start
-    )
-    body = io.BytesIO(data)
-    body.seek(len("".join(lines[:start]).encode()))
+    body = text[sum(map(len, lines[:start])) :].encode()
+    within_row_limit(name, int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n"))))
     cells = _parse(body, name, separator, width, sample, start + 1)
     return Grid(name, header, cells, top + 2)
 
@@ -117,7 +113,7 @@ def _measured(sample: list[list[str]], width: int, pattern: str) -> set[int]:
 
 
 def _parse(
-    body: io.BytesIO,
+    body: bytes,
     name: str,
     separator: str,
     width: int,
@@ -127,11 +123,13 @@ def _parse(
     # Three digits after a comma could be thousands, which only the whole column can settle.
     with_commas = _measured(sample, width, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
     measured = with_commas or _measured(sample, width, r"-?\d+\.\d+")
+    # A first row of text keeps pandas from turning labels into numbers, and "007" into 7.
+    guard = separator.join(["NA"] * width).encode() + b"\n"
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", pd.errors.DtypeWarning)  # mixed cells are typed later
-            return pd.read_csv(
-                body,
+            cells = pd.read_csv(
+                io.BytesIO(guard + body),
                 sep=separator,
                 names=range(width),
                 dtype={place: "category" for place in range(width) if place not in measured},
@@ -140,17 +138,16 @@ def _parse(
                 na_values={place: ["", "NA", "NaN", "None", "null"] for place in measured},
                 skip_blank_lines=False,
                 skipinitialspace=True,
-                low_memory=len(body.getvalue()) > AT_ONCE_BYTES,
+                low_memory=len(body) > AT_ONCE_BYTES,
             )
-    except pd.errors.EmptyDataError:
-        return pd.DataFrame(np.empty((0, width)))
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):
-            raise too_many_cells(name, int(line[1]) + first_line - 1) from None
+            raise too_many_cells(name, int(line[1]) + first_line - 2) from None
         quote = re.search(r"string starting at row (\d+)", str(error))
-        where = f", row {int(quote[1]) + first_line}" if quote else ""
+        where = f", row {int(quote[1]) + first_line - 1}" if quote else ""
         problem = "a quote is never closed" if quote else str(error).strip()
         raise InputError(f"{name}{where}: {problem}.") from None
+    return cells.iloc[1:]
 
 
 def too_many_cells(name: str, line: int) -> InputError:

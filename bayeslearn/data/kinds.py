@@ -2,7 +2,11 @@
 
 import numpy as np
 
-from bayeslearn.data.cells import NO_ANSWER, PLACEHOLDER, cell_text, parse_numbers, to_labels
+from bayeslearn.data.cells import (
+    MISSING_MARKS,
+    parse_numbers,
+    to_labels,
+)
 from bayeslearn.data.choices import PAIRS
 from bayeslearn.data.coded import Kind
 from bayeslearn.data.roles import Roles
@@ -14,7 +18,7 @@ SAMPLE_ROWS = 5_000
 def guess_kind(sheet: Sheet, roles: Roles, has_scale: bool) -> tuple[Kind, bool]:
     """The likeliest kind, and whether the responses leave no doubt about it."""
     responses, outcomes = (_values(sheet, roles.get(role, ())) for role in ("response", "outcome"))
-    timed = roles.get("rt") and sheet.filled(roles["rt"][0]).any()
+    timed = roles.get("rt") and sheet.has_values(roles["rt"][0])
     choice: Kind = "timed-choice" if timed or not responses else "choice"
     values = responses or outcomes
     if not values:
@@ -37,5 +41,5 @@ def _values(sheet: Sheet, headers: tuple[str, ...]) -> list[str]:
     column = sheet.frame[headers[0]]
     if len(column) > SAMPLE_ROWS:  # not at even steps, which could keep meeting one cue
         column = column.take(np.random.default_rng(0).integers(len(column), size=SAMPLE_ROWS))
-    labels = to_labels(column).without({*NO_ANSWER, cell_text(PLACEHOLDER)})
+    labels = to_labels(column).without(MISSING_MARKS)
     return [labels.names[i] for i in np.argsort(-labels.counts(), kind="stable")]

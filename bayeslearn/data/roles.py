@@ -57,7 +57,7 @@ def assign_roles(sheet: Sheet, columns: dict[str, list[str]], notes: list[str]) 
         if role not in roles:
             found = _candidates(role, free, roles)
             if len(found) > 1 and role in SUFFIXES:
-                found = _mostly_filled(sheet, found)
+                found = _mostly_filled(sheet, found, roles.get("cue", ()))
             if len(found) == 1 or (found and _interchangeable(sheet, role, found)):
                 roles[role] = (found[0],)
             elif found and role in ("block", "trial"):
@@ -136,9 +136,10 @@ def stand_ins(role: str, headers: list[str]) -> list[str]:
     return list(dict.fromkeys(header for rank in _ranked(role, headers) for header in rank))
 
 
-def _mostly_filled(sheet: Sheet, headers: list[str]) -> list[str]:
+def _mostly_filled(sheet: Sheet, headers: list[str], cues: tuple[str, ...]) -> list[str]:
     """Without the columns of keys that were pressed only to leave an instruction screen."""
-    counts = [int(sheet.filled(header).sum()) for header in headers]
+    cued = sheet.filled(cues[0]) if cues else True
+    counts = [int((sheet.filled(header) & cued).sum()) for header in headers]
     return [h for h, count in zip(headers, counts, strict=True) if 3 * count >= max(counts)]
 
 

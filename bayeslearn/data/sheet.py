@@ -6,7 +6,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.cells import Labels, cell_text, to_labels, to_numbers
+from bayeslearn.data.cells import (
+    MISSING_MARKS,
+    PLACEHOLDER,
+    Labels,
+    cell_text,
+    to_labels,
+    to_numbers,
+)
 from bayeslearn.data.wording import counted, listed
 from bayeslearn.errors import InputError
 
@@ -75,6 +82,13 @@ class Sheet:
         if pd.api.types.is_numeric_dtype(column):
             return column.notna().to_numpy()
         return self.labels(header).codes >= 0
+
+    def has_values(self, header: str) -> bool:
+        """Whether any cell holds more than a mark for a missing value."""
+        column = self.frame[header]
+        if pd.api.types.is_numeric_dtype(column):
+            return bool((column.notna() & (column != PLACEHOLDER)).any())
+        return any(name.casefold() not in MISSING_MARKS for name in self.labels(header).names)
 
     def plain(self, header: str) -> pd.Series:
         """A column for users to see. A file's text is categorical only to be quick to group."""

@@ -59,7 +59,7 @@ class Trials:
     @cached_property
     def is_schedule(self) -> bool:
         """Whether this can only be simulated: it lacks responses, or has only probabilities."""
-        present = {role for role in self.roles if self._sheet.filled(self._roles[role][0]).any()}
+        present = {role for role in self.roles if self._sheet.has_values(self._roles[role][0])}
         untaught = "probability" in present and not present & {"outcome", "reward"}
         return untaught or "response" not in present
 
