@@ -1,0 +1,1 @@
+"""Parameters, learners, response rules and named models, as frozen picklable data."""

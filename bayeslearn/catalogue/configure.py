@@ -1,0 +1,146 @@
+"""Turn a user's choices into a checked model."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.named import MODELS
+from bayeslearn.catalogue.parameters import Prior
+from bayeslearn.catalogue.stages import RESPONSE_RULES, Learner
+from bayeslearn.errors import InputError, unknown
+
+
+def model(
+    base: str | Model | Learner,
+    *,
+    response: str | None = None,
+    include: str | Iterable[str] = (),
+    fixed: Mapping[str, float] | None = None,
+    shared: str | Iterable[str] = (),
+    priors: Mapping[str, Prior | Mapping[str, float]] | None = None,
+    effects: Mapping[str, str | Iterable[str]] | None = None,
+    ceilings: Mapping[str, float] | None = None,
+    round_to: float | None = None,
+    name: str | None = None,
+) -> Model:
+    """A model from the catalogue, or a learner joined to a response rule, with your changes.
+
+    Args:
+        base: a model's name, a model or a learner. "distributed+rounding" is short for
+            "distributed" with include="rounding".
+        response: the name of another response rule for the learner.
+        include: parameters to estimate that the model otherwise fixes or leaves out.
+        fixed: values on the natural scale, the same for everyone.
+        shared: parameters with one estimated value for everyone.
+        priors: any of `median`, `sd` and `spread` for a parameter; see `Prior`.
+        effects: the columns that a parameter varies with, as in "group * block + eeg".
+        ceilings: another upper bound for a bounded parameter, such as `consistency`.
+        round_to: the round numbers of `rounding` are the multiples of this.
+        name: what reports call the model.
+    """
+    include = _names(include)
+    if isinstance(base, str):
+        catalogued, *suffixes = (part.strip() for part in base.split("+"))
+        if catalogued not in MODELS:
+            raise unknown("model", catalogued, MODELS)
+        base, include = MODELS[catalogued], (*suffixes, *include)
+    chosen = _joined(base, response)
+    priors = {
+        key: asdict(prior) if isinstance(prior, Prior) else prior
+        for key, prior in (priors or {}).items()
+    }
+    formulas = {key: " + ".join(_names(columns)) for key, columns in (effects or {}).items()}
+    kept_fixed = {key: value for key, value in chosen.fixed.items() if key not in include}
+    configured = replace(
+        chosen,
+        name=name or "+".join([chosen.name, *include]),
+        included=tuple(dict.fromkeys((*chosen.included, *include))),
+        fixed=kept_fixed | dict(fixed or {}),
+        shared=tuple(dict.fromkeys((*chosen.shared, *_names(shared)))),
+        priors=chosen.priors | {key: _checked_prior(key, priors[key]) for key in priors},
+        effects=chosen.effects | formulas,
+        ceilings=chosen.ceilings
+        | {key: _positive(f"The ceiling of {key}", top) for key, top in (ceilings or {}).items()},
+        round_to=chosen.round_to if round_to is None else _positive("round_to", round_to),
+    )
+    _check(configured)
+    return replace(configured, fixed={key: float(x) for key, x in configured.fixed.items()})
+
+
+def as_model(base: str | Model) -> Model:
+    return base if isinstance(base, Model) else model(base)
+
+
+def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def _joined(base: Model | Learner, response: str | None) -> Model:
+    if not isinstance(base, Model | Learner):
+        raise InputError(f"Expected a model's name, a model or a learner, not {base!r}.")
+    if isinstance(base, Model) and response in (None, base.response.name):
+        return base
+    learner = base.learner if isinstance(base, Model) else base
+    suitable = {key: rule for key, rule in RESPONSE_RULES.items() if rule.signal == learner.signal}
+    rule = suitable.get(response or next(iter(suitable)))
+    if rule is None:
+        raise unknown(f"response rule for the learner {learner.name}:", response, suitable)
+    name = f"{learner.name}-{rule.name}"
+    description = f"The {learner.name} learner with a {rule.name} response"
+    if isinstance(base, Learner):
+        return Model(name, description, learner, rule)
+    joined = replace(base, name=name, description=description, response=rule)
+    known = joined.kernel_parameters()
+    return replace(joined, fixed={key: x for key, x in base.fixed.items() if key in known})
+
+
+def _positive(what: str, value: Any) -> float:
+    if not isinstance(value, int | float) or not 0 < value < math.inf:
+        raise InputError(f"{what} must be a positive number, not {value!r}.")
+    return float(value)
+
+
+def _checked_prior(name: str, prior: Any) -> dict[str, float]:
+    keys = ("median", "sd", "spread")
+    if not isinstance(prior, Mapping):
+        raise InputError(f"The prior of {name} must be a table with any of {', '.join(keys)}.")
+    for key, value in prior.items():
+        if key not in keys:
+            raise unknown(f"key in the prior of {name}:", key, keys)
+        if key != "median":
+            _positive(f"The {key} of {name}'s prior", value)
+    return dict(prior)
+
+
+def _check(model: Model) -> None:
+    known = model.kernel_parameters()
+    if len(known) < sum(len(stage.parameters) for stage in model.stages):
+        raise InputError(f"{model.name}: the learner and the response rule share a parameter name.")
+    settings = (*model.shared, *model.priors, *model.effects, *model.ceilings)
+    for name in (*model.included, *model.fixed, *settings):
+        if name not in known:
+            raise unknown(f"parameter of {model.name}:", name, known)
+    for name in (*model.shared, *model.effects, *model.priors):
+        if name in model.constants:
+            raise InputError(
+                f"{name} is not estimated in {model.name}, so it cannot be shared or given a "
+                f"prior or effects. Name it under `include`, and not under `fixed`."
+            )
+    for name in model.ceilings:
+        if known[name].link != "logit" or known[name].ceiling > 20:
+            raise InputError(f"A ceiling must be on a bounded parameter and at most 20: {name}.")
+    for name, value in model.fixed.items():
+        if known[name].check(value).ndim:
+            raise InputError(f"The fixed value of {name} must be one number.")
+    for parameter in model.parameters().values():
+        parameter.check(parameter.prior.median, interior=True)
+    check_non_decision(model.fixed)
+
+
+def check_non_decision(values: Mapping[str, Any]) -> None:
+    if {"non_decision", "non_decision_range"} <= values.keys():
+        beyond = values["non_decision_range"] > 2 * values["non_decision"]
+        if beyond.any() if hasattr(beyond, "any") else beyond:
+            raise InputError("non_decision_range cannot be more than twice non_decision.")

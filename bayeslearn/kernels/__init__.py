@@ -1,0 +1,1 @@
+"""The maths, once. Kernels know NumPy and Numba, and no framework."""

@@ -1,0 +1,50 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+import inspect
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+
+_KERNEL_IMPORT = re.compile(
+    r"^from bayeslearn\.kernels(?:\.(\w+) import| import (.+))", re.MULTILINE
+)
+
+
+@cache
+def source_hash(path: Path) -> str:
+    """A hash of a module's source and of every kernel module that it reaches."""
+    source, folder = path.read_text(encoding="utf-8"), Path(__file__).parent
+    names = re.findall(r"\w+", " ".join(map("".join, _KERNEL_IMPORT.findall(source))))
+    reached = (source_hash(folder / f"{name}.py") for name in names)
+    return hashlib.sha256("".join([source, *reached]).encode()).hexdigest()[:12]
+
+
+# Fused multiply-adds are the only liberty taken. The flags are explicit because a kernel would
+# otherwise inherit its caller's.
+_FUSE = {"contract"}
+
+
+def _compiler(**options: Any) -> Callable[[Callable], Any]:
+    def decorate(function: Callable) -> Any:
+        # Numba's cache watches only a function's own file, not those of the functions it calls.
+        function.__qualname__ += f"_{source_hash(Path(inspect.getfile(function)))}"
+        return numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+
+    return decorate
+
+
+# Without Numba's runtime a function cannot allocate, and pays nothing for the views it takes.
+_INNER = {"_nrt": False, "no_cpython_wrapper": True}
+
+entry_point = _compiler(fastmath=_FUSE, cache=True, nogil=True)
+stage_kernel = _compiler(fastmath=_FUSE, cache=True, nogil=True, _nrt=False)
+subroutine = _compiler(fastmath=_FUSE, **_INNER)
+inlined = _compiler(fastmath=_FUSE, forceinline=True, **_INNER)
+reorderable = _compiler(fastmath={"contract", "reassoc", "nsz"}, forceinline=True, **_INNER)
+# A function without the runtime cannot return a view, so these are pasted into their callers.
+view = _compiler(inline="always")

@@ -1,0 +1,198 @@
+"""Learners of an outcome on a scale. A context is present on every trial, beside the cues."""
+
+import math
+
+import numpy as np
+
+from bayeslearn.kernels.category_learners import add_to_shown, summed
+from bayeslearn.kernels.interface import Buffers, Sequence
+from bayeslearn.kernels.jit import inlined, stage_kernel, subroutine, view
+from bayeslearn.kernels.vector_math import add_scaled, dot, exp, fill, plus, total
+
+# Memory of the distributed learner, in rows of one value per node. After the rows
+# comes the height of each trial's teacher.
+_TABLE, _SQUARES, _COMBINED, _BEFORE, _CONTEXT, _FIRST_CUE = 0, 2, 4, 5, 6, 7
+
+
+@stage_kernel
+def simple_delta(trials: Sequence, buffers: Buffers) -> None:
+    """ΣV. Cues start at 0 and gain α (y - ΣV); the context starts mid-scale, with rate α_x."""
+    count = trials.position.size
+    errors, weights = buffers.memory[:count], buffers.memory[count:]
+    middle = trials.scale_low + trials.scale_step * (trials.rounding.shape[0] - 1) / 2
+    context = middle
+    for i in range(count):
+        if trials.position[i] == 1:
+            fill(weights, 0.0)
+            context = middle
+        prediction = context + summed(weights, trials.cues, i)
+        buffers.result[i, 0] = prediction
+        errors[i] = 0.0 if math.isnan(trials.outcome[i]) else trials.outcome[i] - prediction
+        add_to_shown(weights, trials.cues, i, buffers.parameters[0, i] * errors[i])
+        context += buffers.parameters[1, i] * errors[i]
+
+
+@stage_kernel
+def simple_delta_pullback(trials: Sequence, buffers: Buffers) -> None:
+    count = trials.position.size
+    errors, d_weights = buffers.memory[:count], buffers.memory[count:]
+    fill(d_weights, 0.0)
+    d_context = 0.0
+    for i in range(count - 1, -1, -1):
+        d_cues = summed(d_weights, trials.cues, i)
+        buffers.d_parameters[0, i] = d_cues * errors[i]
+        buffers.d_parameters[1, i] = d_context * errors[i]
+        d_prediction = buffers.d_result[i, 0]
+        if not math.isnan(trials.outcome[i]):
+            d_prediction -= buffers.parameters[0, i] * d_cues + buffers.parameters[1, i] * d_context
+        add_to_shown(d_weights, trials.cues, i, d_prediction)
+        d_context += d_prediction
+        if trials.position[i] == 1:
+            fill(d_weights, 0.0)
+            d_context = 0.0
+
+
+@subroutine
+def _tabulate(memory: np.ndarray, nodes: int, width: float, offset: float) -> None:
+    """A Gaussian at every whole distance from the node nearest an outcome, which gets 1."""
+    table, squares = memory[_TABLE * nodes :], memory[_SQUARES * nodes :]
+    sharpness = 0.5 / (width * width)
+    for j in range(2 * nodes - 1):
+        squares[j] = (np.int32(j) - (nodes - 1.0) - offset) ** 2 - offset * offset
+        exponent = -sharpness * squares[j]
+        # Far tails are cut to 0: as subnormal numbers they would slow every later trial.
+        table[j] = exp(exponent) if exponent > -100 else 0.0
+
+
+@view
+def _teacher(trials: Sequence, buffers: Buffers, trial: int, tabulated: tuple) -> tuple:
+    """(a window into the table, its squared distances, what the table now holds).
+
+    The table is rebuilt only when the width or the outcome's offset from a node changes.
+    """
+    nodes = buffers.result.shape[1]
+    outcome = trials.outcome[trial]
+    place = 0.0 if math.isnan(outcome) else (outcome - trials.scale_low) / trials.scale_step
+    nearest = int(min(max(place, 0.0), nodes - 1.0) + 0.5)
+    wanted = (buffers.parameters[2, trial] / trials.scale_step, place - nearest)
+    if wanted[0] != tabulated[0] or abs(wanted[1] - tabulated[1]) > 1e-12:
+        _tabulate(buffers.memory, nodes, wanted[0], wanted[1])
+    window = buffers.memory[nodes - 1 - nearest :]
+    return window[_TABLE * nodes :][:nodes], window[_SQUARES * nodes :][:nodes], wanted
+
+
+@view
+def _row(memory: np.ndarray, row: int, nodes: int) -> np.ndarray:
+    return memory[row * nodes : (row + 1) * nodes]
+
+
+@inlined
+def _is_single(cues: np.ndarray, trial: int) -> bool:
+    return cues[trial, 0] >= 0 and (cues.shape[1] == 1 or cues[trial, 1] < 0)
+
+
+@inlined
+def _shown_row(memory: np.ndarray, cues: np.ndarray, trial: int, nodes: int) -> int:
+    """A lone cue's own row, to be updated in place, or else the sum over the cues shown."""
+    if _is_single(cues, trial):
+        return _FIRST_CUE + cues[trial, 0]
+    combined = _row(memory, _COMBINED, nodes)
+    fill(combined, 0.0)
+    for cue in cues[trial]:
+        if cue >= 0:
+            add_scaled(combined, 1.0, _row(memory, _FIRST_CUE + cue, nodes))
+    fill(_row(memory, _BEFORE, nodes), 0.0)
+    add_scaled(_row(memory, _BEFORE, nodes), 1.0, combined)
+    return _COMBINED
+
+
+@inlined
+def _share_change(memory: np.ndarray, cues: np.ndarray, trial: int, nodes: int) -> None:
+    """Give each of several cues the change that was made to their sum."""
+    if not _is_single(cues, trial):
+        change = _row(memory, _COMBINED, nodes)
+        add_scaled(change, -1.0, _row(memory, _BEFORE, nodes))
+        for cue in cues[trial]:
+            if cue >= 0:
+                add_scaled(_row(memory, _FIRST_CUE + cue, nodes), 1.0, change)
+
+
+@inlined
+def _rates(trials: Sequence, buffers: Buffers, trial: int) -> tuple:
+    if math.isnan(trials.outcome[trial]):
+        return 0.0, 0.0
+    return buffers.parameters[0, trial], buffers.parameters[1, trial]
+
+
+@stage_kernel
+def distributed(trials: Sequence, buffers: Buffers) -> None:
+    """ΣV_j at each node j. The teacher is a Gaussian around the outcome with SD σ_n.
+
+    It sums to 1 over 101 nodes, and in proportion over any other number, so that ΣV is a density
+    per hundredth of the scale and k means the same on every scale.
+    """
+    memory, nodes = buffers.memory, buffers.result.shape[1]
+    end = (_FIRST_CUE + trials.n_cues) * nodes
+    weights, heights = memory[_CONTEXT * nodes : end], memory[end:]
+    context = weights[:nodes]
+    tabulated = (-1.0, 0.0)
+    for i in range(trials.position.size):
+        if trials.position[i] == 1:
+            fill(weights, 0.0)
+            add_scaled(weights[: trials.initial.size], 1.0, trials.initial.reshape(-1))
+        gaussian, _, tabulated = _teacher(trials, buffers, i, tabulated)
+        heights[i] = height = (nodes - 1) / 100 / total(gaussian)
+        cue_rate, context_rate = _rates(trials, buffers, i)
+        shown = _row(memory, _shown_row(memory, trials.cues, i, nodes), nodes)
+        strength = buffers.result[i]
+        for j in range(nodes):
+            own, background = shown[j], context[j]
+            error = height * gaussian[j] - (own + background)
+            strength[j] = own + background
+            shown[j] = own + cue_rate * error
+            context[j] = background + context_rate * error
+        _share_change(memory, trials.cues, i, nodes)
+
+
+@subroutine
+def _pull_back_nodes(rows: tuple, numbers: tuple) -> tuple:
+    """One trial of the pullback. Inside the backward loop itself it would not be vectorised."""
+    d_shown, d_context, strength, d_strength, gaussian, squares = rows
+    cue_rate, context_rate, height, mean_square = numbers
+    d_cue_rate = d_context_rate = d_width = 0.0
+    for j in range(strength.size):
+        own, background, teacher = d_shown[j], d_context[j], height * gaussian[j]
+        error, d_error = teacher - strength[j], cue_rate * own + context_rate * background
+        d_cue_rate = plus(d_cue_rate, own * error)
+        d_context_rate = plus(d_context_rate, background * error)
+        d_width = plus(d_width, d_error * teacher * (squares[j] - mean_square))
+        step = d_strength[j] - d_error
+        d_shown[j], d_context[j] = own + step, background + step
+    return d_cue_rate, d_context_rate, d_width
+
+
+@stage_kernel
+def distributed_pullback(trials: Sequence, buffers: Buffers) -> None:
+    memory, nodes = buffers.memory, buffers.result.shape[1]
+    end = (_FIRST_CUE + trials.n_cues) * nodes
+    d_weights, heights = memory[_CONTEXT * nodes : end], memory[end:]
+    d_context = d_weights[:nodes]
+    fill(d_weights, 0.0)
+    tabulated = (-1.0, 0.0)
+    for i in range(trials.position.size - 1, -1, -1):
+        gaussian, squares, tabulated = _teacher(trials, buffers, i, tabulated)
+        height = heights[i]
+        mean_square = dot(gaussian, squares) * height * (100 / (nodes - 1))
+        cue_rate, context_rate = _rates(trials, buffers, i)
+        d_shown = _row(memory, _shown_row(memory, trials.cues, i, nodes), nodes)
+        d_cue_rate, d_context_rate, d_width = _pull_back_nodes(
+            (d_shown, d_context, buffers.result[i], buffers.d_result[i], gaussian, squares),
+            (cue_rate, context_rate, height, mean_square),
+        )
+        _share_change(memory, trials.cues, i, nodes)
+        taught = not math.isnan(trials.outcome[i])
+        buffers.d_parameters[0, i] = d_cue_rate if taught else 0.0
+        buffers.d_parameters[1, i] = d_context_rate if taught else 0.0
+        buffers.d_parameters[2, i] = d_width / (tabulated[0] ** 3 * trials.scale_step)
+        if trials.position[i] == 1:
+            fill(d_weights, 0.0)

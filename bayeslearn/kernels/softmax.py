@@ -1,0 +1,100 @@
+"""Softmax response rules, for ratings and for untimed choices."""
+
+import math
+
+import numpy as np
+
+from bayeslearn.kernels.interface import Buffers, Sequence
+from bayeslearn.kernels.jit import inlined, stage_kernel, subroutine
+from bayeslearn.kernels.vector_math import dot, exp, largest, log, logistic, plus, total
+from bayeslearn.status import UNSCORED
+
+
+@subroutine
+def _exponentiate(strength: np.ndarray, gain: float, shift: float, odds: np.ndarray) -> float:
+    for j in range(strength.size):
+        odds[j] = exp(gain * (strength[j] - shift))
+    return total(odds)
+
+
+@inlined
+def _node(trials: Sequence, trial: int) -> int:
+    return 0 if trials.status[trial] == UNSCORED else int(trials.response[trial])
+
+
+@stage_kernel
+def score_rating(trials: Sequence, buffers: Buffers) -> None:
+    """P(r) = softmax(c W)_r with c = 3^k - 1, for consistency k, lapse ε and rounding π.
+
+    With probability π the response drawn is reported as the nearest round number, and with
+    probability ε it is replaced by one drawn uniformly from the scale. Work on single numbers is
+    kept out of the two passes over the nodes, where it would hold up the vector units.
+    """
+    count, nodes = buffers.source.shape
+    values, partials = buffers.parameters, buffers.d_parameters
+    per_trial = buffers.memory[: 7 * count].reshape((7, count))
+    gain, mass, rounded_odds, log_odds = per_trial[0], per_trial[1], per_trial[2], per_trial[3]
+    exact_share, per_rounded_odds, per_odds = per_trial[4], per_trial[5], per_trial[6]
+    for i in range(count):
+        gain[i] = exp(math.log(3) * values[0, i]) - 1
+
+    for i in range(count):
+        strength, odds, response = buffers.source[i], buffers.d_source[i], _node(trials, i)
+        # Odds are taken against the response itself, which saves a search for the largest.
+        mass[i] = _exponentiate(strength, gain[i], strength[response], odds)
+        log_odds[i] = 0.0
+        if mass[i] > 1e100:
+            log_odds[i] = gain[i] * (strength[response] - largest(strength))
+            mass[i] = _exponentiate(strength, gain[i], largest(strength), odds)
+        rounded_odds[i] = dot(trials.rounding[response], odds) if values[2, i] > 0 else 0.0
+
+    for i in range(count):
+        scored, lapse, rounding = trials.status[i] != UNSCORED, values[1, i], values[2, i]
+        per_mass = 1 / mass[i]
+        exact = per_mass * (exp(log_odds[i]) if log_odds[i] < 0 else 1.0)
+        rounded = per_mass * rounded_odds[i]
+        intended = (1 - rounding) * exact + rounding * rounded
+        probability = (1 - lapse) * intended + lapse / nodes
+        shift = 0.0
+        if probability < 1e-250:  # too unlikely for a float, so the odds stay in logs
+            shift, exact = log_odds[i], per_mass
+            probability = intended = (1 - rounding) * exact
+            rounding = 0.0
+        per_probability = 1 / probability if scored and probability > 0 else 0.0
+        weight = (1 - lapse) * per_probability
+        buffers.result[i, 0] = log(probability) + shift if scored else 0.0
+        exact_share[i] = weight * (intended - rounding * rounded)
+        per_rounded_odds[i] = weight * rounding * per_mass
+        per_odds[i] = weight * intended * per_mass
+        partials[1, i] = (1 / nodes - intended) * per_probability
+        partials[2, i] = weight * (rounded - exact)
+
+    for i in range(count):
+        strength, d_strength, response = buffers.source[i], buffers.d_source[i], _node(trials, i)
+        rounds_here = trials.rounding[response]
+        d_gain = exact_share[i] * strength[response]
+        c, by_rounded, by_any = gain[i], per_rounded_odds[i], per_odds[i]
+        for j in range(nodes):
+            d_logit = d_strength[j] * (by_rounded * rounds_here[j] - by_any)
+            d_strength[j] = c * d_logit
+            d_gain = plus(d_gain, d_logit * strength[j])
+        d_strength[response] += c * exact_share[i]
+        partials[0, i] = d_gain * (c + 1) * math.log(3)
+
+
+@stage_kernel
+def score_choice(trials: Sequence, buffers: Buffers) -> None:
+    """P(A) is the logistic of the source, except on a share ε of trials that are coin flips."""
+    log_odds, d_log_odds = buffers.source.reshape(-1), buffers.d_source.reshape(-1)
+    log_likelihood = buffers.result.reshape(-1)
+    for i in range(log_odds.size):
+        scored, lapse = trials.status[i] != UNSCORED, buffers.parameters[0, i]
+        side = trials.response[i] if scored else 1.0
+        # Far below zero the log of the logistic is linear, and the logistic itself underflows.
+        shift = min(side * log_odds[i] + 300, 0.0) if lapse == 0 else 0.0
+        intended = logistic(side * log_odds[i] - shift)
+        probability = (1 - lapse) * intended + lapse / 2
+        per_probability = 1 / probability if scored else 0.0
+        log_likelihood[i] = log(probability) + shift if scored else 0.0
+        d_log_odds[i] = side * (1 - lapse) * intended * (1 - intended) * per_probability
+        buffers.d_parameters[0, i] = (0.5 - intended) * per_probability

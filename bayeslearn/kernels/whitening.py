@@ -1,0 +1,268 @@
+"""The change of variables that makes each person's posterior close to a standard normal.
+
+A person's coefficients are u = m + σ ε, with group centre m, spreads σ and residuals ε. Their
+anchor approximates the log-likelihood as b'u - u'Hu/2. With S = diag σ and L'L = I + S H S, for
+lower triangular L, the residuals are built in order from the sampler's coordinates z:
+
+    ε_k = (h_k + skewed(z_k) + σ_k N_k / L_kk - Σ_{j<k} L_kj ε_j) / L_kk,    h = L'^-1 S (b - H m)
+
+N_k is the part of the likelihood's pull on u_k that is not linear in the earlier coefficients;
+it lets the map follow a curved ridge. Well-measured directions come out centred and poorly
+measured ones non-centred. The map is triangular and invertible whatever the anchor, so with its
+Jacobian it leaves the posterior exactly as it is. A shared coefficient is one with σ = 0.
+"""
+
+import math
+
+import numpy as np
+
+from bayeslearn.kernels.jit import entry_point, inlined, subroutine
+from bayeslearn.kernels.vector_math import exp, fill, log, logistic
+
+# An anchor's matrices: H, then N = BEND · features(u) + BEND_LINEAR · u + BEND_OFFSET.
+CURVATURE, BEND, BEND_LINEAR = range(3)
+# An anchor's vectors: b, the offset of N, where and how gradually each feature turns, the skew.
+PULL, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW = range(5)
+# A ridge's columns (-1 where absent), and its constants for each person.
+RATE, DISCOUNT, GAIN = range(3)
+PRESENTATIONS, ELAPSED, LOG_ASYMPTOTE = range(3)
+
+MEAN_HYPERBOLA = 1.3545  # of sqrt(1 + z²) for a standard normal z
+_FACTOR, _JACOBIAN = range(2)  # the tape's matrices
+_H, _FORCE, _RESIDUAL, _COEFFICIENT, _FEATURE = range(5)  # the tape's vectors
+
+
+@inlined
+def _log_weight(u: np.ndarray, ridge: np.ndarray, constants: np.ndarray) -> tuple:
+    """log w for a typical weight w = w* (1 - (1 - λ)^n*), and its slopes in u_λ and u_ρ."""
+    rate = logistic(u[ridge[RATE]])
+    delay = exp(u[ridge[DISCOUNT]]) * constants[ELAPSED] if ridge[DISCOUNT] >= 0 else 0.0
+    step = min(max(rate / (1 + delay), 1e-100), 1 - 1e-12)
+    learned = -math.expm1(constants[PRESENTATIONS] * math.log1p(-step))
+    slope = constants[PRESENTATIONS] * (1 - learned) * step / ((1 - step) * learned)
+    return constants[LOG_ASYMPTOTE] + log(learned), slope * (1 - rate), -slope * delay / (1 + delay)
+
+
+@subroutine
+def _feature(
+    k: int,
+    u: np.ndarray,
+    vectors: np.ndarray,
+    ridge: np.ndarray,
+    constants: np.ndarray,
+    features: np.ndarray,
+    jacobian: np.ndarray,
+) -> None:
+    """Feature k, a function of u_0..u_k that turns once and is linear in both tails."""
+    fill(jacobian[k], 0.0)
+    weight = max(ridge[RATE], ridge[DISCOUNT]) if ridge[RATE] >= 0 else -1
+    if k == weight:
+        features[k], jacobian[k, ridge[RATE]], by_discount = _log_weight(u, ridge, constants)
+        if ridge[DISCOUNT] >= 0:
+            jacobian[k, k] = by_discount
+    elif k == ridge[GAIN]:  # log tanh(φ w), the share of the drift range that is reached
+        log_weight = features[weight] if weight >= 0 else constants[LOG_ASYMPTOTE]
+        product = min(max(exp(u[k] + log_weight), 1e-100), 50.0)
+        reached = math.tanh(product)
+        features[k], jacobian[k, k] = log(reached), product * (1 / reached - reached)
+        for j in range(weight + 1):
+            jacobian[k, j] = jacobian[k, k] * jacobian[weight, j]
+    else:
+        distance = u[k] - vectors[KNEE, k]
+        features[k] = math.sqrt(vectors[KNEE_WIDTH, k] ** 2 + distance * distance)
+        jacobian[k, k] = distance / features[k]
+
+
+@entry_point
+def features(
+    points: np.ndarray, vectors: np.ndarray, ridge: np.ndarray, constants: np.ndarray
+) -> tuple:
+    """The features of (person, point, coefficient) values, and their Jacobians."""
+    people, count, size = points.shape
+    values, jacobians = np.empty(points.shape), np.empty((people, count, size, size))
+    for p in range(people):
+        for i in range(count):
+            for k in range(size):
+                _feature(
+                    k, points[p, i], vectors[p], ridge, constants[p], values[p, i], jacobians[p, i]
+                )
+    return values, jacobians
+
+
+@subroutine
+def _factorise(
+    centre: np.ndarray,
+    spread: np.ndarray,
+    curvature: np.ndarray,
+    pull: np.ndarray,
+    factor: np.ndarray,
+    h: np.ndarray,
+) -> None:
+    """L and h, eliminating the last coefficient first."""
+    size = spread.size
+    for k in range(size):
+        net = pull[k]
+        for j in range(size):
+            net -= curvature[k, j] * centre[j]
+        h[k] = spread[k] * net
+        for j in range(k + 1):
+            factor[k, j] = spread[k] * curvature[k, j] * spread[j]
+        factor[k, k] += 1
+    for k in range(size - 1, -1, -1):
+        factor[k, k] = math.sqrt(factor[k, k])
+        per_pivot = 1 / factor[k, k]
+        h[k] *= per_pivot
+        for i in range(k):
+            factor[k, i] *= per_pivot
+            h[i] -= factor[k, i] * h[k]
+            for j in range(i + 1):
+                factor[i, j] -= factor[k, i] * factor[k, j]
+
+
+@subroutine
+def _factorise_pullback(
+    factor: np.ndarray, h: np.ndarray, d_factor: np.ndarray, d_h: np.ndarray
+) -> None:
+    """In place, from derivatives by L and h to those by I + S H S and S (b - H m)."""
+    for k in range(h.size):
+        per_pivot = 1 / factor[k, k]
+        for i in range(k):
+            d_h[k] -= d_h[i] * factor[k, i]
+            d_factor[k, i] -= d_h[i] * h[k]
+            for j in range(i + 1):
+                d_factor[k, i] -= d_factor[i, j] * factor[k, j]
+                d_factor[k, j] -= d_factor[i, j] * factor[k, i]
+        d_pivot = d_factor[k, k] - d_h[k] * h[k] * per_pivot
+        d_h[k] *= per_pivot
+        for i in range(k):
+            d_pivot -= d_factor[k, i] * factor[k, i] * per_pivot
+            d_factor[k, i] *= per_pivot
+        d_factor[k, k] = d_pivot * per_pivot / 2
+
+
+@inlined
+def _skewed(z: float, skew: float) -> tuple:
+    """z with one side stretched and the other squeezed: (value, slope, sqrt(1 + z²))."""
+    hyperbola = math.sqrt(1 + z * z)
+    return z + skew * (hyperbola - MEAN_HYPERBOLA), 1 + skew * z / hyperbola, hyperbola
+
+
+@subroutine
+def _whiten_person(
+    centre: np.ndarray,
+    spread: np.ndarray,
+    z: np.ndarray,
+    matrices: np.ndarray,
+    vectors: np.ndarray,
+    ridge: np.ndarray,
+    constants: np.ndarray,
+    tape_matrices: np.ndarray,
+    tape: np.ndarray,
+) -> float:
+    factor, u, residual = tape_matrices[_FACTOR], tape[_COEFFICIENT], tape[_RESIDUAL]
+    _factorise(centre, spread, matrices[CURVATURE], vectors[PULL], factor, tape[_H])
+    determinant = 1.0
+    for k in range(spread.size):
+        per_pivot = 1 / factor[k, k]
+        force, explained = vectors[BEND_OFFSET, k], 0.0
+        for j in range(k):
+            force += matrices[BEND, k, j] * tape[_FEATURE, j] + matrices[BEND_LINEAR, k, j] * u[j]
+            explained += factor[k, j] * residual[j]
+        # Skew comes from the likelihood, so it fades with the likelihood's share of the precision.
+        skewed, slope, _ = _skewed(z[k], vectors[SKEW, k] * (1 - per_pivot * per_pivot))
+        tape[_FORCE, k] = force
+        residual[k] = (tape[_H, k] + skewed + spread[k] * force * per_pivot - explained) * per_pivot
+        u[k] = centre[k] + spread[k] * residual[k]
+        determinant *= slope * per_pivot
+        _feature(k, u, vectors, ridge, constants, tape[_FEATURE], tape_matrices[_JACOBIAN])
+    return log(determinant)
+
+
+@entry_point
+def whiten(
+    centres: np.ndarray,
+    spread: np.ndarray,
+    z: np.ndarray,
+    matrices: np.ndarray,
+    vectors: np.ndarray,
+    ridge: np.ndarray,
+    constants: np.ndarray,
+) -> tuple:
+    """(residuals, each person's log Jacobian, and the two tapes that the pullback needs)."""
+    people, size = centres.shape
+    residuals, log_jacobian = np.empty((people, size)), np.empty(people)
+    tape_matrices, tapes = np.empty((people, 2, size, size)), np.empty((people, 5, size))
+    for p in range(people):
+        log_jacobian[p] = _whiten_person(
+            centres[p],
+            spread,
+            z[p],
+            matrices[p],
+            vectors[p],
+            ridge,
+            constants[p],
+            tape_matrices[p],
+            tapes[p],
+        )
+        for k in range(size):
+            residuals[p, k] = tapes[p, _RESIDUAL, k]
+    return residuals, log_jacobian, tape_matrices, tapes
+
+
+@entry_point
+def whiten_pullback(
+    centres: np.ndarray,
+    spread: np.ndarray,
+    z: np.ndarray,
+    matrices: np.ndarray,
+    vectors: np.ndarray,
+    tape_matrices: np.ndarray,
+    tapes: np.ndarray,
+    d_residuals: np.ndarray,
+    d_log_jacobian: np.ndarray,
+) -> tuple:
+    """Derivatives by the centres, the spreads and z."""
+    people, size = centres.shape
+    d_centres, d_spread, d_z = np.empty((people, size)), np.zeros(size), np.empty((people, size))
+    d_factor, d_h = np.empty((size, size)), np.empty(size)
+    d_residual, d_u, d_feature = np.empty(size), np.empty(size), np.empty(size)
+    factors, jacobians = tape_matrices[:, _FACTOR], tape_matrices[:, _JACOBIAN]
+    for p in range(people):
+        for k in range(size):
+            d_residual[k], d_u[k], d_feature[k] = d_residuals[p, k], 0.0, 0.0
+        for k in range(size - 1, -1, -1):
+            for j in range(k + 1):
+                d_u[j] += d_feature[k] * jacobians[p, k, j]
+            per_pivot, residual = 1 / factors[p, k, k], tapes[p, _RESIDUAL, k]
+            d_h[k] = (d_residual[k] + d_u[k] * spread[k]) * per_pivot
+            d_force = d_h[k] * spread[k] * per_pivot
+            d_centres[p, k] = d_u[k]
+            d_spread[k] += d_u[k] * residual + d_h[k] * tapes[p, _FORCE, k] * per_pivot
+
+            skew = vectors[p, SKEW, k] * (1 - per_pivot * per_pivot)
+            _, slope, hyperbola = _skewed(z[p, k], skew)
+            d_slope = d_log_jacobian[p] / slope
+            d_z[p, k] = d_h[k] * slope + d_slope * skew / hyperbola**3
+            d_skew = d_h[k] * (hyperbola - MEAN_HYPERBOLA) + d_slope * z[p, k] / hyperbola
+            d_factor[k, k] = (
+                2 * d_skew * vectors[p, SKEW, k] * per_pivot**3
+                - d_h[k] * residual
+                - (d_force * tapes[p, _FORCE, k] + d_log_jacobian[p]) * per_pivot
+            )
+            for j in range(k):
+                d_factor[k, j] = -d_h[k] * tapes[p, _RESIDUAL, j]
+                d_residual[j] -= d_h[k] * factors[p, k, j]
+                d_feature[j] += d_force * matrices[p, BEND, k, j]
+                d_u[j] += d_force * matrices[p, BEND_LINEAR, k, j]
+
+        _factorise_pullback(tape_matrices[p, _FACTOR], tapes[p, _H], d_factor, d_h)
+        for k in range(size):
+            net = vectors[p, PULL, k]
+            for j in range(size):
+                net -= matrices[p, CURVATURE, k, j] * centres[p, j]
+                d_centres[p, j] -= d_h[k] * spread[k] * matrices[p, CURVATURE, k, j]
+            d_spread[k] += d_h[k] * net
+            for j in range(k + 1):
+                d_spread[k] += d_factor[k, j] * matrices[p, CURVATURE, k, j] * spread[j]
+                d_spread[j] += d_factor[k, j] * matrices[p, CURVATURE, k, j] * spread[k]
+    return d_centres, d_spread, d_z
