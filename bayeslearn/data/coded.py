@@ -87,6 +87,12 @@ class CodedTrials:
         """Whether only the chosen option's payoff was shown, so that `outcome` is inferred."""
         return "reward" in self.roles
 
+    def place(self, trial: int) -> str:
+        """Where a trial stands, as the user sees it."""
+        row = self.input_index[self.row[trial]] if self.line is None else self.line[trial]
+        file = f" of {self.table[self.file_column].iloc[trial]}" if self.file_column else ""
+        return f"row {row}{file}"
+
     def aligned(self, columns: dict[str, np.ndarray]) -> pd.DataFrame:
         """Per-trial values in the input's row order and index; NaN for rows that are not trials."""
         frame = pd.DataFrame(columns, index=self.row).reindex(range(len(self.input_index)))

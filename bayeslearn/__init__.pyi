@@ -1,0 +1,14 @@
+from .catalogue.configure import model as model
+from .catalogue.model import Model as Model
+from .catalogue.named import MODELS as MODELS
+from .catalogue.parameters import Prior as Prior
+from .data.designs import DESIGNS as DESIGNS
+from .data.trials import Trials as Trials
+from .data.trials import read_trials as read_trials
+from .errors import InputError as InputError
+from .inference.build import build as build
+from .inference.fitting import fit as fit
+from .inference.result import Fit as Fit
+from .inference.result import load as load
+from .inference.simulation import simulate as simulate
+from .inference.values import log_likelihood as log_likelihood

@@ -1,0 +1,1 @@
+"""Priors and hierarchy, whitening, sampling, diagnostics, maximum likelihood and saved fits."""

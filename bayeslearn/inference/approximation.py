@@ -1,0 +1,99 @@
+"""A quick approximation of the whole posterior, to whiten with and to start chains from."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from bayeslearn.inference.anchor import Anchor
+from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.kernels import mixture
+
+MIRROR_ABOVE = 0.3  # misfit, as the SD of a row's log importance weights
+
+
+class Regions(NamedTuple):
+    """A Gaussian bump for each row, which marks the part of a person's posterior that it serves."""
+
+    centres: np.ndarray
+    precisions: np.ndarray
+    log_heights: np.ndarray
+
+
+class Maps(NamedTuple):
+    """The rows that the sampler evaluates; see `bayeslearn.kernels.mixture`."""
+
+    anchor: Anchor
+    regions: Regions
+    signs: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Approximation:
+    """People's anchors, and a normal distribution for the group's means and log spreads."""
+
+    hierarchy: Hierarchy
+    anchor: Anchor
+    group: np.ndarray
+    covariance: np.ndarray
+    log_masses: np.ndarray  # each row's part of its person's evidence, given the group
+    misfit: np.ndarray  # of each row
+
+    def split(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(means, estimated spreads)."""
+        count = len(self.hierarchy.mean_location)
+        return group[..., :count], np.exp(group[..., count:])
+
+    @cached_property
+    def prior(self) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' centres, and spreads. A shared coefficient is given its mean's uncertainty."""
+        hierarchy = self.hierarchy
+        means, estimated = self.split(self.group)
+        variances = (hierarchy.loading**2).mean(axis=0) @ np.diag(self.covariance)[: len(means)]
+        spreads = hierarchy.spreads(estimated)
+        spreads = np.where(spreads > 0, spreads, np.sqrt(variances))
+        return hierarchy.centres(means)[self.anchor.owner], spreads
+
+    @property
+    def shares(self) -> np.ndarray:
+        return mixture.sum_by_owner(self.log_masses, self.anchor.owner)[1]
+
+    @property
+    def log_evidence(self) -> float:
+        """The log density of the data and the group's values, with people integrated out."""
+        people, _ = mixture.sum_by_owner(self.log_masses, self.anchor.owner)
+        return people.sum() + self.hierarchy.log_prior(*self.split(self.group))
+
+    @cached_property
+    def regions(self) -> Regions:
+        centres, spreads = self.prior
+        # The same points for every row, so that rows differ only where their maps do.
+        half = np.random.default_rng(0).standard_normal((4 * len(spreads), len(spreads)))
+        half = np.linalg.qr(half).Q * np.sqrt(len(half))
+        z = np.broadcast_to(np.vstack([half, -half]), (len(centres), 2 * len(half), len(spreads)))
+        points, _ = self.anchor.place(centres, spreads, z)
+        offsets = points - points.mean(axis=1, keepdims=True)
+        precisions = np.linalg.inv(offsets.mT @ offsets / z.shape[1])
+        heights = np.log(self.shares + 1e-3) + np.linalg.slogdet(precisions).logabsdet / 2
+        return Regions(points.mean(axis=1), precisions, heights)
+
+    def log_weights(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far each row serves its (row, point, coefficient) points, and the gradient."""
+        owner = self.anchor.owner
+        if len(owner) == len(self.hierarchy.loading):
+            return np.zeros(points.shape[:2]), np.zeros(points.shape)
+        columns = points.swapaxes(0, 1).copy()
+        results = [mixture.log_weights(x, owner, *self.regions) for x in columns]
+        values, gradients = (np.stack(x, axis=1) for x in zip(*results, strict=True))
+        return values, gradients
+
+    def maps(self) -> Maps:
+        """Every row, and a mirror image of each that fits poorly."""
+        rows = np.repeat(np.arange(len(self.misfit)), 1 + (self.misfit > MIRROR_ABOVE))
+        mirrored = np.diff(rows, prepend=-1) == 0
+        centres, precisions, heights = self.regions
+        regions = Regions(
+            centres[rows], precisions[rows], (heights - np.log(np.bincount(rows)))[rows]
+        )
+        return Maps(self.anchor.take(rows), regions, np.where(mirrored, -1.0, 1.0))

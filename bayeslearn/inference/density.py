@@ -1,0 +1,79 @@
+"""The log posterior and its gradient as one compiled function of the sampler's coordinates."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numba
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+from pytensor.graph import graph_replace, rewrite_graph
+
+from bayeslearn.inference.approximation import Approximation
+from bayeslearn.inference.pymc_model import assemble, model_data
+
+
+@cache
+def _compile(inputs: tuple[tuple[str, str, int], ...]) -> Callable:
+    """Compiled once a process for all models and data, where nutpie would recompile for each."""
+    data = {
+        name: pt.tensor(name, dtype=dtype, shape=(None,) * rank) for name, dtype, rank in inputs
+    }
+    with pm.Model(check_bounds=False) as model:
+        *_, coefficients, shares = assemble(data)
+    log_density = model.logp()
+    rows = model.replace_rvs_by_values([coefficients, shares])
+
+    position = pt.dvector("position")
+    n_group, n_means = data["group_centre"].shape[0], data["mean_location"].shape[0]
+    # A linear map has a constant Jacobian, so it removes the group's correlations for free.
+    group = data["group_centre"] + (data["group_root"] * position[:n_group]).sum(axis=1)
+    z = position[n_group:].reshape((data["offsets"].shape[0] - 1, data["varying"].shape[0]))
+    values = dict(zip(model.value_vars, (group[:n_means], group[n_means:], z), strict=True))
+    log_density, *rows = graph_replace([log_density, *rows], values)
+    log_density = rewrite_graph(log_density, include=("local_remove_check_parameter",))
+
+    function = pytensor.function(
+        [position, *data.values()],
+        [log_density, pt.grad(log_density, position), group, *rows],
+        mode="NUMBA",
+        on_unused_input="ignore",
+    )
+    # Chains are threads, so the graph must run without the interpreter's lock.
+    return numba.njit(function.vm.jit_fn.py_func, nogil=True, cache=True, error_model="numpy")
+
+
+class Density:
+    """The posterior in whitened coordinates, where it is close to a standard normal."""
+
+    def __init__(self, approximation: Approximation) -> None:
+        hierarchy = approximation.hierarchy
+        data = model_data(hierarchy, approximation.maps())
+        self._owner = data["owner"]
+        data["group_centre"] = approximation.group
+        data["group_root"] = np.linalg.cholesky(approximation.covariance)
+        self._function = _compile(tuple((k, x.dtype.name, x.ndim) for k, x in data.items()))
+        self._data = tuple(data.values())
+        self.approximation = approximation
+        self.size = len(approximation.group) + len(hierarchy.loading) * len(hierarchy.varying)
+        self(np.zeros(self.size))  # loads the machine code before any thread needs it
+
+    def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        value, gradient, *_ = self._function(position, *self._data)
+        return float(value), gradient
+
+    @property
+    def rows(self) -> int:
+        """How many single-person likelihoods one evaluation takes."""
+        return len(self._owner)
+
+    def locate(self, position: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
+        """The group's means and log spreads, and a draw of the people's coefficients."""
+        _, _, group, coefficients, shares = self._function(position, *self._data)
+        people = np.arange(self._owner[-1] + 1)
+        if self.rows == len(people):
+            return group, coefficients
+        # Each person's shares sum to 1, so person p's rows cover p to p + 1 of the running total.
+        picks = people + rng.uniform(1e-9, 1 - 1e-9, len(people))
+        return group, coefficients[np.searchsorted(np.cumsum(shares), picks)]

@@ -1,0 +1,105 @@
+"""Fit a hierarchical model to trials."""
+
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from bayeslearn.atomic import check_writable
+from bayeslearn.catalogue.model import Model
+from bayeslearn.errors import InputError
+from bayeslearn.inference.cautions import cautions
+from bayeslearn.inference.diagnostics import convergence
+from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.inference.likelihood import Likelihood, bind
+from bayeslearn.inference.posterior import drift_reached
+from bayeslearn.inference.result import Fit
+from bayeslearn.inference.settings import Settings, check_count, chosen_seed
+from bayeslearn.status import FAST, SCORED
+
+_LIBRARIES = ("bayeslearn", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy")
+
+
+def fit(
+    model: str | Model,
+    trials: Any,
+    *,
+    seed: int | None = None,
+    draws: int = Settings.draws,
+    tune: int = Settings.tune,
+    chains: int = Settings.chains,
+    target_accept: float = Settings.target_accept,
+    attempts: int = Settings.attempts,
+    cores: int | None = None,
+    progress: bool = True,
+    save: str | Path | None = None,
+) -> Fit:
+    """Sample the posterior, and go on until it has converged or `attempts` have been made.
+
+    Args:
+        model: a model, or its name.
+        trials: from `read_trials`, or anything that it reads without options.
+        seed: gives the same draws on any number of cores. The fit records it, given or not.
+        draws, tune: per chain, in the first attempt.
+        cores: how many chains run at once; by default, as many as there are cores.
+        save: where to save the fit. It is checked before sampling starts.
+    """
+    settings, seed = Settings(draws, tune, chains, target_accept, attempts), chosen_seed(seed)
+    if cores is not None:
+        check_count("cores", cores, 1)
+    if save is not None:
+        check_writable(Path(save))
+    likelihood = bind(model, trials)
+    check_fittable(likelihood)
+    # Imported late, so that bad input is refused without waiting for PyMC.
+    from bayeslearn.inference.sampling import sample
+
+    hierarchy, coded = Hierarchy(likelihood), likelihood.trials
+    posterior, statistics, people, diagnostics = sample(hierarchy, settings, seed, cores, progress)
+    posterior = posterior.assign(drift_reached(likelihood, people))
+    checks = convergence(posterior)
+    found = (*diagnostics.cautions, *cautions(hierarchy, posterior))
+    observed = {"response": coded.response} | (
+        {"rt": coded.time} if coded.kind == "timed-choice" else {}
+    )
+    observed_data = xr.Dataset(
+        {name: ("trial", x[coded.scored]) for name, x in observed.items()},
+        {"trial": np.flatnonzero(coded.scored)},
+    )
+    groups = {"posterior": posterior, "sample_stats": statistics, "observed_data": observed_data}
+    versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+    result = Fit(
+        likelihood.model,
+        coded,
+        xr.DataTree.from_dict(groups),
+        replace(diagnostics, cautions=found, by_parameter=checks),
+        seed,
+        settings,
+        versions,
+    )
+    if save is not None:
+        result.save(save)
+    return result
+
+
+def check_fittable(likelihood: Likelihood) -> None:
+    """Refuse what no value of the parameters could explain. Compiles nothing."""
+    model, trials, fixed = likelihood.model, likelihood.trials, likelihood.model.fixed
+    if not likelihood.size:
+        raise InputError(f"Every parameter of {model.name} is fixed: use log_likelihood instead.")
+    if not trials.scored.any():
+        raise InputError(f"{trials.source} has no responses to fit.")
+    if fixed.get("lapse") == 0 and "non_decision" in fixed:
+        earliest = fixed["non_decision"] - fixed.get("non_decision_range", np.inf) / 2
+        impossible = np.flatnonzero(
+            np.isin(trials.status, (SCORED, FAST)) & (trials.time <= earliest)
+        )
+        if impossible.size:
+            raise InputError(
+                f"{trials.source}, {trials.place(impossible[0])}: {impossible.size} responses come "
+                f"before the fixed non-decision time, and lapse is fixed at 0. Free one of the two."
+            )

@@ -1,0 +1,104 @@
+"""Find the posterior's dominant mode from several starts, and name its rivals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslearn.inference.anchor import flat_anchor
+from bayeslearn.inference.approximation import Approximation
+from bayeslearn.inference.climbing import climb
+from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.inference.person_modes import add_modes, drop_faint_modes, likely_starts
+from bayeslearn.inference.refinement import from_draws, improve, update_group
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another mode: the group medians that set it apart, and its log mass less the dominant's."""
+
+    medians: dict[str, float]
+    log_ratio: float
+
+
+def approximate(
+    hierarchy: Hierarchy, rng: np.random.Generator
+) -> tuple[Approximation, list[Rival]]:
+    """An approximation around the dominant mode, and the other modes that were found."""
+    likelihood = hierarchy.likelihood
+    starts: list[dict[str, float]] = [{}]
+    starts += [{x: v} for x, p in likelihood.parameters.items() for v in p.rival_starts]
+    few, many = 6 * likelihood.size + 12, 16 * likelihood.size + 48
+    found = [_rounds(_first_guess(hierarchy, start), rng, few, 4) for start in starts]
+    best = max(found, key=lambda x: x.log_evidence)
+    # Starts that still disagree may only be slow on a ridge, so they get longer to meet.
+    if any(_apart(x, best) for x in found):
+        found = [_rounds(x, rng, few, 8) if x is best or _apart(x, best) else x for x in found]
+        best = max(found, key=lambda x: x.log_evidence)
+
+    rivals: list[Approximation] = []
+    for other in sorted(found, key=lambda x: -x.log_evidence):
+        if all(_apart(other, known) for known in (best, *rivals)):
+            rivals.append(other)
+    final = _rounds(best, rng, few, 2)
+    final = add_modes(final, [*(x.regions.centres for x in found), *likely_starts(final, rng)])
+    final = _rounds(drop_faint_modes(_rounds(final, rng, few, 3)), rng, many, 2)
+    return final, [Rival(_apart(x, best), x.log_evidence - best.log_evidence) for x in rivals]
+
+
+def _rounds(
+    current: Approximation, rng: np.random.Generator, points: int, rounds: int
+) -> Approximation:
+    for _ in range(rounds):
+        current = improve(current, rng, points)
+    return current
+
+
+def _first_guess(hierarchy: Hierarchy, medians: dict[str, float]) -> Approximation:
+    likelihood = hierarchy.likelihood
+    start = likelihood.start(medians)
+    means = np.zeros(len(hierarchy.mean_location))
+    spreads = hierarchy.spreads(hierarchy.spread_mean)
+    for name, columns in likelihood.columns.items():
+        spreads[columns] = np.maximum(spreads[columns], likelihood.parameters[name].prior.sd / 2)
+        if hierarchy.is_group:
+            means[hierarchy.mean_slices[name].start] = start[:, columns.start].mean()
+    peaks, precisions, masses = climb(likelihood, likelihood.people, start, start, spreads, steps=8)
+    anchor = flat_anchor(likelihood).with_quadratic(precisions, peaks, start, spreads)
+    group = np.concatenate([means, np.log(hierarchy.spread_mean)])
+    guess = Approximation(
+        hierarchy, anchor, group, np.eye(len(group)), masses, np.zeros(len(peaks))
+    )
+    return update_group(guess, steps=6)
+
+
+def _apart(one: Approximation, other: Approximation) -> dict[str, float]:
+    """One's medians, for the parameters on which it is far from the other."""
+    likelihood = one.hierarchy.likelihood
+    here, there = (np.median(x.regions.centres, axis=0) for x in (one, other))
+    variance = np.zeros(likelihood.size)
+    for x in (one, other):
+        loading = x.hierarchy.loading.mean(axis=0)
+        count = loading.shape[1]
+        variance += np.diag(loading @ x.covariance[:count, :count] @ loading.T)
+        if not x.hierarchy.is_group:
+            variance += np.diag(np.linalg.inv(x.anchor.curvature[0] + np.diag(x.prior[1] ** -2)))
+    far = np.abs(here - there) > np.maximum(1.0, 3 * np.sqrt(variance))
+    return {
+        name: float(likelihood.parameters[name].from_link(here[columns.start]))
+        for name, columns in likelihood.columns.items()
+        if far[columns.start]
+    }
+
+
+def reanchor(
+    current: Approximation, group: np.ndarray, people: np.ndarray, rng: np.random.Generator
+) -> Approximation:
+    """Re-anchor on (chain, draw, ...) draws, looking for modes where each chain has been."""
+    flat = np.concatenate(group), people.reshape(-1, *people.shape[2:])
+    moved = from_draws(current, *flat)
+    grown = add_modes(moved, list(np.median(people, axis=1)))
+    if grown is moved:
+        return moved
+    # New rows need rounds of their own, after which the draws have the last word on the old.
+    grown = drop_faint_modes(_rounds(grown, rng, 10 * people.shape[3] + 20, 3))
+    return from_draws(grown, *flat)

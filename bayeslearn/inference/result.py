@@ -1,0 +1,112 @@
+"""A finished fit."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.errors import unknown
+from bayeslearn.inference import pointwise, storage, summary
+from bayeslearn.inference.diagnostics import Diagnostics
+from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.inference.posterior import SAMPLE, coefficient_draws
+from bayeslearn.inference.settings import Settings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The posterior of one model for one experiment."""
+
+    model: Model
+    trials: CodedTrials
+    trace: xr.DataTree  # for ArviZ
+    diagnostics: Diagnostics
+    seed: int
+    settings: Settings
+    versions: dict[str, str]
+    # Results worked out from the draws. They are saved with the fit, and not worked out again.
+    analyses: dict[str, xr.Dataset] = field(default_factory=dict)
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        return self.trace["posterior"].to_dataset()
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.model, self.trials)
+
+    def coefficients(self, count: int | None = None) -> np.ndarray:
+        """(chain, draw, person, coefficient) draws for `likelihood`: all, or about `count`."""
+        posterior = self.posterior
+        step = max(1, posterior.sizes["chain"] * posterior.sizes["draw"] // count) if count else 1
+        return coefficient_draws(self.likelihood, posterior.isel(draw=slice(None, None, step)))
+
+    def summary(
+        self, level: Literal["group", "individual", "contrasts"] = "group", interval: float = 0.95
+    ) -> pd.DataFrame:
+        """Posterior medians and equal-tailed intervals (`lower`, `upper`), means and SDs."""
+        parameters, checks = self.model.parameters(self.trials.scale), self.diagnostics.by_parameter
+        if level == "group":
+            return summary.group_table(parameters, self.posterior, checks, interval)
+        tables = {"individual": summary.individual_table, "contrasts": summary.contrast_table}
+        if level not in tables:
+            raise unknown("level", level, ("group", *tables))
+        return tables[level](parameters, self.posterior, interval)
+
+    @property
+    def trial_terms(self) -> xr.Dataset:
+        """The LOO and WAIC terms of each scored trial."""
+        if "trial_terms" not in self.analyses:
+            terms = pointwise.trial_terms(self.likelihood, self.coefficients())
+            self.analyses["trial_terms"] = terms
+        return self.analyses["trial_terms"]
+
+    def with_log_likelihood(self) -> xr.DataTree:
+        """A copy of `trace` with the draws x trials array that `az.loo` reads. It can be large."""
+        chunks = pointwise.log_likelihood_chunks(self.likelihood, self.coefficients())
+        values = np.concatenate([terms for _, terms in chunks], axis=2)
+        coords = {dim: self.posterior[dim] for dim in SAMPLE}
+        coords["trial"] = self.trace["observed_data"]["trial"]
+        trace = self.trace.copy()
+        trace["log_likelihood"] = xr.Dataset({"response": ((*SAMPLE, "trial"), values)}, coords)
+        return trace
+
+    def save(self, path: str | Path) -> None:
+        """Write one netCDF file, atomically."""
+        # The draws reach the disk first, so that nothing done with them can lose them.
+        if "trial_terms" not in self.analyses:
+            storage.write(Path(path), **self._parts())
+            _ = self.trial_terms
+        storage.write(Path(path), **self._parts())
+
+    def _parts(self) -> dict:
+        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self.diagnostics!r}\n{self._table().to_string()}"
+
+    def _repr_html_(self) -> str:
+        lines = (self._heading(), *repr(self.diagnostics).splitlines())
+        return "".join(f"<p>{escape(line)}</p>" for line in lines) + self._table().to_html()
+
+    def _heading(self) -> str:
+        trials = self.trials
+        return (
+            f"{self.model.name} fitted to {len(trials):,} {'simulated ' * trials.simulated}trials "
+            f"of {len(trials.participants):,} people ({trials.source})"
+        )
+
+    def _table(self) -> pd.DataFrame:
+        return self.summary()[["symbol", "median", "lower", "upper", "r_hat", "ess_bulk"]].round(3)
+
+
+def load(path: str | Path) -> Fit:
+    """Open a saved fit. Nothing in the file is run as code."""
+    return Fit(**storage.read(Path(path)))

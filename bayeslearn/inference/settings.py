@@ -1,0 +1,42 @@
+"""The sampler's settings. The defaults are meant to be left alone."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+
+from bayeslearn.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`draws` and `tune` are per chain, in the first of at most `attempts` attempts."""
+
+    draws: int = 500
+    tune: int = 120
+    chains: int = 4
+    target_accept: float = 0.85
+    attempts: int = 6
+
+    def __post_init__(self) -> None:
+        for name, least in (("draws", 10), ("tune", 10), ("chains", 1), ("attempts", 1)):
+            check_count(name, getattr(self, name), least)
+        if not isinstance(self.target_accept, Real) or not 0 < self.target_accept < 1:
+            raise InputError(f"target_accept must lie between 0 and 1, not {self.target_accept!r}.")
+
+    @property
+    def most_draws(self) -> int:
+        return max(4000, 2 * self.draws)
+
+
+def check_count(name: str, value: object, least: int) -> None:
+    if not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+
+
+def chosen_seed(seed: int | None) -> int:
+    """The seed given, or else a fresh one, so that it can be recorded."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**31))
+    check_count("seed", seed, 0)
+    return int(seed)

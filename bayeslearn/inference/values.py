@@ -1,0 +1,68 @@
+"""Parameter values that a user supplies, as the values that kernels take on each trial."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayeslearn.catalogue.configure import check_non_decision
+from bayeslearn.catalogue.model import Model
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.errors import InputError, unknown
+from bayeslearn.inference.likelihood import Likelihood, bind
+
+
+def trial_values(likelihood: Likelihood, given: Mapping[str, Any]) -> np.ndarray:
+    """(kernel parameter, trial) values. Fixed parameters keep their values unless given."""
+    parameters, model = likelihood.kernel_parameters, likelihood.model
+    for name in given:
+        if name not in parameters:
+            raise unknown(f"parameter of {model.name}:", name, likelihood.parameters)
+    if missing := [name for name in likelihood.parameters if name not in given]:
+        raise InputError(f"{model.name} also needs a value for {', '.join(missing)}.")
+    values = {name: np.full(len(likelihood.trials), x) for name, x in model.constants.items()}
+    for name, value in given.items():
+        values[name] = parameters[name].check(per_trial(name, value, likelihood.trials))
+    check_non_decision(values)
+    return np.stack([values[name] for name in parameters])
+
+
+def per_trial(name: str, value: Any, trials: CodedTrials) -> np.ndarray:
+    """From a number, a column's name, values by participant, or one per participant or row."""
+    if isinstance(value, str):
+        if value not in trials.table:
+            raise unknown(f"column for {name}:", value, trials.table)
+        return trials.table[value].to_numpy()
+    by_row = isinstance(value, pd.Series) and value.index.equals(trials.input_index)
+    if isinstance(value, Mapping | pd.Series) and not by_row:
+        labelled = {str(person): x for person, x in value.items()}
+        if absent := [person for person in trials.participants if person not in labelled]:
+            raise InputError(f"{name} has no value for participant {absent[0]!r}.")
+        value = [labelled[person] for person in trials.participants]
+    values = np.asarray(value)
+    if values.ndim == 0:
+        return np.full(len(trials), value)
+    if values.shape == (len(trials.participants),) and not by_row:
+        return values[trials.person]
+    if values.shape == (len(trials.input_index),):
+        return values[trials.row]
+    raise InputError(
+        f"{name} needs one value, one per participant ({len(trials.participants)}) or one per row "
+        f"({len(trials.input_index)}), not {values.size}."
+    )
+
+
+def log_likelihood(model: str | Model, trials: Any, parameters: Mapping[str, Any]) -> pd.Series:
+    """Each trial's log-likelihood, in the input's row order; NaN where it is unscored.
+
+    A parameter's value is a number, a column's name, a mapping from participants to numbers, or
+    an array with an entry for each participant or for each row.
+    """
+    likelihood = bind(model, trials)
+    values, terms = trial_values(likelihood, parameters), np.empty(len(likelihood.trials))
+    for _, rows in likelihood.chunks():
+        stages = likelihood.run(likelihood.sequence(rows), values[:, rows], score=True)
+        terms[rows] = stages[-1].result[:, 0]
+    terms[~likelihood.trials.scored] = np.nan
+    return likelihood.trials.aligned({"log_likelihood": terms})["log_likelihood"]

@@ -1,0 +1,1 @@
+"""Thin PyTensor Ops and PyMC distributions around the kernels."""

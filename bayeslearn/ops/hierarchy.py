@@ -1,0 +1,118 @@
+"""The Ops of a hierarchical model: whitening, and every participant's log-likelihood."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from numpy import ascontiguousarray as contiguous
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+
+from bayeslearn.catalogue.stages import Stage, stage_addresses
+from bayeslearn.kernels import engine, mixture, whitening
+from bayeslearn.kernels.jit import entry_point
+from bayeslearn.ops.base import KernelOp
+
+
+@entry_point
+def _log_likelihood(coefficients: np.ndarray, people: np.ndarray, *program: Any) -> tuple:
+    gradient = np.empty(coefficients.shape)
+    totals = engine.evaluate(
+        engine.Program(*program), people, contiguous(coefficients), gradient, np.empty(0)
+    )
+    return totals, gradient
+
+
+class _RowFunction(KernelOp):
+    """A value for each row of the first input, and its gradient."""
+
+    output_ranks = (1, 2)
+    differentiable_inputs = differentiable_outputs = 1
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return [shapes[0][:1], shapes[0]]
+
+    def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
+        return [cotangents[0][:, None] * outputs[1]]
+
+
+class LogLikelihood(_RowFunction):
+    """(coefficients, whose they are, *Program) -> log-likelihoods."""
+
+    def kernel(self) -> Callable:
+        return _log_likelihood
+
+
+class LogWeights(_RowFunction):
+    """See `bayeslearn.kernels.mixture.log_weights`."""
+
+    def kernel(self) -> Callable:
+        return mixture.log_weights
+
+
+class SumByOwner(KernelOp):
+    """See `bayeslearn.kernels.mixture.sum_by_owner`."""
+
+    output_ranks = (1, 1)
+    differentiable_inputs = differentiable_outputs = 1
+
+    def kernel(self) -> Callable:
+        return mixture.sum_by_owner
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return [(node.inputs[1][-1] + 1,), shapes[0]]
+
+    def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
+        return [cotangents[0][inputs[1]] * outputs[1]]
+
+
+class WhitenPullback(KernelOp):
+    output_ranks = (2, 1, 2)
+
+    def kernel(self) -> Callable:
+        return whitening.whiten_pullback
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return shapes[:3]
+
+
+class Whiten(KernelOp):
+    """See `bayeslearn.kernels.whitening.whiten`."""
+
+    output_ranks = (2, 1, 4, 3)
+    differentiable_inputs, differentiable_outputs = 3, 2
+
+    def kernel(self) -> Callable:
+        return whitening.whiten
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        people, size = shapes[0]
+        return [shapes[0], (people,), (people, 2, size, size), (people, 5, size)]
+
+    def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
+        return WhitenPullback().outputs(*inputs[:5], *outputs[2:], *cotangents)
+
+
+class StageAddresses(Op):
+    """Looks kernels up when a graph is compiled, so that the graph can move between processes."""
+
+    __props__ = ("stages",)
+
+    def __init__(self, stages: tuple[Stage, ...]) -> None:
+        self.stages = stages
+
+    def make_node(self) -> Apply:
+        return Apply(self, [], [pt.lmatrix()])
+
+    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
+        output_storage[0][0] = stage_addresses(self.stages)
+
+    def do_constant_folding(self, fgraph: Any, node: Apply) -> bool:
+        return False
+
+
+@register_funcify_and_cache_key(StageAddresses)
+def _funcify_addresses(op: StageAddresses, node: Apply, **kwargs: Any) -> tuple[Callable, None]:
+    addresses = stage_addresses(op.stages)
+    return numba_njit(lambda: addresses.copy()), None  # true in this process only: never cached
