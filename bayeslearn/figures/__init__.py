@@ -1,0 +1,1 @@
+"""Figures of results. They lay numbers out and compute none."""

@@ -1,0 +1,124 @@
+"""How every figure looks, and how it is saved. Nothing here uses pyplot or leaves a setting."""
+
+import io
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayeslearn.atomic import replacing
+from bayeslearn.errors import unknown
+
+# Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+DASHES = ("-", "--", "-.", ":")
+INK, GREY, PALE = "#1A1A1A", "#6B6B6B", "#D4D4D4"
+BAND = 0.22  # opacity of an interval
+LABEL_SIZE, SMALL_SIZE = 9, 8  # points
+PAGE_WIDTH = 7.2  # inches: a journal's two columns
+FORMATS = ("png", "svg", "pdf")
+
+# Journals refuse Type 3 fonts. Without dates and random identifiers, a rerun gives the same bytes.
+_SAVING: Any = {"pdf.fonttype": 42, "svg.hashsalt": "bayeslearn"}
+_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+@dataclass(frozen=True, eq=False)
+class Plate:
+    """A figure with its words. `name` suits a file; `title` and `caption` are plain text."""
+
+    name: str
+    title: str
+    caption: str
+    figure: Figure
+
+
+def plain(text: object, longest: int = 40) -> str:
+    """A user's text as a label: shortened in the middle, and never read as mathematics."""
+    line = " ".join(str(text).split())
+    if len(line) > longest:
+        line = f"{line[: longest // 2]}…{line[1 - longest // 2 :]}"
+    return line.replace("$", r"\$")
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def marker(index: int) -> str:
+    return MARKERS[index % len(MARKERS)]
+
+
+def dash(index: int) -> str:
+    return DASHES[index % len(DASHES)]
+
+
+def panels(
+    count: int = 1,
+    columns: int = 3,
+    *,
+    size: tuple[float, float] = (2.4, 2.0),
+    simulated: bool = False,
+    **sharing: Any,
+) -> tuple[Figure, list[Axes]]:
+    """A figure with `count` axes in rows of `columns`, each `size` inches if the page allows."""
+    columns = min(columns, count)
+    rows = math.ceil(count / columns)
+    width = min(PAGE_WIDTH, max(4.8, size[0] * columns + 0.5))
+    figure = Figure((width, size[1] * rows + 0.8), layout="constrained", facecolor="white")
+    axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
+    for spare in range(count, len(axes)):
+        axes[spare].remove()
+        axes[spare - columns].tick_params(labelbottom=True)
+    for panel in axes[:count]:
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.tick_params(labelsize=SMALL_SIZE, length=2.5)
+        panel.xaxis.label.set_fontsize(LABEL_SIZE)
+        panel.yaxis.label.set_fontsize(LABEL_SIZE)
+    if simulated:
+        figure.suptitle(
+            "Simulated data", x=0.995, ha="right", size=SMALL_SIZE, style="italic", color=GREY
+        )
+    return figure, axes[:count]
+
+
+def title(panel: Axes, *lines: object, longest: int = 40) -> None:
+    """Head a panel. The lines may be a user's text."""
+    text = "\n".join(plain(line, longest) for line in lines)
+    # A fixed height spares the layout a search for one.
+    panel.set_title(text, size=LABEL_SIZE, loc="left", y=1.0, pad=4)
+
+
+def legend(figure: Figure, entries: Mapping[str, Any], columns: int = 3) -> None:
+    """A key below the panels, from labels (which may be a user's text) to artists."""
+    figure.legend(
+        list(entries.values()),
+        [plain(label, 48) for label in entries],
+        loc="outside lower center",
+        ncols=min(columns, len(entries)),
+        frameon=False,
+        fontsize=SMALL_SIZE,
+    )
+
+
+def render(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
+    """The figure as the bytes of a PNG, SVG or PDF file."""
+    if format not in FORMATS:
+        raise unknown("figure format", format, FORMATS)
+    buffer = io.BytesIO()
+    with matplotlib.rc_context(_SAVING):
+        figure.savefig(buffer, format=format, dpi=dpi, metadata=_UNDATED[format])
+    return buffer.getvalue()
+
+
+def save(figure: Figure, path: str | Path, dpi: int = 300) -> None:
+    """Write a figure in the format that the path ends in: .png, .svg or .pdf."""
+    content = render(figure, Path(path).suffix.removeprefix(".").lower(), dpi)
+    with replacing(Path(path)) as temporary:
+        temporary.write_bytes(content)
