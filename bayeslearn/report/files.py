@@ -1,0 +1,92 @@
+"""A report as the files that hold it."""
+
+import base64
+import hashlib
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import jinja2
+import pandas as pd
+from matplotlib.figure import Figure
+from PIL import Image
+
+from bayeslearn.atomic import replacing
+from bayeslearn.report.blocks import Data, Picture, Section, Table
+from bayeslearn.report.exports import to_csv, to_latex
+from bayeslearn.report.numbers import is_numeric
+
+REPORT = "report.html"
+_DPI = 130
+
+
+def write_page(page: Section, folder: Path) -> Path:
+    """Write a report with its tables and figures, and return the path of its HTML."""
+    for name, content in page_files(page):
+        write_file(folder / name, content)
+    return folder / REPORT
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def page_files(page: Section) -> Iterator[tuple[str, str | bytes]]:
+    """(relative path, content). The HTML comes last, so that it vouches for the others."""
+    stacks = defaultdict(list)
+    for block, keys in page.walk():
+        if isinstance(block, Data):
+            missing = {key: value for key, value in keys.items() if key not in block.data}
+            labels = pd.DataFrame(missing, range(len(block.data)))
+            stacks[block.name].append(labels.join(block.data.reset_index(drop=True)))
+        if isinstance(block, Table):
+            about = f"({', '.join(keys.values())})" if keys else ""
+            yield f"latex/{file_stem(*keys.values(), block.name)}.tex", to_latex(block, about)
+        if isinstance(block, Picture):
+            yield (
+                f"figures/{file_stem(*keys.values(), block.name)}.pdf",
+                _saved(block.figure, "pdf"),
+            )
+    for name, tables in stacks.items():
+        yield f"tables/{file_stem(name)}.csv", to_csv(pd.concat(tables))
+    yield REPORT, to_html(page)
+
+
+def file_stem(*labels: str) -> str:
+    """A name that is safe on any system, whatever the labels hold, and differs if they do."""
+    parts = []
+    for label in labels:
+        plain = "-".join(re.findall(r"[A-Za-z0-9+]+", label))[:48]
+        tag = "" if plain == label else hashlib.sha256(label.encode()).hexdigest()[:6]
+        parts.append("-".join(filter(None, [plain, tag])))
+    return "_".join(parts)
+
+
+def to_html(page: Section) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("bayeslearn.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"kind": lambda block: type(block).__name__, "embedded": _embedded}
+    environment.tests["numeric"] = is_numeric
+    return environment.get_template("page.html").render(page=page)
+
+
+def _saved(figure: Figure, form: str) -> bytes:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format=form, dpi=_DPI)
+    return buffer.getvalue()
+
+
+def _embedded(figure: Figure) -> dict[str, object]:
+    """A palette keeps the file small, and a raster's size does not grow with the data."""
+    image, buffer = Image.open(io.BytesIO(_saved(figure, "png"))).convert("RGB"), io.BytesIO()
+    image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(buffer, "png")
+    source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+    return {"source": source, "inches": round(figure.get_figwidth(), 1)}
