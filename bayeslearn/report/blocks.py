@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import pandas as pd
-from matplotlib.figure import Figure
 
+from bayeslearn.figures.style import Plate
 from bayeslearn.report.numbers import formatted
 
 Tone = Literal["plain", "aside", "good", "warning", "bad"]
@@ -47,15 +47,6 @@ class Table(Data):
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
-    """A figure, embedded in the HTML and saved as figures/<name>.pdf."""
-
-    name: str
-    figure: Figure
-    caption: str
-
-
-@dataclass(frozen=True, eq=False)
 class Section:
     """`keys`, such as {"model": name}, say what everything inside is about.
 
@@ -77,4 +68,5 @@ class Section:
                 yield from block.walk(keys)
 
 
-type Block = Text | Data | Picture | Section
+# A plate is embedded in the HTML, and saved under figures/ as PDF.
+type Block = Text | Data | Plate | Section

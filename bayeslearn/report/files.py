@@ -14,7 +14,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from bayeslearn.atomic import replacing
-from bayeslearn.report.blocks import Data, Picture, Section, Table
+from bayeslearn.figures.style import Plate, render
+from bayeslearn.report.blocks import Data, Section, Table
 from bayeslearn.report.exports import to_csv, to_latex
 from bayeslearn.report.numbers import is_numeric
 
@@ -45,10 +46,10 @@ def page_files(page: Section) -> Iterator[tuple[str, str | bytes]]:
         if isinstance(block, Table):
             about = f"({', '.join(keys.values())})" if keys else ""
             yield f"latex/{file_stem(*keys.values(), block.name)}.tex", to_latex(block, about)
-        if isinstance(block, Picture):
+        if isinstance(block, Plate):
             yield (
                 f"figures/{file_stem(*keys.values(), block.name)}.pdf",
-                _saved(block.figure, "pdf"),
+                render(block.figure, "pdf"),
             )
     for name, tables in stacks.items():
         yield f"tables/{file_stem(name)}.csv", to_csv(pd.concat(tables))
@@ -78,15 +79,9 @@ def to_html(page: Section) -> str:
     return environment.get_template("page.html").render(page=page)
 
 
-def _saved(figure: Figure, form: str) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=form, dpi=_DPI)
-    return buffer.getvalue()
-
-
 def _embedded(figure: Figure) -> dict[str, object]:
     """A palette keeps the file small, and a raster's size does not grow with the data."""
-    image, buffer = Image.open(io.BytesIO(_saved(figure, "png"))).convert("RGB"), io.BytesIO()
+    image, buffer = Image.open(io.BytesIO(render(figure, "png", _DPI))).convert("RGB"), io.BytesIO()
     image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(buffer, "png")
     source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
     return {"source": source, "inches": round(figure.get_figwidth(), 1)}
