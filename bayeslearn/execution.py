@@ -1,0 +1,91 @@
+"""Run independent jobs in local processes or on Dask. Scheduling and retries are the engine's."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping
+from contextlib import ExitStack, closing
+from functools import partial
+from typing import Any
+
+import joblib
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+from bayeslearn.errors import InputError
+from bayeslearn.inference.settings import check_count
+
+_RETRIES = 2
+_DAY = 86_400  # jobs can take minutes, so time remaining is judged from the whole run
+
+
+def run_jobs[Key, Result](
+    jobs: Mapping[Key, Callable[[], Result]],
+    *,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+    description: str = "jobs",
+    already_done: int = 0,
+) -> Iterator[tuple[Key, Result]]:
+    """Yield (key, result) as each job finishes. An exception in a job is raised here.
+
+    Args:
+        jobs: picklable functions of no arguments, such as `partial(fit, model, trials, cores=1)`.
+        workers: local processes; by default one per core. With 1, jobs run in this process.
+        scheduler: a Dask scheduler's address, or a `distributed.Client`, to use instead.
+        already_done: jobs finished by an earlier run, for the progress bar to count.
+    """
+    if workers is not None:
+        check_count("workers", workers, 1)
+        if scheduler is not None:
+            raise InputError(
+                "Give workers or a scheduler, not both: a cluster has its own workers."
+            )
+    if not jobs:
+        return
+    calls = [partial(_keyed, key, job) for key, job in jobs.items()]
+    results = _locally(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
+    label = TextColumn("{task.description}", markup=False)
+    bar = Progress(
+        *(label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
+        console=Console(stderr=True),
+        disable=not progress,
+        transient=True,
+        speed_estimate_period=_DAY,
+    )
+    with bar, closing(results):
+        task = bar.add_task(description, total=already_done + len(jobs), completed=already_done)
+        for result in results:
+            yield result
+            bar.advance(task)
+
+
+def _keyed(key: Any, job: Callable) -> tuple:
+    return key, job()
+
+
+def _locally(calls: list[partial], workers: int | None) -> Generator[tuple]:
+    # Loky's processes outlive a call, so they compile once, and need no `__main__` guard.
+    count = min(workers or joblib.cpu_count(), len(calls))
+    parallel = joblib.Parallel(
+        count, backend="loky", return_as="generator_unordered", batch_size=1, max_nbytes=None
+    )
+    yield from parallel(joblib.delayed(call)() for call in calls)
+
+
+def _on_dask(calls: list[partial], scheduler: Any) -> Generator[tuple]:
+    try:
+        from distributed import Client, as_completed
+    except ImportError:
+        raise InputError("A scheduler needs Dask: pip install 'bayeslearn[cluster]'.") from None
+
+    with ExitStack() as stack:
+        client = scheduler
+        if not isinstance(scheduler, Client):
+            try:
+                client = stack.enter_context(Client(scheduler, set_as_default=False))
+            except (OSError, TypeError, ValueError) as error:
+                raise InputError(f"Cannot reach the scheduler {scheduler!r}: {error}") from None
+        futures = {client.submit(call, pure=False, retries=_RETRIES) for call in calls}
+        stack.callback(lambda: client.cancel(list(futures)))
+        for future, result in as_completed(futures, loop=client.loop, with_results=True):
+            futures.remove(future)  # lets the cluster forget the result
+            yield result
