@@ -1,7 +1,11 @@
+from . import figures as figures
 from .catalogue.configure import model as model
 from .catalogue.model import Model as Model
 from .catalogue.named import MODELS as MODELS
 from .catalogue.parameters import Prior as Prior
+from .classical.evidence import BicEvidence as BicEvidence
+from .classical.evidence import bic_evidence as bic_evidence
+from .classical.maximum_likelihood import fit_ml as fit_ml
 from .data.designs import DESIGNS as DESIGNS
 from .data.trials import Trials as Trials
 from .data.trials import read_trials as read_trials
@@ -12,3 +16,8 @@ from .inference.result import Fit as Fit
 from .inference.result import load as load
 from .inference.simulation import simulate as simulate
 from .inference.values import log_likelihood as log_likelihood
+from .prediction.checks import predict as predict
+from .prediction.checks import predict_ml as predict_ml
+from .prediction.result import Prediction as Prediction
+from .prediction.tables import block_table as block_table
+from .prediction.trajectories import trajectories as trajectories

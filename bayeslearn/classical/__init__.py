@@ -1,0 +1,1 @@
+"""The papers' own methods: maximum likelihood per person, and G² fits to RT quantiles."""
