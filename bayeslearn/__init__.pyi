@@ -6,6 +6,9 @@ from .catalogue.parameters import Prior as Prior
 from .classical.evidence import BicEvidence as BicEvidence
 from .classical.evidence import bic_evidence as bic_evidence
 from .classical.maximum_likelihood import fit_ml as fit_ml
+from .classical.nesting import compare_quantile_fits as compare_quantile_fits
+from .classical.quantile_fit import QuantileFit as QuantileFit
+from .classical.quantiles import fit_quantiles as fit_quantiles
 from .data.designs import DESIGNS as DESIGNS
 from .data.trials import Trials as Trials
 from .data.trials import read_trials as read_trials

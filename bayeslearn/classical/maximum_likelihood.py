@@ -119,12 +119,11 @@ def _search(space: Space, starts: np.ndarray, people: np.ndarray) -> np.ndarray:
     """Climb from every start, and take each person's best on to its peak by L-BFGS-B."""
     box = space.low, space.high
     best, _ = ascend(space.log_likelihood, starts, people, *box)
-    # Past 2 T_er, s_t has no gradient to lead it back.
-    inside = space.within_limit(best, people, margin=0.05)
+    inside = space.within_limit(best, people)
     if (inside != best).any():
         best, _ = ascend(space.log_likelihood, np.stack([best, inside], axis=1), people, *box)
     peaks = np.array([_finish(space, *pair) for pair in zip(best, people[:, None], strict=True)])
-    return _onto_bounds(space, peaks, people)
+    return space.onto_bounds(peaks, lambda x: space.log_likelihood(x, people)[0], _NO_WORSE)
 
 
 def _finish(space: Space, start: np.ndarray, person: np.ndarray) -> np.ndarray:
@@ -136,16 +135,3 @@ def _finish(space: Space, start: np.ndarray, person: np.ndarray) -> np.ndarray:
     return minimize(
         loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-3}
     ).x
-
-
-def _onto_bounds(space: Space, peaks: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """Move each coordinate to its nearer bound if that fits no worse.
-
-    A likelihood that levels off towards a bound, as it does when η goes to 0, stops a search short.
-    """
-    floor = space.log_likelihood(peaks, people)[0] - _NO_WORSE
-    nearer = np.where(peaks - space.low < space.high - peaks, space.low, space.high)
-    for coordinate in np.eye(peaks.shape[1], dtype=bool):
-        moved = np.where(coordinate, nearer, peaks)
-        peaks = np.where((space.log_likelihood(moved, people)[0] >= floor)[:, None], moved, peaks)
-    return peaks

@@ -1,5 +1,7 @@
 """The box that an optimiser searches: one person's parameters, within their bounds."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -90,15 +92,28 @@ class Space:
         values[undefined], gradients[undefined] = -np.inf, 0.0
         return values, gradients @ self._to_coefficients * slopes
 
-    def within_limit(self, points: np.ndarray, people: np.ndarray, margin: float) -> np.ndarray:
-        """`points`, with any value that the likelihood holds at s_t = 2 T_er moved inside that."""
+    def onto_bounds(
+        self, peaks: np.ndarray, height: Callable[[np.ndarray], np.ndarray], tolerance: float
+    ) -> np.ndarray:
+        """Move each coordinate of each row to its nearer bound, if that fits no worse.
+
+        A surface that levels off towards a bound, as when η goes to 0, stops a search short.
+        """
+        floor = height(peaks) - tolerance
+        nearer = np.where(peaks - self.low < self.high - peaks, self.low, self.high)
+        for coordinate in np.eye(peaks.shape[1], dtype=bool):
+            moved = np.where(coordinate, nearer, peaks)
+            peaks = np.where((height(moved) >= floor)[:, None], moved, peaks)
+        return peaks
+
+    def within_limit(self, points: np.ndarray, people: np.ndarray) -> np.ndarray:
+        """`points`, moved a little inside s_t = 2 T_er: beyond it, no gradient leads back."""
         name, low, high = self._limit(points, people)
         inside = points.copy()
         if name in self.likelihood.columns:
             columns = self.likelihood.columns[name]
             ends = (
-                np.arcsinh(end[:, None] / self._knee[columns])
-                for end in (low * (1 + margin), high * (1 - margin))
+                np.arcsinh(end[:, None] / self._knee[columns]) for end in (1.05 * low, 0.95 * high)
             )
             inside[:, columns] = points[:, columns].clip(*ends)
         return inside.clip(self.low, self.high)
