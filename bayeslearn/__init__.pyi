@@ -24,3 +24,11 @@ from .prediction.checks import predict_ml as predict_ml
 from .prediction.result import Prediction as Prediction
 from .prediction.tables import block_table as block_table
 from .prediction.trajectories import trajectories as trajectories
+from .recovery.calibration import Calibration as Calibration
+from .recovery.calibration import calibrate as calibrate
+from .recovery.models import ModelRecovery as ModelRecovery
+from .recovery.models import recover_models as recover_models
+from .recovery.parameters import Recovery as Recovery
+from .recovery.parameters import recover as recover
+from .recovery.sweeps import Sweep as Sweep
+from .recovery.sweeps import sweep as sweep

@@ -1,0 +1,1 @@
+"""Checks on simulated experiments: parameter recovery, model recovery and calibration."""

@@ -1,0 +1,107 @@
+"""One replicate of parameter recovery: true values beside their estimates."""
+
+import numpy as np
+import pandas as pd
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.classical.maximum_likelihood import fit_ml
+from bayeslearn.classical.space import Space
+from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.inference.posterior import drift_reached, named_draws
+from bayeslearn.recovery import quantities
+from bayeslearn.recovery.experiment import Experiment
+from bayeslearn.recovery.replicates import Replicate
+from bayeslearn.recovery.truth import Simulation, Truth, simulate_experiment
+
+COLUMNS = (
+    *("method", "level", "quantity", "parameter", "participant"),
+    *("true", "estimate", "lower", "upper", "link_error", "contraction"),
+)
+_PRIOR_DRAWS = 400
+
+
+def estimate_true_values(
+    model: Model,
+    experiment: Experiment,
+    truth: Truth,
+    methods: tuple[str, ...],
+    interval: float,
+    replicate: Replicate,
+) -> pd.DataFrame:
+    simulation = simulate_experiment(model, experiment, truth, replicate.rng)
+    parts = []
+    if "bayes" in methods:
+        parts.append(_posterior_medians(simulation, interval, replicate).assign(method="bayes"))
+    if "ml" in methods:
+        parts.append(_maximum_likelihood(simulation, replicate).assign(method="ml"))
+    return pd.concat(parts).reindex(columns=COLUMNS)
+
+
+def _posterior_medians(
+    simulation: Simulation, interval: float, replicate: Replicate
+) -> pd.DataFrame:
+    hierarchy, parameters = simulation.hierarchy, simulation.hierarchy.likelihood.parameters
+    fit = replicate.fit(hierarchy.likelihood.model, simulation.trials)
+    derived = drift_reached(fit.likelihood, simulation.people[None, None])
+    # A median over these few people is not a property of the population.
+    if hierarchy.is_group:
+        derived.pop("drift_reached_group", None)
+    true = quantities.distinct(simulation.values.assign(derived), hierarchy)
+    names, values = quantities.labels(true, parameters), quantities.flat(true)[0]
+    draws = quantities.flat(fit.posterior[list(true.data_vars)])
+    lower, upper = quantities.central_interval(draws, interval)
+    linked = quantities.on_link(draws, names, parameters)
+    prior_variance = names["quantity"].map(_prior_variances(hierarchy, replicate.rng))
+    return names.assign(
+        true=values,
+        estimate=np.median(draws, axis=0),
+        lower=lower,
+        upper=upper,
+        link_error=np.median(linked, axis=0) - quantities.on_link(values, names, parameters),
+        contraction=1 - linked.var(axis=0) / prior_variance,
+    )
+
+
+def _prior_variances(hierarchy: Hierarchy, rng: np.random.Generator) -> pd.Series:
+    """Of each group quantity, on the link scale."""
+    parameters = hierarchy.likelihood.parameters
+    groups = [hierarchy.draw_group(rng) for _ in range(_PRIOR_DRAWS)]
+    means, spreads = (np.stack(x)[None] for x in zip(*groups, strict=True))
+    people = hierarchy.draw_people(rng, means, spreads[:, :, None])
+    prior = named_draws(hierarchy, means, spreads, people).drop_dims("participant")
+    names = quantities.labels(prior, parameters)
+    variances = quantities.on_link(quantities.flat(prior), names, parameters).var(axis=0)
+    return pd.Series(variances, names["quantity"])
+
+
+def _maximum_likelihood(simulation: Simulation, replicate: Replicate) -> pd.DataFrame:
+    """The group's values are the median, and the SD on the link scale, of people's estimates."""
+    likelihood, values = simulation.hierarchy.likelihood, simulation.values
+    with replicate.fitting():
+        table = fit_ml(likelihood.model, simulation.trials, cores=1)
+    group = values.drop_dims("participant")
+    names = quantities.labels(group, likelihood.parameters)
+    true_group = dict(zip(names["quantity"], quantities.flat(group)[0], strict=True))
+    rows = []
+    for label, (parameter, weights) in Space(likelihood).levels.items():
+        name, estimates = parameter.name, table[label].dropna()
+        condition, linked = label.removeprefix(name), parameter.to_link(estimates.to_numpy())
+        quantity = f"{name}_level{condition}" if condition else f"{name}_group"
+        true, median = true_group[quantity], estimates.median()
+        error = parameter.to_link(median) - parameter.to_link(true)
+        rows.append(("group", quantity, name, "", true, median, error))
+        if not simulation.hierarchy.is_group:
+            continue
+        if condition:
+            own = parameter.from_link(simulation.people @ weights)
+        else:
+            own, true, spread = (
+                values[name].values[0, 0],
+                true_group[f"{name}_spread"],
+                linked.std(ddof=1),
+            )
+            rows.append(("group", f"{name}_spread", name, "", true, spread, spread - true))
+        own = own[table[label].notna()]
+        people = zip(estimates.index, own, estimates, linked - parameter.to_link(own), strict=True)
+        rows += [("individual", label, name, *person) for person in people]
+    return pd.DataFrame(rows, columns=[*COLUMNS[1:7], "link_error"])

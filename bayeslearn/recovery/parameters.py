@@ -1,0 +1,147 @@
+"""Parameter recovery: simulate with known values, fit, and compare."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayeslearn.catalogue.configure import as_model
+from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.records import to_record
+from bayeslearn.classical.space import check_individual
+from bayeslearn.errors import InputError, unknown
+from bayeslearn.recovery.accuracy import KEYS, accuracy, trade_offs
+from bayeslearn.recovery.estimates import estimate_true_values
+from bayeslearn.recovery.experiment import read_experiment
+from bayeslearn.recovery.replicates import Replicates, run_replicates
+from bayeslearn.recovery.truth import TruthSource, read_truth
+
+METHOD_NAMES = {"bayes": "hierarchical Bayes", "ml": "maximum likelihood"}
+LEVEL_NAMES = {"group": "the group's values", "individual": "differences between people"}
+_METHODS = {"bayes": ("bayes",), "ml": ("ml",), "both": ("bayes", "ml")}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recovery:
+    """How well one model's parameters came back from simulated experiments."""
+
+    model: Model
+    design: str
+    truth: str
+    interval: float
+    size: tuple[int, int]  # people, and trials per person
+    replicates: Replicates
+
+    @property
+    def estimates(self) -> pd.DataFrame:
+        """Every true value with its estimate, from converged and unconverged fits alike."""
+        return self.replicates.rows
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Bias, RMSE, correlation and coverage, each with a 95% interval, and a judgement."""
+        return accuracy(self.estimates, self.interval)
+
+    @cached_property
+    def trade_offs(self) -> pd.DataFrame:
+        """Which errors go together: a row for each pair of quantities."""
+        return trade_offs(self.estimates)
+
+    @property
+    def findings(self) -> dict[str, list[str]]:
+        """For each method and level, what is measured well, roughly and poorly."""
+        found = {}
+        for (method, level), part in self.table.reset_index().groupby(KEYS[:2], sort=False):
+            groups = {
+                f"Measured {grade}": part["measured"] == grade
+                for grade in ("well", "roughly", "poorly")
+            }
+            groups["Not judged, for want of variation"] = part["measured"] == "not judged"
+            groups["Intervals miss the true value too often"] = part["undercovered"]
+            found[f"{METHOD_NAMES[method]}, {LEVEL_NAMES[level]}"] = [
+                f"{words}: {', '.join(part['quantity'][chosen])}."
+                for words, chosen in groups.items()
+                if chosen.any()
+            ]
+        return found
+
+    @property
+    def verdict(self) -> str:
+        return "\n".join(f"By {about}. {' '.join(x)}" for about, x in self.findings.items())
+
+    def __repr__(self) -> str:
+        heading = f"Recovery of {self.model.name} on simulated data: {self.design}"
+        table = self.table[["bias", "rmse", "correlation", "coverage", "measured"]].round(3)
+        return "\n".join([heading, str(self.replicates), self.verdict, table.to_string()])
+
+
+def recover(
+    model: str | Model,
+    design: Any,
+    replicates: int = 100,
+    *,
+    seed: int | None = None,
+    method: str = "bayes",
+    truth: TruthSource = "prior",
+    interval: float = 0.9,
+    participants: int | None = None,
+    trials: int | None = None,
+    sampler: Mapping[str, Any] | None = None,
+    out: str | Path | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    progress: bool = True,
+    **reading: Any,
+) -> Recovery:
+    """Simulate the design `replicates` times, fit each, and compare estimates with true values.
+
+    Args:
+        design: a design's name, or trials whose schedule of cues and outcomes is used.
+        seed: gives the same results wherever the replicates run. By default, that of `out`.
+        method: "bayes", "ml" or "both".
+        truth: "prior"; "typical"; a fit, or its path, for draws of its group's values; or a
+            mapping such as {"boundary": 1.2, "boundary_spread": 0.1} of group medians, and of
+            spreads and effects on the link scale, with typical values for the rest.
+        interval: the probability of the posterior intervals whose coverage is counted.
+        participants, trials: another size for the design; `trials` is per person.
+        sampler: settings of `fit`, such as {"draws": 1000}.
+        out: a folder that keeps each replicate as it finishes. A rerun goes on from there.
+        workers: local processes; by default one per core.
+        scheduler: a Dask scheduler's address, or a client, to run on instead.
+        reading: options of `read_trials`, such as `deadline` and `scale`.
+    """
+    model = as_model(model)
+    if method not in _METHODS:
+        raise unknown("method", method, _METHODS)
+    if not isinstance(interval, Real) or not 0 < interval < 1:
+        raise InputError(f"interval must lie between 0 and 1, not {interval!r}.")
+    experiment = read_experiment(model, design, participants, trials, reading)
+    example = experiment.example(model)
+    if method != "bayes":
+        check_individual(example.likelihood)
+    values = read_truth(truth, example)
+    job = partial(estimate_true_values, model, experiment, values, _METHODS[method], interval)
+    finished = run_replicates(
+        {model.name: job},
+        {
+            "analysis": "parameter recovery",
+            "model": to_record(model),
+            "design": experiment.identity(model),
+            "truth": values.identity,
+            "method": method,
+            "interval": interval,
+        },
+        replicates=replicates,
+        seed=seed,
+        sampler=sampler,
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        progress=progress,
+    )
+    about = experiment.describe(model), values.description, interval, experiment.size(model)
+    return Recovery(model, *about, finished)
