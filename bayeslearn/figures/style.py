@@ -2,12 +2,13 @@
 
 import io
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -23,6 +24,7 @@ BAND = 0.22  # opacity of an interval
 LABEL_SIZE, SMALL_SIZE = 9, 8  # points
 PAGE_WIDTH = 7.2  # inches: a journal's two columns
 FORMATS = ("png", "svg", "pdf")
+_GOLDEN = 0.618034  # its multiples spread points evenly, without random numbers
 
 # Journals refuse Type 3 fonts. Without dates and random identifiers, a rerun gives the same bytes.
 _SAVING: Any = {"pdf.fonttype": 42, "svg.hashsalt": "bayeslearn"}
@@ -37,6 +39,8 @@ class Plate:
     title: str
     caption: str
     figure: Figure
+    topic: str = ""  # "comparison", "checks", "estimates" or "classical", to sort a report by
+    model: str | None = None  # where the figure is of one model alone
 
 
 def plain(text: object, longest: int = 40) -> str:
@@ -79,6 +83,7 @@ def panels(
     for panel in axes[:count]:
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=SMALL_SIZE, length=2.5)
+        panel.locator_params(nbins=5)
         panel.xaxis.label.set_fontsize(LABEL_SIZE)
         panel.yaxis.label.set_fontsize(LABEL_SIZE)
     if simulated:
@@ -93,6 +98,27 @@ def title(panel: Axes, *lines: object, longest: int = 40) -> None:
     text = "\n".join(plain(line, longest) for line in lines)
     # A fixed height spares the layout a search for one.
     panel.set_title(text, size=LABEL_SIZE, loc="left", y=1.0, pad=4)
+
+
+def swarm(panel: Axes, values: np.ndarray, row: int, colour: str) -> Any:
+    """A dot for each value, spread evenly over the height of a row."""
+    scatter = (np.arange(len(values)) + 0.8) * _GOLDEN % 1 - 0.5
+    alpha = 0.7 if len(values) <= 100 else 0.3
+    return panel.plot(values, row + 0.55 * scatter, "o", color=colour, ms=3.5, mew=0, alpha=alpha)[
+        0
+    ]
+
+
+def label_axes(axes: Sequence[Axes], x: str, y: str) -> None:
+    """Label panels that show the same quantities: x under each column, y once at the side."""
+    spec = axes[0].get_subplotspec()
+    columns = spec.get_geometry()[1] if spec else 1
+    for panel in axes[-columns:]:
+        panel.set_xlabel(x)
+    if len(axes) <= columns:
+        axes[0].set_ylabel(y)
+    else:
+        axes[0].figure.supylabel(y, size=LABEL_SIZE)
 
 
 def legend(figure: Figure, entries: Mapping[str, Any], columns: int = 3) -> None:

@@ -1,0 +1,15 @@
+from .curves import learning_curves as learning_curves
+from .curves import mean_response_times as mean_response_times
+from .curves import observed_by_block as observed_by_block
+from .curves import worst_fitted as worst_fitted
+from .evidence import bic_differences as bic_differences
+from .parameters import condition_estimates as condition_estimates
+from .parameters import estimates as estimates
+from .plates import for_experiment as for_experiment
+from .quantiles import error_minus_correct as error_minus_correct
+from .quantiles import quantile_probability as quantile_probability
+from .quantiles import rt_quantiles as rt_quantiles
+from .ratings import response_histograms as response_histograms
+from .ratings import terminal_strengths as terminal_strengths
+from .style import Plate as Plate
+from .style import save as save

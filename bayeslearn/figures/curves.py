@@ -1,0 +1,136 @@
+"""Behaviour over the course of a run."""
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayeslearn.figures import marks, style
+from bayeslearn.figures.marks import Predictions
+from bayeslearn.figures.ratings import histogram
+from bayeslearn.prediction.result import Prediction
+
+_LIKELIER = "Proportion choosing\nthe likelier category"
+_MEAN_RT = "Mean RT (s)"
+_PROPORTION = (-0.03, 1.03)
+
+
+def _response_curve(data: xr.Dataset) -> tuple[str, str]:
+    """The statistic that shows learning, and its axis label."""
+    if "mean_response" in data:
+        return "mean_response", "Mean response (scale units)"
+    if data.attrs["cues"] != "probability":
+        return "chose_likelier", _LIKELIER
+    category = data.attrs["category"]
+    return "chose_a", "Proportion choosing A" + f" ({style.plain(category, 16)})" * (
+        category != "A"
+    )
+
+
+def _checked_curves(predictions: list[Prediction], statistic: str, label: str) -> Figure:
+    data = predictions[0].data
+    figure, axes = marks.cue_panels(predictions[0])
+    key = {}
+    for cue, panel in enumerate(axes):
+        x = marks.block_axis(panel, data)
+        key[marks.OBSERVED] = marks.dots(panel, x, data[statistic].values[:, cue])
+        for i, prediction in enumerate(predictions):
+            key[prediction.label] = marks.band(
+                panel, x, prediction.data[statistic].values[:, cue], i
+            )
+        if "mean_outcome" in data:
+            level = data["mean_outcome"].values[cue]
+            key["Mean outcome"] = panel.axhline(level, color=style.GREY, lw=0.7, ls=":")
+    style.label_axes(axes, data.attrs["blocks"], label)
+    style.legend(figure, key)
+    return figure
+
+
+def learning_curves(predictions: Predictions) -> Figure:
+    """Choices or ratings by block, with a panel for each cue and a band for each model."""
+    found = marks.listed(predictions)
+    statistic, label = _response_curve(found[0].data)
+    figure = _checked_curves(found, statistic, label)
+    if statistic == "chose_a":
+        figure.axes[0].set_ylim(*_PROPORTION)
+    return figure
+
+
+def mean_response_times(predictions: Predictions) -> Figure:
+    """Mean RT by block, with a panel for each cue and a band for each model."""
+    return _checked_curves(marks.listed(predictions, "mean_rt"), "mean_rt", _MEAN_RT)
+
+
+def observed_by_block(prediction: Prediction) -> Figure:
+    """The data alone, ± 1 SE over people, with a line per cue (Sewell et al., Figs. 4 and 5)."""
+    data = marks.listed(prediction)[0].data
+    shown = [_response_curve(data), *[("mean_rt", _MEAN_RT)] * ("mean_rt" in data)]
+    figure, axes = style.panels(len(shown), size=(3.4, 2.6), simulated=prediction.simulated)
+    key, cues = {}, data["cue"].values
+    for panel, (statistic, label) in zip(axes, shown, strict=True):
+        x = marks.block_axis(panel, data)
+        step = 0.2 * np.diff(x).min() / len(cues) if len(x) > 1 else 0.02
+        for i, cue in enumerate(cues):
+            key[marks.cue_title(data, cue)] = panel.errorbar(
+                x + step * (i - (len(cues) - 1) / 2),  # apart, so that error bars do not hide
+                data[statistic].values[0, i],
+                data[f"{statistic}_sem"].values[i],
+                color=style.colour(i),
+                marker=style.marker(i),
+                markersize=4,
+                linewidth=1,
+                elinewidth=0.7,
+            )
+        panel.set(xlabel=data.attrs["blocks"], ylabel=label)
+    if shown[0][0] == "chose_a":
+        axes[0].set_ylim(*_PROPORTION)
+    style.legend(figure, key, columns=4)
+    return figure
+
+
+def worst_fitted(prediction: Prediction, count: int = 4, *, colour: int = 0) -> Figure:
+    """The `count` people with the highest `misfit`, a column each, against their predictions."""
+    data, misfit = marks.listed(prediction)[0].data, prediction.misfit.head(max(1, count))
+    rows = [name for name in _OWN_LABELS if name in data]
+    people = list(misfit.index) or list(data["participant"].values[:1])
+    figure, axes = style.panels(
+        len(rows) * len(people),
+        len(people),
+        size=(2.4, 1.8),
+        simulated=prediction.simulated,
+        sharey="row",
+    )
+    for column, person in enumerate(people):
+        remark = [f"misfit {misfit[person]:.1f}"] if person in misfit.index else []
+        style.title(axes[column], f"Participant {person}", *remark, longest=24)
+        for row, name in enumerate(rows):
+            panel = axes[row * len(people) + column]
+            values = data[name].sel(participant=person).values
+            key = _own_panel(panel, data, name, values, colour)
+            panel.set_ylabel("" if column else _OWN_LABELS[name])
+            if not column and not row:
+                style.legend(
+                    figure, dict(zip((marks.OBSERVED, prediction.label), key, strict=True))
+                )
+    return figure
+
+
+_OWN_LABELS = {
+    "own_chose_likelier": _LIKELIER,
+    "own_rt_quantile": "RT quantiles\n.1, .5, .9 (s)",
+    "own_distance": "Distance from mean\noutcome (scale units)",
+    "own_histogram": "Proportion of\nresponses",
+}
+
+
+def _own_panel(panel: Axes, data: xr.Dataset, name: str, values: np.ndarray, colour: int) -> tuple:
+    if name == "own_histogram":
+        panel.set_xlabel("Response (scale units)")
+        x = data["bin"].values
+        return histogram(panel, x, values[0]), marks.band(panel, x, values, colour)
+    x = marks.block_axis(panel, data)
+    panel.set_xlabel(data.attrs["blocks"])
+    if name == "own_chose_likelier":
+        panel.set_ylim(*_PROPORTION)
+    lines = np.moveaxis(np.atleast_3d(values), 2, 0)
+    return [(marks.dots(panel, x, y), marks.band(panel, x, y, colour)) for y in lines][0]

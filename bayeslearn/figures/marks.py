@@ -1,0 +1,89 @@
+"""What the figures of predictive checks share: data as dots, models as lines in bands."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from bayeslearn.errors import InputError
+from bayeslearn.figures import style
+from bayeslearn.prediction.result import Prediction
+
+Predictions = Prediction | Sequence[Prediction]
+OBSERVED = "Observed"
+
+
+def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
+    """Predictions that can share a figure of `statistic`."""
+    found = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
+    if not found or not all(isinstance(x, Prediction) for x in found):
+        raise InputError("This figure takes what bayeslearn.predict returns.")
+    for prediction in found:
+        if statistic and statistic not in prediction.data:
+            raise InputError(
+                f"{prediction.model} is a {prediction.kind} model, so it has no {statistic} to "
+                "draw. figures.for_experiment chooses the figures that suit a model."
+            )
+        if not prediction.same_data(found[0]):
+            raise InputError(
+                f"{found[0].model} and {prediction.model} are checked against different trials "
+                "or groupings. Draw them in separate figures."
+            )
+    return found
+
+
+def balanced(count: int, most: int = 4) -> int:
+    """The number of columns that fills the fewest rows most evenly."""
+    return math.ceil(count / math.ceil(count / most))
+
+
+def cue_title(data: xr.Dataset, cue: object) -> str:
+    return f"Cue {cue}" if data.attrs["cues"] == "cue" and cue != "no cue" else str(cue)
+
+
+def cue_panels(
+    prediction: Prediction, height: float = 1.8, sharey: bool = True
+) -> tuple[Figure, list[Axes]]:
+    cues = prediction.data["cue"].values
+    size = (2.6, height if len(cues) > 4 else 2.1)
+    figure, axes = style.panels(
+        len(cues),
+        balanced(len(cues)),
+        size=size,
+        simulated=prediction.simulated,
+        sharex=True,
+        sharey=sharey,
+    )
+    for panel, cue in zip(axes, cues, strict=True):
+        style.title(panel, cue_title(prediction.data, cue), longest=24)
+    return figure, axes
+
+
+def block_axis(panel: Axes, data: xr.Dataset) -> np.ndarray:
+    """Where the blocks stand."""
+    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    return data["block_centre"].values
+
+
+def band(panel: Axes, x: np.ndarray, values: np.ndarray, index: int) -> Any:
+    """Model `index`'s line and interval, from (value, x) `values`."""
+    _, predicted, lower, upper = values
+    colour = style.colour(index)
+    area = panel.fill_between(x, lower, upper, color=colour, alpha=style.BAND, linewidth=0)
+    (line,) = panel.plot(x, predicted, color=colour, linestyle=style.dash(index), linewidth=1.2)
+    # A cell without neighbours has no line to be part of.
+    present = np.pad(np.isfinite(predicted), 1)
+    if (alone := present[1:-1] & ~present[:-2] & ~present[2:]).any():
+        panel.vlines(x[alone], lower[alone], upper[alone], colour, alpha=style.BAND, linewidth=7)
+        panel.plot(x[alone], predicted[alone], "_", color=colour, markersize=7)
+    return area, line
+
+
+def dots(panel: Axes, x: np.ndarray, values: np.ndarray, marker: str = "o") -> Any:
+    """The observations, from (value, x) `values`."""
+    return panel.plot(x, values[0], marker, color=style.INK, markersize=3.2, zorder=3)[0]

@@ -1,0 +1,79 @@
+"""Estimates of a model's parameters."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from bayeslearn.catalogue.parameters import Parameter
+from bayeslearn.errors import InputError
+from bayeslearn.figures import marks, style
+from bayeslearn.inference.result import Fit
+
+_UNITS = {"": "", "s": " (s)", "scale": " (scale units)"}
+_MOST_NAMED = 12  # people whose identifiers fit on an axis
+_WIDE = 30  # a ratio of largest to smallest that calls for a logarithmic axis
+
+
+def _axis_label(parameter: Parameter) -> str:
+    return style.plain(f"{parameter.name}, {parameter.symbol}", 32) + _UNITS[parameter.unit]
+
+
+def _log_if_wide(panel: Axes, smallest: float, largest: float) -> None:
+    if 0 < smallest * _WIDE < largest:
+        panel.set_xscale("log")
+        panel.xaxis.set_major_locator(LogLocator(numticks=5))
+        panel.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        panel.xaxis.set_minor_formatter(NullFormatter())
+
+
+def estimates(fit: Fit, *, colour: int = 0) -> Figure:
+    """Each person's posterior median and 95% interval, in order of size, over the group's."""
+    parameters, count = fit.model.parameters(fit.trials.scale), len(fit.trials.participants)
+    group, people = fit.summary(), fit.summary("individual")
+    figure, axes = style.panels(
+        len(parameters),
+        marks.balanced(len(parameters), 3),
+        size=(2.4, float(np.clip(0.8 + 0.1 * count, 1.1, 2.0))),
+        simulated=fit.trials.simulated,
+    )
+    key, hue, rank = {}, style.colour(colour), np.arange(1, count + 1)
+    for panel, (name, parameter) in zip(axes, parameters.items(), strict=True):
+        own = people[people["parameter"] == name].sort_values("median", kind="stable")
+        width = float(np.clip(60 / count, 0.15, 1.2))
+        lines = panel.hlines(rank, own["lower"], own["upper"], hue, linewidth=width, alpha=0.5)
+        (points,) = panel.plot(own["median"], rank, "o", color=hue, ms=max(1.2, 2.8 * width), mew=0)
+        key["Participant: median and 95% interval"] = lines, points
+        if count > 1:
+            whole = group.loc[f"{name}_group"]
+            area = panel.axvspan(whole["lower"], whole["upper"], color=style.PALE, lw=0, zorder=0)
+            line = panel.axvline(whole["median"], color=style.INK, linewidth=0.9)
+            key["Group median and 95% interval"] = area, line
+        if count <= _MOST_NAMED:
+            panel.set_yticks(rank, [style.plain(person, 10) for person in own["participant"]])
+            panel.set_ylim(0.4, count + 0.6)
+        panel.set_xlabel(_axis_label(parameter))
+        _log_if_wide(panel, own["lower"].min(), own["upper"].max())
+    figure.supylabel("Participant" + ", ranked" * (count > _MOST_NAMED), size=style.LABEL_SIZE)
+    style.legend(figure, key)
+    return figure
+
+
+def condition_estimates(fit: Fit, *, colour: int = 0) -> Figure:
+    """The group's median and 95% interval at each level of the model's effects."""
+    parameters, group = fit.model.parameters(fit.trials.scale), fit.summary()
+    levels = {
+        name: group[group.index.str.startswith(f"{name}_level[")] for name in fit.model.effects
+    }
+    if not levels:
+        raise InputError(f"No parameter of {fit.model.name} varies by condition.")
+    height = 0.8 + 0.2 * max(map(len, levels.values()))
+    figure, axes = style.panels(len(levels), 2, size=(3.4, height), simulated=fit.trials.simulated)
+    for panel, (name, table) in zip(axes, levels.items(), strict=True):
+        rows = np.arange(len(table))
+        panel.hlines(rows, table["lower"], table["upper"], style.colour(colour), linewidth=1.2)
+        panel.plot(table["median"], rows, "o", color=style.colour(colour), markersize=4)
+        panel.set_yticks(rows, [style.plain(label, 30) for label in table["condition"]])
+        panel.set(xlabel=_axis_label(parameters[name]), ylim=(len(table) - 0.4, -0.6))
+    axes[0].set_ylabel("Condition")
+    return figure

@@ -1,0 +1,135 @@
+"""The shapes of RT distributions."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bayeslearn.figures import marks, style
+from bayeslearn.figures.marks import Predictions
+from bayeslearn.prediction.result import Prediction
+
+
+def _say_if_empty(panel: Axes, values: np.ndarray) -> None:
+    if np.isnan(values).all():
+        place: Any = {"transform": panel.transAxes, "ha": "center", "va": "center"}
+        panel.text(0.5, 0.5, "Too few\nresponses", size=style.SMALL_SIZE, color=style.GREY, **place)
+
+
+def rt_quantiles(prediction: Prediction, *, colour: int = 0) -> Figure:
+    """Five RT quantiles by block, for each cue's correct responses and errors."""
+    data = marks.listed(prediction, "rt_quantile")[0].data
+    cues, values = data["cue"].values, data["rt_quantile"].values
+    figure, axes = style.panels(
+        2 * len(cues),
+        4,
+        size=(2.6, 1.9 if len(cues) <= 4 else 1.5),
+        simulated=prediction.simulated,
+        sharex=True,
+        sharey=True,
+    )
+    key = {}
+    for panel, (cue, response) in zip(axes, np.ndindex(len(cues), 2), strict=True):
+        heading = marks.cue_title(data, cues[cue]), ("correct", "errors")[response]
+        style.title(panel, *heading, longest=24)
+        x, cell = marks.block_axis(panel, data), values[:, cue, :, response]
+        _say_if_empty(panel, cell)
+        for i, level in enumerate(data["quantile"].values):
+            # A shape for each quantile, so that a dot is not read against the wrong band.
+            key[f"Observed {level:g}"] = marks.dots(panel, x, cell[..., i], style.marker(i))
+            band = marks.band(panel, x, cell[..., i], colour)
+    style.label_axes(axes, data.attrs["blocks"], "RT quantile (s)")
+    style.legend(figure, key | {prediction.label: band})
+    return figure
+
+
+def quantile_probability(prediction: Prediction, *, colour: int = 0) -> Figure:
+    """RT quantiles against the proportion of each response, with blocks as numerals and the
+    model as joined circles (Sewell et al., Figs. 6, 8 and 9)."""
+    data = marks.listed(prediction, "rt_quantile")[0].data
+    correct = data["chose_likelier"].values[:2]
+    return probability_panels(
+        [marks.cue_title(data, cue) for cue in data["cue"].values],
+        np.stack([correct, 1 - correct], axis=-1),
+        data["rt_quantile"].values[:2],
+        prediction.label,
+        prediction.simulated,
+        colour,
+    )
+
+
+def probability_panels(
+    cues: list[str],
+    proportions: np.ndarray,
+    quantiles: np.ndarray,
+    model: str,
+    simulated: bool,
+    colour: int,
+) -> Figure:
+    """From (observed or predicted, cue, block, response) proportions, and their quantiles."""
+    figure, axes = style.panels(
+        len(cues),
+        2 if len(cues) <= 6 else 3,
+        size=(3.4, 2.4 if len(cues) <= 6 else 2.0),
+        simulated=simulated,
+        sharex=True,
+        sharey=True,
+    )
+    numeral: Any = {"size": 7, "color": style.INK, "ha": "center", "va": "center_baseline"}
+    for cue, panel in enumerate(axes):
+        style.title(panel, cues[cue], longest=30)
+        _say_if_empty(panel, quantiles[:, cue])
+        panel.axvline(0.5, color=style.PALE, linewidth=0.7, zorder=0)
+        for response in range(2):
+            lines = panel.plot(
+                proportions[1, cue, :, response],
+                quantiles[1, cue, :, response],
+                "o-",
+                color=style.colour(colour),
+                markerfacecolor="none",
+                markersize=4,
+                markeredgewidth=0.7,
+                linewidth=0.7,
+            )
+        for block, response, level in np.argwhere(np.isfinite(quantiles[0, cue])):
+            at = proportions[0, cue, block, response], quantiles[0, cue, block, response, level]
+            panel.text(*at, str(block + 1), in_layout=False, **numeral)
+            panel.update_datalim([at])
+    axes[0].set_xlim(-0.03, 1.03)
+    axes[0].autoscale(axis="y")
+    (sample,) = axes[0].plot([], [], linestyle="", marker="$1$", markeredgewidth=0, color=style.INK)
+    style.label_axes(axes, "Response proportion", "RT quantile (s)")
+    style.legend(figure, {"Observed, by block": sample, model: lines[0]})
+    return figure
+
+
+def error_minus_correct(predictions: Predictions) -> Figure:
+    """How much slower errors are at each quantile, by cue strength and block (Sewell et al.,
+    Fig. 7)."""
+    found = marks.listed(predictions, "error_minus_correct")
+    data = found[0].data
+    strengths, blocks, x = (data[name].values for name in ("strength", "block", "quantile"))
+    figure, axes = style.panels(
+        len(strengths) * len(blocks),
+        marks.balanced(len(blocks), 6),
+        size=(1.8, 1.8),
+        simulated=found[0].simulated,
+        sharex=True,
+        sharey=True,
+    )
+    key, unit = {}, "Block" if data.attrs["blocks"] == "Block" else "Trials"
+    for panel, (row, block) in zip(axes, np.ndindex(len(strengths), len(blocks)), strict=True):
+        style.title(panel, strengths[row].capitalize(), f"{unit} {blocks[block]}")
+        panel.axhline(0, color=style.PALE, linewidth=0.7, zorder=0)
+        cells = [
+            prediction.data["error_minus_correct"].values[:, row, block] for prediction in found
+        ]
+        _say_if_empty(panel, np.array(cells))
+        key[marks.OBSERVED] = marks.dots(panel, x, cells[0])
+        for i, prediction in enumerate(found):
+            key[prediction.label] = marks.band(panel, x, cells[i], i)
+    axes[0].set(xlim=(0, 1), xticks=x, xticklabels=[f"{level:g}"[1:] for level in x])
+    style.label_axes(axes, "Quantile", "Error RT − correct RT (s)")
+    style.legend(figure, key)
+    return figure

@@ -1,0 +1,143 @@
+"""Predictive checks: the experiment is simulated many times, and summarised as the data are."""
+
+from collections.abc import Sequence
+from typing import Any, overload
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.errors import InputError
+from bayeslearn.inference.likelihood import Likelihood, bind
+from bayeslearn.inference.result import Fit
+from bayeslearn.inference.settings import check_count
+from bayeslearn.prediction import layout, result, statistics
+from bayeslearn.prediction.behaviour import Simulator, is_one_step_ahead, observed
+from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
+from bayeslearn.prediction.parameters import posterior_draws, table_coefficients
+from bayeslearn.prediction.result import Prediction
+from bayeslearn.prediction.terminal import terminal_strengths
+
+_USUAL_DRAWS, _FEWEST_DRAWS = 100, 40  # a 95% interval needs 39
+_TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws
+_TERMINAL_DRAWS = 20
+
+
+@overload
+def predict(fits: Fit, **options: Any) -> Prediction: ...
+@overload
+def predict(fits: Sequence[Fit], **options: Any) -> list[Prediction]: ...
+def predict(fits: Fit | Sequence[Fit], **options: Any) -> Prediction | list[Prediction]:
+    """Posterior predictive checks of a fit, or of each in a list.
+
+    Without options, the result is kept in `fit.analyses` and saved with the fit.
+
+    Options:
+        draws: how many simulations; by default 100, and down to 40 for very large files.
+        by: a column, or several, to group trials by in place of the cue.
+        blocks: cut each run into this many stretches, in place of the file's blocks.
+        seed: by default, the fit's.
+    """
+    if isinstance(fits, list | tuple):
+        return [predict(fit, **options) for fit in fits]
+    if not isinstance(fits, Fit):
+        raise InputError(f"predict takes a fit or a list of fits, not a {type(fits).__name__}.")
+    if not options and "prediction" in fits.analyses:
+        return Prediction(fits.analyses["prediction"])
+    count = _draw_count(fits.likelihood, options.get("draws"))
+    settings = {"seed": fits.seed} | options | {"draws": count}
+    data = _check(fits.likelihood, posterior_draws(fits, count), result.POSTERIOR, **settings)
+    if not options:
+        fits.analyses["prediction"] = data
+    return Prediction(data)
+
+
+def predict_ml(
+    model: str | Model, trials: Any, estimates: pd.DataFrame, **options: Any
+) -> Prediction:
+    """The same checks from each person's point estimates, as `fit_ml` gives them.
+
+    The intervals then hold only the noise of responding. Options are those of `predict`.
+    """
+    likelihood = bind(model, trials)
+    settings = {"seed": 0} | options | {"draws": _draw_count(likelihood, options.get("draws"))}
+    coefficients = table_coefficients(likelihood, estimates)[None]
+    return Prediction(_check(likelihood, coefficients, result.MAXIMUM_LIKELIHOOD, **settings))
+
+
+def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
+    if asked is None:
+        return int(np.clip(_TRIAL_BUDGET // len(likelihood.trials), _FEWEST_DRAWS, _USUAL_DRAWS))
+    check_count("draws", asked, 2)
+    return asked
+
+
+def _check(
+    likelihood: Likelihood,
+    coefficients: np.ndarray,
+    origin: str,
+    *,
+    draws: int,
+    seed: int,
+    by: str | Sequence[str] = (),
+    blocks: int | None = None,
+) -> xr.Dataset:
+    """Simulate from the (draw, person, coefficient) `coefficients` in turn, `draws` times."""
+    check_count("seed", seed, 0)
+    if blocks is not None:
+        check_count("blocks", blocks, 1)
+    trials = likelihood.trials
+    cues = layout.cue_groups(trials, by)
+    summarise = statistics.BY_KIND[trials.kind](trials, cues, layout.block_groups(trials, blocks))
+    # A stream of its own: data simulated with the same seed must not share these random numbers.
+    simulate = Simulator(likelihood, np.random.default_rng([seed, *b"predict"]))
+    seen = summarise(observed(trials))
+    stacks = {name: np.empty((draws, *np.shape(x))) for name, (_, x) in seen.items()}
+    variables, counts = summarise.constants(), np.zeros(())
+    for draw in range(draws):
+        behaviour = simulate(likelihood.values(coefficients[draw % len(coefficients)]))
+        for name, (_, values) in summarise(behaviour).items():
+            stacks[name][draw] = values
+        if isinstance(summarise, statistics.Ratings):
+            counts = counts + summarise.counts(behaviour.response)
+
+    for name, (dims, values) in seen.items():
+        variables[name] = ("value", *dims), np.stack([values, *_spread(stacks[name])])
+    own = [(x, stacks[name]) for name, (dims, x) in seen.items() if "participant" in dims]
+    variables["misfit"] = ("participant",), _misfit(own)
+    if trials.kind == "rating":
+        variables["own_predicted"] = ("participant", "cue", "bin"), statistics.shares(counts)
+        some = coefficients[:: max(1, len(coefficients) // _TERMINAL_DRAWS)]
+        terminal = terminal_strengths(likelihood, some, cues).astype(np.float32)
+        if likelihood.model.learner.signal == "nodes":
+            variables["terminal"] = ("participant", "cue", "node"), terminal
+        else:
+            variables["terminal"] = ("participant", "cue"), terminal[..., 0]
+    attrs = {
+        "model": likelihood.model.name,
+        "kind": trials.kind,
+        "parameters": origin,
+        "draws": draws,
+        "simulated": int(trials.simulated),
+        "one_step_ahead": int(is_one_step_ahead(likelihood)),
+    }
+    coords = summarise.coords | {"value": list(result.VALUES)}
+    return xr.Dataset(variables, coords, attrs | summarise.attrs)
+
+
+def _spread(simulations: np.ndarray) -> np.ndarray:
+    """(mean, lower, upper); NaN for a cell that most simulations leave empty."""
+    spread = np.stack([average(simulations), *central_interval(simulations, result.INTERVAL)])
+    return np.where(np.isfinite(simulations).mean(axis=0) >= 0.5, spread, np.nan)
+
+
+def _misfit(pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
+    """Each person's root mean square z score, with equal weight for each statistic."""
+    parts = []
+    for seen, simulations in pairs:
+        # With the observation among the simulations, a z score stays finite when they all agree.
+        together = np.concatenate([seen[None], simulations])
+        squares = ratio((seen - average(together)) ** 2, variance(together).round(14))
+        parts.append(average(squares.reshape(len(seen), -1).T))
+    return np.sqrt(average(np.array(parts)))
