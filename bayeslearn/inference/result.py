@@ -63,15 +63,19 @@ class Fit:
     @property
     def trial_terms(self) -> xr.Dataset:
         """The LOO and WAIC terms of each scored trial."""
-        if "trial_terms" not in self.analyses:
-            terms = pointwise.trial_terms(self.likelihood, self.coefficients())
-            self.analyses["trial_terms"] = terms
-        return self.analyses["trial_terms"]
+        return self.scores("trial_terms")
+
+    def scores(
+        self, name: Literal["trial_terms", "draw_terms"], cores: int | None = None
+    ) -> xr.Dataset:
+        """One of the results of `pointwise.score`, which is run if it has not been."""
+        if name not in self.analyses:
+            self.analyses.update(pointwise.score(self.likelihood, self.posterior, cores))
+        return self.analyses[name]
 
     def with_log_likelihood(self) -> xr.DataTree:
         """A copy of `trace` with the draws x trials array that `az.loo` reads. It can be large."""
-        chunks = pointwise.log_likelihood_chunks(self.likelihood, self.coefficients())
-        values = np.concatenate([terms for _, terms in chunks], axis=2)
+        values = pointwise.log_likelihood_array(self.likelihood, self.posterior)
         coords = {dim: self.posterior[dim] for dim in SAMPLE}
         coords["trial"] = self.trace["observed_data"]["trial"]
         trace = self.trace.copy()
