@@ -9,6 +9,9 @@ from .classical.maximum_likelihood import fit_ml as fit_ml
 from .classical.nesting import compare_quantile_fits as compare_quantile_fits
 from .classical.quantile_fit import QuantileFit as QuantileFit
 from .classical.quantiles import fit_quantiles as fit_quantiles
+from .comparison.compare import compare as compare
+from .comparison.result import Comparison as Comparison
+from .comparison.sensitivity import prior_sensitivity as prior_sensitivity
 from .data.designs import DESIGNS as DESIGNS
 from .data.trials import Trials as Trials
 from .data.trials import read_trials as read_trials
@@ -32,3 +35,4 @@ from .recovery.parameters import Recovery as Recovery
 from .recovery.parameters import recover as recover
 from .recovery.sweeps import Sweep as Sweep
 from .recovery.sweeps import sweep as sweep
+from .report.recovery import write_recovery_report as write_recovery_report
