@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
+from numbers import Real
 from typing import Any
 
 from bayeslearn.catalogue.model import Model
@@ -41,6 +42,10 @@ def model(
         name: what reports call the model.
     """
     include = _names(include)
+    tables = {"fixed": fixed, "priors": priors, "effects": effects, "ceilings": ceilings}
+    for option, table in tables.items():
+        if table is not None and not hasattr(table, "items"):
+            raise InputError(f"{option} must be a table with parameters' names as its keys.")
     if isinstance(base, str):
         catalogued, *suffixes = (part.strip() for part in base.split("+"))
         if catalogued not in MODELS:
@@ -74,6 +79,8 @@ def as_model(base: str | Model) -> Model:
 
 
 def _names(names: str | Iterable[str]) -> tuple[str, ...]:
+    if not isinstance(names, Iterable):
+        raise InputError(f"Expected a name or a list of names, not {names!r}.")
     return (names,) if isinstance(names, str) else tuple(names)
 
 
@@ -111,6 +118,8 @@ def _checked_prior(name: str, prior: Any) -> dict[str, float]:
             raise unknown(f"key in the prior of {name}:", key, keys)
         if key != "median":
             _positive(f"The {key} of {name}'s prior", value)
+        elif not isinstance(value, Real):
+            raise InputError(f"The median of {name}'s prior must be a number, not {value!r}.")
     return dict(prior)
 
 
@@ -131,12 +140,14 @@ def _check(model: Model) -> None:
     for name in model.ceilings:
         if known[name].link != "logit" or known[name].ceiling > 20:
             raise InputError(f"A ceiling must be on a bounded parameter and at most 20: {name}.")
+        if name in ("lapse", "rounding") and known[name].ceiling > 1:
+            raise InputError(f"{name} is a share of trials, so its ceiling cannot be above 1.")
     for name, value in model.fixed.items():
         if known[name].check(value).ndim:
             raise InputError(f"The fixed value of {name} must be one number.")
     for parameter in model.parameters().values():
         parameter.check(parameter.prior.median, interior=True)
-    check_non_decision(model.fixed)
+    check_non_decision({name: float(value) for name, value in model.fixed.items()})
 
 
 def check_non_decision(values: Mapping[str, Any]) -> None:

@@ -161,6 +161,8 @@ def _draw_in_turn(
     trials, draw = likelihood.trials, likelihood.model.response.draw()
     # Where the design gives no probabilities, each trial's category says which option pays.
     chance = np.where(np.isnan(trials.probability), (trials.outcome + 1) / 2, trials.probability)
+    # A missed response leaves a payoff unknown. Any other trial with no outcome gave no feedback.
+    chance[np.isnan(trials.outcome) & ~(trials.from_rewards & np.isnan(trials.response))] = np.nan
     response, rt, reward = np.full((3, len(trials)), np.nan)
     sequence: Sequence = likelihood.sequence()._replace(response=response, reward=reward)
     for position in range(1, trials.position.max() + 1):

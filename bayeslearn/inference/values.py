@@ -24,6 +24,8 @@ def trial_values(likelihood: Likelihood, given: Mapping[str, Any]) -> np.ndarray
     values = {name: np.full(len(likelihood.trials), x) for name, x in model.constants.items()}
     for name, value in given.items():
         values[name] = parameters[name].check(per_trial(name, value, likelihood.trials))
+    if model.constants.get("rounding") == 0 and values["rounding"].any():
+        raise InputError(f"rounding is switched off in {model.name}. Name it under `include`.")
     check_non_decision(values)
     return np.stack([values[name] for name in parameters])
 
@@ -34,6 +36,8 @@ def per_trial(name: str, value: Any, trials: CodedTrials) -> np.ndarray:
         if value not in trials.table:
             raise unknown(f"column for {name}:", value, trials.table)
         return trials.table[value].to_numpy()
+    if isinstance(value, pd.Series) and _reorders(value.index, trials):
+        value = value.reindex(trials.input_index)
     by_row = isinstance(value, pd.Series) and value.index.equals(trials.input_index)
     if isinstance(value, Mapping | pd.Series) and not by_row:
         labelled = {str(person): x for person, x in value.items()}
@@ -51,6 +55,13 @@ def per_trial(name: str, value: Any, trials: CodedTrials) -> np.ndarray:
         f"{name} needs one value, one per participant ({len(trials.participants)}) or one per row "
         f"({len(trials.input_index)}), not {values.size}."
     )
+
+
+def _reorders(index: pd.Index, trials: CodedTrials) -> bool:
+    """Whether these are the rows' labels, which might otherwise pass for participants'."""
+    rows = trials.input_index
+    same_size = len(index) == len(rows) > len(trials.participants)
+    return same_size and index.is_unique and bool(index.isin(rows).all())
 
 
 def log_likelihood(model: str | Model, trials: Any, parameters: Mapping[str, Any]) -> pd.Series:
