@@ -1,0 +1,193 @@
+"""What every model must satisfy. A model added to the catalogue is tested here unasked."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats import chisquare
+
+import bayeslearn as bl
+from bayeslearn.inference.likelihood import bind
+from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
+from tests.catalogue import table
+from tests.catalogue.table import SCALES, TABLE
+from tests.kernels.probes import gauss_legendre
+from tests.reference import equations
+
+every_model = pytest.mark.parametrize("model", TABLE.values(), ids=TABLE)
+every_model_and_scale = pytest.mark.parametrize(
+    ("model", "scale"),
+    [
+        pytest.param(model, scale, id=f"{name}-{scale[1]}")
+        for name, model in TABLE.items()
+        for scale in SCALES[: 2 if model.kind == "rating" else 1]
+    ],
+)
+RT_EDGES = np.r_[np.linspace(0, 1.5, 31), 2, 3]
+
+
+def test_the_awkward_trials_are_awkward():
+    trials = table.awkward_likelihood(TABLE["delta-diffusion"])[1].trials
+    assert set(trials.status) == {UNSCORED, SCORED, SLOW, FAST}
+    assert set((trials.cues >= 0).sum(axis=1)) == {0, 1, 2, 3}
+    assert np.isnan(trials.outcome).any()
+    assert (trials.position == 1).sum() == 6
+
+
+@every_model_and_scale
+def test_values_follow_the_equations(model, scale):
+    frame, likelihood = table.awkward_likelihood(model, scale)
+    coefficients = table.some_coefficients(likelihood, np.random.default_rng(1))
+    values = model.fixed.copy()
+    for name, parameter in likelihood.parameters.items():
+        own = coefficients[likelihood.trials.person, likelihood.columns[name]]
+        effects = (own[:, 1:] * likelihood.effects[name].within.T).sum(axis=1)
+        values[name] = parameter.from_link(own[:, 0] + effects)
+    learner, options = table.SLOW_LEARNERS[model.learner.name], table.reading(model, scale)
+    expected = equations.log_likelihood(learner, model.response.name, frame, values, **options)
+
+    close = {"rtol": 0, "atol": 1e-5 if model.kind == "timed-choice" else 1e-9}
+    assert_allclose(bl.log_likelihood(model, likelihood.trials, values), expected, **close)
+    pointwise = likelihood.pointwise(coefficients)
+    assert_allclose(pointwise, expected.fillna(0), **close)
+    by_person = np.bincount(likelihood.trials.person, pointwise)
+    assert_allclose(likelihood.totals(coefficients), by_person, rtol=1e-13)
+    assert_allclose(likelihood.with_gradient(coefficients)[0], by_person, rtol=1e-13)
+
+
+@every_model_and_scale
+@pytest.mark.parametrize("compounds", [True, False])
+def test_gradient_matches_finite_differences(model, scale, compounds):
+    frame = table.awkward_frame(model, scale=scale)
+    if not compounds:  # some kernels have a path of their own for this
+        frame["cue"] = frame["cue"].str[0]
+    likelihood = bind(model, bl.read_trials(frame, **table.reading(model, scale)))
+    coefficients = table.some_coefficients(likelihood, np.random.default_rng(2))
+    gradient = likelihood.with_gradient(coefficients)[1]
+    assert (gradient != 0).any(axis=0).all()
+    expected = table.finite_differences(likelihood, coefficients)
+    assert_allclose(gradient, expected, rtol=1e-5, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "yielding"),
+    [
+        ({}, "non_decision_range"),
+        ({"effects": {"non_decision": "condition + eeg"}}, "non_decision_range"),
+        ({"fixed": {"non_decision": 0.22}}, "non_decision_range"),
+        ({"shared": "non_decision_range"}, "non_decision"),
+        ({"fixed": {"non_decision_range": 0.6}}, "non_decision"),
+        (
+            {"shared": "non_decision_range", "effects": {"non_decision_range": "eeg"}},
+            "non_decision",
+        ),
+    ],
+)
+def test_gradient_where_the_non_decision_range_meets_its_limit(options, yielding):
+    _, likelihood = table.awkward_likelihood(bl.model("delta-diffusion", **options))
+    rng = np.random.default_rng(3)
+    coefficients = table.some_coefficients(likelihood, rng, non_decision_range=0.7)
+    values = dict(zip(likelihood.kernel_parameters, likelihood.values(coefficients), strict=True))
+    room = pd.Series(2 * values["non_decision"] - values["non_decision_range"])
+    assert_allclose(room.groupby(likelihood.trials.person).min(), 0, atol=1e-15)
+
+    gradient = likelihood.with_gradient(coefficients)[1]
+    assert not gradient[:, likelihood.columns[yielding]].any()
+    expected = table.finite_differences(likelihood, coefficients, step=1e-6)
+    assert_allclose(gradient, expected, rtol=1e-5, atol=1e-5)
+
+
+def history(model, scale):
+    """A run that ends on a trial with no outcome, which can be repeated without teaching."""
+    frame = table.awkward_frame(model, lengths=(20,), scale=scale)
+    frame.loc[19, ["cue", "outcome"]] = "x+y", None
+    return frame
+
+
+def repeated(frame, count, **columns):
+    return pd.concat([frame, frame.iloc[[-1] * count].assign(**columns)], ignore_index=True)
+
+
+def chances(model, frame, values, scale):
+    """Of each possible answer to the last trial. Timed choices are binned, and then comes none."""
+    options, weights = {}, 1.0
+    if model.kind == "rating":
+        options = {"scale": scale}
+        answers = {"response": np.arange(scale[0], scale[1] + scale[2] / 2, scale[2])}
+    elif model.kind == "choice":
+        answers = {"response": ["A", "B"]}
+    else:
+        rt, weights = gauss_legendre(RT_EDGES, 24)
+        options, weights = {"rt_unit": "s"}, np.r_[weights, weights, 1]
+        answers = {"response": [*"A" * rt.size, *"B" * rt.size, None], "rt": [*rt, *rt, 3]}
+    trials = bl.read_trials(repeated(frame, len(answers["response"]), **answers), **options)
+    mass = weights * np.exp(bl.log_likelihood(model, trials, values).to_numpy()[len(frame) :])
+    return np.add.reduceat(mass, np.arange(0, mass.size, 24 if "rt" in answers else 1))
+
+
+def values_for(model, scale):
+    return table.plain_values(model, table.awkward_likelihood(model, scale)[1].trials.scale)
+
+
+@every_model_and_scale
+def test_density_sums_to_one(model, scale):
+    total = chances(model, history(model, scale), values_for(model, scale), scale).sum()
+    assert total == pytest.approx(1, abs=1e-6 if model.kind == "timed-choice" else 1e-12)
+
+
+@every_model_and_scale
+def test_simulator_matches_density(model, scale):
+    count, values = 2_000 if model.learner.depends_on_choices else 30_000, values_for(model, scale)
+    options = {"scale": scale} if model.kind == "rating" else {}
+    frame = bl.simulate(model, repeated(history(model, scale), count), values, seed=4, **options)
+    expected = count * chances(model, frame[:20], values, scale)
+    drawn = frame[20:]
+    if model.kind == "rating":
+        cells = np.rint((drawn["response"] - scale[0]) / scale[2]).astype(int)
+    else:
+        cells = (drawn["response"] == "B").to_numpy(int)
+    if model.kind == "timed-choice":
+        bins = len(RT_EDGES) - 1
+        timed = cells * bins + np.digitize(drawn["rt"], RT_EDGES) - 1
+        cells = np.where(drawn["rt"] > RT_EDGES[-1], 2 * bins, timed)
+    observed = np.bincount(cells, minlength=expected.size)
+    # Rare answers join the least common of the others.
+    groups = np.where(expected < 10, np.where(expected < 10, np.inf, expected).argmin(), -1)
+    groups = np.unique(np.where(groups < 0, np.arange(groups.size), groups), return_inverse=True)[1]
+    pooled = (np.bincount(groups, x) for x in (observed, expected))
+    assert chisquare(*pooled, sum_check=False).pvalue > 1e-4
+
+
+@every_model
+def test_simulated_learning_has_no_slope_at_the_truth(model):
+    """The score has mean zero only if simulation and likelihood agree along whole sequences."""
+    people, values = 300, table.plain_values(model)
+    options = {"deadline": 1.0} if model.kind == "timed-choice" else {}
+    schedule = table.awkward_frame(model, lengths=(20,) * people)
+    frame = bl.simulate(
+        model, schedule.assign(response=schedule["response"].ffill()), values, seed=5, **options
+    )
+    likelihood = bind(model, bl.read_trials(frame, **options))
+    truth = np.zeros((people, likelihood.size))
+    for name, parameter in likelihood.parameters.items():
+        truth[:, likelihood.columns[name].start] = parameter.to_link(values[name])
+    slopes = likelihood.with_gradient(truth)[1]
+    assert np.abs(slopes.mean(axis=0) / slopes.std(axis=0) * people**0.5).max() < 4.5
+
+
+@every_model_and_scale
+def test_extreme_parameters_give_finite_values_and_gradients(model, scale):
+    """Anywhere within the bounds of maximum likelihood, and at their corners."""
+    _, likelihood = table.awkward_likelihood(model, scale)
+    rng, count = np.random.default_rng(6), 600
+    coefficients = rng.normal(0, 0.3, (count, likelihood.size))
+    for name, parameter in likelihood.parameters.items():
+        low, high = parameter.to_link(np.array(parameter.bounds))
+        if name == "non_decision" and model.fixed.get("lapse") == 0:
+            high = np.log(0.25)  # later than that, these trials really are impossible
+        share = rng.uniform(-0.5, 1.5, count).clip(0, 1)
+        coefficients[:, likelihood.columns[name].start] = low + share * (high - low)
+    totals, gradient = likelihood.with_gradient(coefficients, rng.integers(3, size=count))
+    assert np.isfinite(totals).all()
+    assert np.isfinite(gradient).all()
+    assert model.kind == "timed-choice" or (totals <= 0).all()
