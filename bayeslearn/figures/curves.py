@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from bayeslearn.figures import marks, style
 from bayeslearn.figures.marks import Predictions
-from bayeslearn.figures.ratings import histogram
+from bayeslearn.figures.ratings import histogram, on_scale
 from bayeslearn.prediction.result import Prediction
 
 _LIKELIER = "Proportion choosing\nthe likelier category"
@@ -18,7 +18,7 @@ _PROPORTION = (-0.03, 1.03)
 def _response_curve(data: xr.Dataset) -> tuple[str, str]:
     """The statistic that shows learning, and its axis label."""
     if "mean_response" in data:
-        return "mean_response", "Mean response (scale units)"
+        return "mean_response", on_scale("Mean response", data)
     if data.attrs["cues"] != "probability":
         return "chose_likelier", _LIKELIER
     category = data.attrs["category"]
@@ -84,7 +84,7 @@ def observed_by_block(prediction: Prediction) -> Figure:
         panel.set(xlabel=data.attrs["blocks"], ylabel=label)
     if shown[0][0] == "chose_a":
         axes[0].set_ylim(*_PROPORTION)
-    style.legend(figure, key, columns=4)
+    style.legend(figure, key)
     return figure
 
 
@@ -117,7 +117,7 @@ def worst_fitted(prediction: Prediction, count: int = 4, *, colour: int = 0) -> 
 
 _OWN_LABELS = {
     "own_chose_likelier": _LIKELIER,
-    "own_rt_quantile": "RT quantiles\n.1, .5, .9 (s)",
+    "own_rt_quantile": "RT quantiles (s)\n● .1  ■ .5  ▲ .9",
     "own_distance": "Distance from mean\noutcome (scale units)",
     "own_histogram": "Proportion of\nresponses",
 }
@@ -125,7 +125,7 @@ _OWN_LABELS = {
 
 def _own_panel(panel: Axes, data: xr.Dataset, name: str, values: np.ndarray, colour: int) -> tuple:
     if name == "own_histogram":
-        panel.set_xlabel("Response (scale units)")
+        panel.set_xlabel(on_scale("Response", data))
         x = data["bin"].values
         return histogram(panel, x, values[0]), marks.band(panel, x, values, colour)
     x = marks.block_axis(panel, data)
@@ -133,4 +133,8 @@ def _own_panel(panel: Axes, data: xr.Dataset, name: str, values: np.ndarray, col
     if name == "own_chose_likelier":
         panel.set_ylim(*_PROPORTION)
     lines = np.moveaxis(np.atleast_3d(values), 2, 0)
-    return [(marks.dots(panel, x, y), marks.band(panel, x, y, colour)) for y in lines][0]
+    drawn = [
+        (marks.dots(panel, x, y, style.marker(i)), marks.band(panel, x, y, colour))
+        for i, y in enumerate(lines)
+    ]
+    return drawn[0]

@@ -1,6 +1,5 @@
 """What the figures of predictive checks share: data as dots, models as lines in bands."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,11 +36,6 @@ def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
     return found
 
 
-def balanced(count: int, most: int = 4) -> int:
-    """The number of columns that fills the fewest rows most evenly."""
-    return math.ceil(count / math.ceil(count / most))
-
-
 def cue_title(data: xr.Dataset, cue: object) -> str:
     return f"Cue {cue}" if data.attrs["cues"] == "cue" and cue != "no cue" else str(cue)
 
@@ -53,7 +47,7 @@ def cue_panels(
     size = (2.6, height if len(cues) > 4 else 2.1)
     figure, axes = style.panels(
         len(cues),
-        balanced(len(cues)),
+        style.balanced(len(cues)),
         size=size,
         simulated=prediction.simulated,
         sharex=True,

@@ -7,7 +7,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from bayeslearn.catalogue.parameters import Parameter
 from bayeslearn.errors import InputError
-from bayeslearn.figures import marks, style
+from bayeslearn.figures import style
 from bayeslearn.inference.result import Fit
 
 _UNITS = {"": "", "s": " (s)", "scale": " (scale units)"}
@@ -33,7 +33,7 @@ def estimates(fit: Fit, *, colour: int = 0) -> Figure:
     group, people = fit.summary(), fit.summary("individual")
     figure, axes = style.panels(
         len(parameters),
-        marks.balanced(len(parameters), 3),
+        style.balanced(len(parameters), 3),
         size=(2.4, float(np.clip(0.8 + 0.1 * count, 1.1, 2.0))),
         simulated=fit.trials.simulated,
     )

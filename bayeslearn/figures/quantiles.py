@@ -1,11 +1,14 @@
 """The shapes of RT distributions."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.figures import marks, style
 from bayeslearn.figures.marks import Predictions
 from bayeslearn.prediction.result import Prediction
@@ -44,30 +47,47 @@ def rt_quantiles(prediction: Prediction, *, colour: int = 0) -> Figure:
     return figure
 
 
-def quantile_probability(prediction: Prediction, *, colour: int = 0) -> Figure:
-    """RT quantiles against the proportion of each response, with blocks as numerals and the
-    model as joined circles (Sewell et al., Figs. 6, 8 and 9)."""
+class _Columns(NamedTuple):
+    cues: list[str]
+    proportions: np.ndarray  # (observed or predicted, cue, block, correct or error)
+    quantiles: np.ndarray  # the same, by quantile
+    model: str
+    simulated: bool
+
+
+def _from_prediction(prediction: Prediction) -> _Columns:
     data = marks.listed(prediction, "rt_quantile")[0].data
     correct = data["chose_likelier"].values[:2]
-    return probability_panels(
+    return _Columns(
         [marks.cue_title(data, cue) for cue in data["cue"].values],
         np.stack([correct, 1 - correct], axis=-1),
         data["rt_quantile"].values[:2],
         prediction.label,
         prediction.simulated,
-        colour,
     )
 
 
-def probability_panels(
-    cues: list[str],
-    proportions: np.ndarray,
-    quantiles: np.ndarray,
-    model: str,
-    simulated: bool,
-    colour: int,
-) -> Figure:
-    """From (observed or predicted, cue, block, response) proportions, and their quantiles."""
+def _from_quantile_fit(fit: QuantileFit) -> _Columns:
+    def grid(table: pd.DataFrame, *more: str) -> xr.DataArray:
+        indexed = table.set_index(["probability", "block", "modal", *more])
+        return indexed[["observed", "predicted"]].to_xarray().to_array().sel(modal=[True, False])
+
+    proportions = grid(fit.choices)
+    return _Columns(
+        [f"P(A) = {p:g}" for p in proportions["probability"].values],
+        proportions.values,
+        grid(fit.quantiles, "quantile").values,
+        f"{fit.model.name} (G²)",
+        fit.trials.simulated,
+    )
+
+
+def quantile_probability(source: Prediction | QuantileFit, *, colour: int = 0) -> Figure:
+    """RT quantiles against the proportion of each response, with blocks as numerals and the
+    model as joined circles (Sewell et al., Figs. 6, 8 and 9)."""
+    cues, proportions, quantiles, model, simulated = (
+        _from_quantile_fit(source) if isinstance(source, QuantileFit) else _from_prediction(source)
+    )
     figure, axes = style.panels(
         len(cues),
         2 if len(cues) <= 6 else 3,
@@ -112,7 +132,7 @@ def error_minus_correct(predictions: Predictions) -> Figure:
     strengths, blocks, x = (data[name].values for name in ("strength", "block", "quantile"))
     figure, axes = style.panels(
         len(strengths) * len(blocks),
-        marks.balanced(len(blocks), 6),
+        style.balanced(len(blocks), 6),
         size=(1.8, 1.8),
         simulated=found[0].simulated,
         sharex=True,

@@ -16,11 +16,21 @@ from bayeslearn.prediction.result import Prediction
 MOST_LINES = 40  # people whose own weights are drawn
 
 
-def histogram(panel: Axes, centres: np.ndarray, shares: np.ndarray, **options: Any) -> Any:
+def on_scale(quantity: str, data: xr.Dataset) -> str:
+    low, high = data["node"].values[[0, -1]]
+    return f"{quantity} ({low:g} to {high:g})"
+
+
+def _edges(centres: np.ndarray) -> np.ndarray:
     half = (centres[1] - centres[0]) / 2
-    edges = np.append(centres - half, centres[-1] + half)
-    options = options or {"fill": True, "color": style.PALE}
-    return panel.stairs(np.nan_to_num(shares), edges, **options)
+    return np.append(centres - half, centres[-1] + half)
+
+
+def histogram(panel: Axes, centres: np.ndarray, shares: np.ndarray) -> Any:
+    """Pale bars, with an outline that stays in sight above any bands."""
+    heights, edges = np.nan_to_num(shares), _edges(centres)
+    bars = panel.stairs(heights, edges, fill=True, color=style.PALE, alpha=0.5)
+    return bars, panel.stairs(heights, edges, color=style.INK, linewidth=0.7, zorder=1.5)
 
 
 def response_histograms(predictions: Predictions, participant: object = None) -> Figure:
@@ -41,7 +51,7 @@ def response_histograms(predictions: Predictions, participant: object = None) ->
         else:
             key[marks.OBSERVED] = histogram(panel, x, data["own_responses"].loc[person].values[cue])
             outcomes = data["own_outcomes"].loc[person].values[cue]
-            key["Outcomes"] = histogram(panel, x, outcomes, color=style.INK, linewidth=0.7)
+            key["Outcomes"] = marks.dots(panel, x, np.where(outcomes > 0, outcomes, np.nan)[None])
         for i, prediction in enumerate(found):
             if participant is None:
                 mark = marks.band(panel, x, prediction.data["histogram"].values[:, cue], i)
@@ -50,10 +60,10 @@ def response_histograms(predictions: Predictions, participant: object = None) ->
                 (mark,) = panel.plot(x, shares, color=style.colour(i), ls=style.dash(i), lw=1.2)
             key[prediction.label] = mark
         panel.set_ylim(bottom=0)
-    whose = "" if participant is None else f" of participant {style.plain(participant, 14)}"
+    whose = "" if participant is None else f"of participant {style.plain(participant, 14)}"
     joint = "\n" if len(axes) <= 4 else " "
-    label = f"Proportion of responses{joint * bool(whose)}{whose.strip()}"
-    style.label_axes(axes, "Response (scale units)", label)
+    label = f"Proportion of responses{joint * bool(whose)}{whose}"
+    style.label_axes(axes, on_scale("Response", data), label)
     style.legend(figure, key)
     return figure
 
@@ -97,7 +107,7 @@ def _node_strengths(prediction: Prediction, colour: str) -> Figure:
         people = panel.plot(nodes, some.T, color=colour, linewidth=0.5, alpha=0.35)
         (mean,) = panel.plot(nodes, average(values[:, cue]), color=style.INK, linewidth=1.4)
         outcome = panel.axvline(data["mean_outcome"].values[cue], color=style.GREY, lw=0.8, ls=":")
-    style.label_axes(axes, "Node (scale units)", "Terminal ΣV")
+    style.label_axes(axes, on_scale("Node", data), "Terminal ΣV")
     key = {f"{prediction.label}: one person": people[0], "Mean over people": mean}
     style.legend(figure, key | {"Mean outcome": outcome})
     return figure

@@ -24,6 +24,7 @@ BAND = 0.22  # opacity of an interval
 LABEL_SIZE, SMALL_SIZE = 9, 8  # points
 PAGE_WIDTH = 7.2  # inches: a journal's two columns
 FORMATS = ("png", "svg", "pdf")
+_SAMPLE_WIDTH, _LETTER_WIDTH = 0.55, 0.064  # inches, in a key
 _GOLDEN = 0.618034  # its multiples spread points evenly, without random numbers
 
 # Journals refuse Type 3 fonts. Without dates and random identifiers, a rerun gives the same bytes.
@@ -63,6 +64,11 @@ def dash(index: int) -> str:
     return DASHES[index % len(DASHES)]
 
 
+def balanced(count: int, most: int = 4) -> int:
+    """The number of columns that fills the fewest rows most evenly."""
+    return math.ceil(count / math.ceil(count / most))
+
+
 def panels(
     count: int = 1,
     columns: int = 3,
@@ -75,7 +81,8 @@ def panels(
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     width = min(PAGE_WIDTH, max(4.8, size[0] * columns + 0.5))
-    figure = Figure((width, size[1] * rows + 0.8), layout="constrained", facecolor="white")
+    figure = Figure((width, size[1] * rows + 0.8), facecolor="white")
+    figure.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for spare in range(count, len(axes)):
         axes[spare].remove()
@@ -121,13 +128,16 @@ def label_axes(axes: Sequence[Axes], x: str, y: str) -> None:
         axes[0].figure.supylabel(y, size=LABEL_SIZE)
 
 
-def legend(figure: Figure, entries: Mapping[str, Any], columns: int = 3) -> None:
+def legend(figure: Figure, entries: Mapping[str, Any], columns: int = 4) -> None:
     """A key below the panels, from labels (which may be a user's text) to artists."""
+    labels = [plain(label, 64) for label in entries]
+    widths = sorted((_SAMPLE_WIDTH + _LETTER_WIDTH * len(x) for x in labels), reverse=True)
+    fitting = max(1, int((np.cumsum(widths) < figure.get_figwidth()).sum()))
     figure.legend(
         list(entries.values()),
-        [plain(label, 48) for label in entries],
+        labels,
         loc="outside lower center",
-        ncols=min(columns, len(entries)),
+        ncols=balanced(len(labels), min(columns, fitting)),
         frameon=False,
         fontsize=SMALL_SIZE,
     )
