@@ -2,6 +2,8 @@ from . import figures as figures
 from .catalogue.configure import model as model
 from .catalogue.model import Model as Model
 from .catalogue.named import MODELS as MODELS
+from .catalogue.own_learner import learner as learner
+from .catalogue.own_learner import parameter as parameter
 from .catalogue.parameters import Prior as Prior
 from .classical.evidence import BicEvidence as BicEvidence
 from .classical.evidence import bic_evidence as bic_evidence

@@ -1,0 +1,133 @@
+"""Compare fits of one experiment by every criterion."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pandas as pd
+
+from bayeslearn.comparison import criteria
+from bayeslearn.comparison.frequencies import model_frequencies
+from bayeslearn.comparison.notes import notes
+from bayeslearn.comparison.result import COLUMNS, Comparison
+from bayeslearn.comparison.scores import Scores, gather
+from bayeslearn.comparison.verdict import decide
+from bayeslearn.errors import InputError
+from bayeslearn.inference.result import Fit
+from bayeslearn.inference.settings import check_count
+
+
+def compare(
+    fits: Iterable[Fit] | Mapping[str, Fit] | Fit,
+    *,
+    bic: bool = True,
+    new_participant: bool = True,
+    sensitivity: bool = True,
+    cores: int | None = None,
+) -> Comparison:
+    """LOO, WAIC, BIC and prediction for a new participant, side by side, with a verdict.
+
+    What is worked out is kept with each fit, and saved with it.
+
+    Args:
+        fits: of the same trials. A mapping gives them names; otherwise they take their models',
+            with " (2)" and so on after a repeated one.
+        bic, new_participant, sensitivity: whether to work these out.
+        cores: how many participants are worked on at once; by default, one for each core.
+    """
+    if cores is not None:
+        check_count("cores", cores, 1)
+    scores = gather(_named(fits), bic, new_participant, sensitivity, cores)
+    table = _table(scores)
+    frequencies, membership = _frequencies(scores, table.index)
+    winner, verdict = decide(scores, table)
+    return Comparison(
+        table=table,
+        verdict=verdict,
+        winner=winner,
+        notes=notes(scores, table, frequencies),
+        by_participant=_by_participant(scores, table.index, membership),
+        frequencies=frequencies,
+        sensitivity=scores.sensitivity,
+        fits=scores.fits,
+    )
+
+
+def _named(fits: Iterable[Fit] | Mapping[str, Fit] | Fit) -> dict[str, Fit]:
+    if isinstance(fits, Mapping):
+        labelled = [(str(label), fit) for label, fit in fits.items()]
+    else:
+        labelled = [("", fit) for fit in (fits if isinstance(fits, Iterable) else [fits])]
+    if not labelled or not all(isinstance(fit, Fit) for _, fit in labelled):
+        raise InputError("compare needs a list of fits, from bayeslearn.fit or bayeslearn.load.")
+    named: dict[str, Fit] = {}
+    for label, fit in labelled:
+        name = base = label or fit.model.name
+        repeats = 1
+        while name in named:
+            repeats += 1
+            name = f"{base} ({repeats})"
+        named[name] = fit
+    return named
+
+
+def _table(scores: Scores) -> pd.DataFrame:
+    trials, people = scores.trials, scores.people
+    loo = criteria.loo_columns(trials["elpd_loo"], trials["lppd"])
+    ranking = loo.index.rename("model")
+    checks = {
+        "max_pareto_k": trials["pareto_k"].max(),
+        "n_high_k": trials["high_k"].sum(),
+        "n_parameters": people["n_parameters"].sum(skipna=False),
+        "new_mcse": scores.new_mcse,
+        "new_unreliable": (1 - people["reliable"]).sum(skipna=False),
+        "converged": pd.Series({name: fit.diagnostics.ok for name, fit in scores.fits.items()}),
+    }
+    parts = (
+        loo,
+        criteria.waic_columns(trials["lppd"], trials["p_waic"], ranking[0]),
+        criteria.person_columns(people["bic"], ranking, ["bic", "bic_diff", "bic_dse"]),
+        criteria.person_columns(people["elpd"], ranking, ["elpd_new", "new_diff", "new_dse"]),
+        pd.DataFrame(checks),
+    )
+    return pd.concat(parts, axis=1).reindex(ranking)[list(COLUMNS)]
+
+
+def _frequencies(scores: Scores, ranking: pd.Index) -> tuple[pd.DataFrame | None, pd.DataFrame]:
+    evidence, kind = scores.people["elpd"], "new-participant"
+    if 1 in evidence.shape:
+        return None, evidence * np.nan
+    if evidence.isna().any(axis=None):
+        evidence, kind = criteria.by_person(scores.trials["elpd_loo"]), "summed LOO"
+    frequencies, membership = model_frequencies(evidence.reindex(columns=ranking))
+    return frequencies.assign(evidence=kind), membership
+
+
+def _by_participant(scores: Scores, ranking: pd.Index, membership: pd.DataFrame) -> pd.DataFrame:
+    trials, people = scores.trials, scores.people
+    gaps = criteria.differences(trials["elpd_loo"], ranking[0])
+    counts = criteria.by_person(gaps.notna())
+
+    def from_reference(values: pd.DataFrame) -> pd.DataFrame:
+        return criteria.differences(values, criteria.reference(values, ranking))
+
+    columns = {
+        "n_trials": counts,
+        "elpd_loo": criteria.by_person(trials["elpd_loo"]),
+        "elpd_diff": criteria.by_person(gaps),
+        "dse": np.sqrt(counts * gaps.groupby(level=0, sort=False, observed=True).var(ddof=0)),
+        "n_high_k": criteria.by_person(trials["high_k"]),
+        "elpd_waic": criteria.by_person(trials["lppd"] - trials["p_waic"]),
+        "bic": people["bic"],
+        "bic_diff": from_reference(people["bic"]),
+        "elpd_new": people["elpd"],
+        "new_diff": from_reference(people["elpd"]),
+        "new_mcse": people["mcse"],
+        "new_pareto_k": people["pareto_k"],
+        "new_reliable": people["reliable"],
+        "probability": membership,
+    }
+    index = pd.MultiIndex.from_product([people["bic"].index, ranking])
+    table = pd.DataFrame(
+        {name: x[ranking].to_numpy().ravel() for name, x in columns.items()}, index
+    )
+    return table.astype({"new_reliable": "boolean"})

@@ -1,0 +1,112 @@
+"""What a reader must know before relying on a comparison."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from bayeslearn.comparison import criteria
+from bayeslearn.comparison.scores import Scores
+from bayeslearn.comparison.verdict import joined
+from bayeslearn.data.wording import counted, listed
+from bayeslearn.inference.cautions import fits_the_rounding
+
+_LARGEST_P_WAIC = 0.4  # of one trial (Vehtari, Gelman and Gabry 2017)
+_FEW_PEOPLE = 10
+
+
+def notes(scores: Scores, table: pd.DataFrame, frequencies: pd.DataFrame | None) -> tuple[str, ...]:
+    return (
+        *_about_fits(scores),
+        *_about_reliability(scores),
+        *_about_people(scores, frequencies),
+        *_about_references(scores, table),
+        *_about_priors(scores),
+        *scores.absences,
+    )
+
+
+def _about_fits(scores: Scores) -> Iterator[str]:
+    for name, fit in scores.fits.items():
+        if not fit.diagnostics.ok:
+            yield f"{name} did not converge, so it cannot win. {fit.diagnostics.problems[0]}"
+        if fits_the_rounding(fit.likelihood, fit.posterior):
+            remedy = "" if "rounding" in fit.likelihood.parameters else ' Add "+rounding" to each.'
+            yield (
+                f"Responses are heaped on round numbers, and {name} fits the heaps with very "
+                f"narrow widths. Its score is no evidence that people learn distributions.{remedy}"
+            )
+    if learners := [x for x, fit in scores.fits.items() if fit.model.learner.depends_on_choices]:
+        yield (
+            f"In {joined(learners)}, what is learned depends on the choices made. A trial that LOO "
+            "or WAIC leaves out is not scored, but its choice and reward still teach the later "
+            "trials. They therefore measure one-step-ahead prediction given the real history, "
+            "with parameters estimated from earlier and later trials, and not whether the model "
+            "could produce a whole sequence. Prediction for a new participant holds out all of "
+            "a person's choices."
+        )
+
+
+def _about_reliability(scores: Scores) -> Iterator[str]:
+    def counts(flagged: pd.DataFrame) -> str:
+        return joined([f"{count:,} in {name}" for name, count in flagged.sum().items() if count])
+
+    trials = counted(len(scores.trials["high_k"]), "trial")
+    if scores.trials["high_k"].any(axis=None):
+        yield (
+            f"Of {trials}, LOO is unreliable (high Pareto k) for "
+            f"{counts(scores.trials['high_k'])}. Each such trial has a strong hold on its "
+            "person's parameters, and its score is probably too kind."
+        )
+    if (large := scores.trials["p_waic"] > _LARGEST_P_WAIC).any(axis=None):
+        yield (
+            f"Of {trials}, WAIC's penalty is above {_LARGEST_P_WAIC} for {counts(large)}. "
+            "Where WAIC and LOO differ, trust LOO."
+        )
+    if (unreliable := scores.people["reliable"] == 0).any(axis=None):
+        people = unreliable.index[unreliable.any(axis=1)]
+        yield (
+            f"Of {len(unreliable):,} people, the new-participant score is unreliable for "
+            f"{counts(unreliable)} ({listed(people)}). This happens when leaving one person out "
+            "would change the group a lot, as in a small sample. Such a score is probably too "
+            "kind, and its Monte Carlo error too small."
+        )
+
+
+def _about_people(scores: Scores, frequencies: pd.DataFrame | None) -> Iterator[str]:
+    if frequencies is None:
+        return
+    people, risk = len(scores.people["elpd"]), frequencies["omnibus_risk"].iloc[0]
+    if people < _FEW_PEOPLE:
+        yield (
+            f"With {people} participants, standard errors across participants are themselves "
+            "uncertain. The verdict allows for that with a t distribution."
+        )
+    name = frequencies["frequency"].idxmax()
+    row = frequencies.loc[name]
+    finding = (
+        f"{name} is the commonest model, followed by an estimated {row['frequency']:.0%} of people"
+        if row["protected_exceedance"] >= 0.95
+        else "No model is clearly the commonest"
+    )
+    yield (
+        f"{finding} (protected exceedance probability of {name}: "
+        f"{row['protected_exceedance']:.2f}; probability that all are equally common: {risk:.2f}). "
+        f"Each person's evidence is their {row['evidence']} score."
+    )
+
+
+def _about_references(scores: Scores, table: pd.DataFrame) -> Iterator[str]:
+    for label, key in (("BIC", "bic"), ("new-participant score", "elpd")):
+        if (name := criteria.reference(scores.people[key], table.index)) != table.index[0]:
+            yield f"Differences in {label} are taken from {name}, as {table.index[0]} has none."
+
+
+def _about_priors(scores: Scores) -> Iterator[str]:
+    if scores.sensitivity is None:
+        return
+    for name, rows in scores.sensitivity.groupby(level="model", sort=False):
+        if sensitive := [parameter for _, parameter in rows.index[rows["sensitive"]]]:
+            yield (
+                f"In {name}, a stronger or weaker prior would move {joined(sensitive)}. "
+                "Try other priors before resting a claim on their values."
+            )
