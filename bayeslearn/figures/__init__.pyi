@@ -3,6 +3,8 @@ from .curves import mean_response_times as mean_response_times
 from .curves import observed_by_block as observed_by_block
 from .curves import worst_fitted as worst_fitted
 from .evidence import bic_differences as bic_differences
+from .evidence import model_comparison as model_comparison
+from .evidence import participant_differences as participant_differences
 from .parameters import condition_estimates as condition_estimates
 from .parameters import estimates as estimates
 from .plates import for_experiment as for_experiment

@@ -6,7 +6,93 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayeslearn.classical.evidence import BicEvidence
+from bayeslearn.comparison.result import Comparison
+from bayeslearn.errors import InputError
 from bayeslearn.figures import style
+
+_ACROSS_PEOPLE, _ACROSS_TRIALS = "± 2 SE across people", "± 2 SE across trials"
+_BARS = {_ACROSS_TRIALS: (5.0, 0.35), _ACROSS_PEOPLE: (1.1, 1.0)}  # width and opacity
+# By the column of differences: heading, axis label, and the columns of standard errors.
+_CRITERIA = {
+    "elpd_diff": (
+        "LOO",
+        "Δ elpd\n(higher is better)",
+        {_ACROSS_TRIALS: "dse", _ACROSS_PEOPLE: "dse_participants"},
+    ),
+    "new_diff": ("New participant", "Δ elpd\n(higher is better)", {_ACROSS_PEOPLE: "new_dse"}),
+    "bic_diff": ("BIC", "ΔBIC\n(lower is better)", {_ACROSS_PEOPLE: "bic_dse"}),
+}
+
+
+def _is_simulated(comparison: Comparison) -> bool:
+    return any(fit.trials.simulated for fit in comparison.fits.values())
+
+
+def model_comparison(comparison: Comparison) -> Figure:
+    """Each model's difference from the best by LOO, on each criterion that was worked out."""
+    table = comparison.table
+    shown = [column for column in _CRITERIA if table[column].notna().any()]
+    figure, axes = style.panels(
+        len(shown),
+        size=(2.3 if len(shown) > 1 else 5.5, 0.8 + 0.28 * len(table)),
+        simulated=_is_simulated(comparison),
+        sharey=True,
+    )
+    key: dict[str, object] = {}
+    rows, hue = np.arange(len(table)), style.colour(0)
+    for panel, column in zip(axes, shown, strict=True):
+        (heading, label, errors), values = _CRITERIA[column], table[column].astype(float)
+        panel.axvline(0, color=style.GREY, linewidth=0.7, zorder=0)
+        for meaning, name in errors.items():
+            if (margin := 2 * table[name].astype(float)).notna().any():
+                width, alpha = _BARS[meaning]
+                ends = values - margin, values + margin
+                key[meaning] = panel.hlines(rows, *ends, hue, linewidth=width, alpha=alpha)
+        (key["Difference"],) = panel.plot(values, rows, "o", color=style.INK, markersize=4)
+        for row in rows[values.isna()]:
+            panel.text(
+                0.5, row, "n/a", transform=panel.get_yaxis_transform(), size=style.SMALL_SIZE
+            )
+        panel.locator_params(axis="x", nbins=3)
+        style.title(panel, heading)
+        panel.set_xlabel(label)
+    names = [
+        style.plain(name, 42) + ("" if ok else "\n(not converged)")
+        for name, ok in table["converged"].items()
+    ]
+    axes[0].set_yticks(rows, names)
+    axes[0].set(ylim=(len(table) - 0.5, -0.5), ylabel="Model")
+    style.legend(figure, key)
+    return figure
+
+
+def participant_differences(comparison: Comparison) -> Figure:
+    """Each person's LOO difference between every other model and the best, in order of size."""
+    best, *others = comparison.table.index
+    if not others:
+        raise InputError("Differences need a comparison of at least two models.")
+    figure, axes = style.panels(
+        len(others),
+        2,
+        size=(3.4, 2.0) if len(others) > 1 else (5.5, 2.2),
+        simulated=_is_simulated(comparison),
+    )
+    for panel, model in zip(axes, others, strict=True):
+        people = comparison.by_participant.xs(model, level=1).dropna(subset="elpd_diff")
+        people = people.sort_values("elpd_diff", kind="stable")
+        values, margin, rank = people["elpd_diff"], 2 * people["dse"], np.arange(len(people)) + 1
+        width = style.thinning(len(people))
+        panel.axhline(0, color=style.INK, linewidth=0.7)
+        hue = style.colour(0)
+        bars = panel.vlines(rank, values - margin, values + margin, hue, lw=width, alpha=0.4)
+        (points,) = panel.plot(rank, values, "o", color=hue, ms=max(1.5, 3.2 * width), mew=0)
+        if named := len(people) <= style.MOST_NAMED:
+            labels = [style.plain(person, 10) for person in people.index]
+            panel.set_xticks(rank, labels, rotation=90 if max(map(len, labels)) > 3 else 0)
+        style.title(panel, model, f"minus {best}", longest=48)
+    style.label_axes(axes, "Participant" + ", ranked" * (not named), "Δ elpd (LOO)")
+    style.legend(figure, {f"One person, {_ACROSS_TRIALS}": (bars, points)})
+    return figure
 
 
 def bic_differences(

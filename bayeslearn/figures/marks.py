@@ -19,7 +19,7 @@ OBSERVED = "Observed"
 
 def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
     """Predictions that can share a figure of `statistic`."""
-    found = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
+    found: Any = list(predictions) if isinstance(predictions, list | tuple) else [predictions]
     if not found or not all(isinstance(x, Prediction) for x in found):
         raise InputError("This figure takes what bayeslearn.predict returns.")
     for prediction in found:
@@ -33,7 +33,22 @@ def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
                 f"{found[0].model} and {prediction.model} are checked against different trials "
                 "or groupings. Draw them in separate figures."
             )
-    return found
+    return renamed(found)
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Names with " (2)" and so on after a repeated one, as a comparison has them."""
+    counts = [names[: i + 1].count(name) for i, name in enumerate(names)]
+    return [x if n == 1 else f"{x} ({n})" for x, n in zip(names, counts, strict=True)]
+
+
+def renamed(predictions: Sequence[Prediction]) -> list[Prediction]:
+    """The same predictions, with labels that differ."""
+    labels = numbered([x.label for x in predictions])
+    return [
+        Prediction(x.data.assign_attrs(model=x.model + label.removeprefix(x.label)))
+        for x, label in zip(predictions, labels, strict=True)
+    ]
 
 
 def cue_title(data: xr.Dataset, cue: object) -> str:

@@ -11,7 +11,6 @@ from bayeslearn.figures import style
 from bayeslearn.inference.result import Fit
 
 _UNITS = {"": "", "s": " (s)", "scale": " (scale units)"}
-_MOST_NAMED = 12  # people whose identifiers fit on an axis
 _WIDE = 30  # a ratio of largest to smallest that calls for a logarithmic axis
 
 
@@ -37,10 +36,11 @@ def estimates(fit: Fit, *, colour: int = 0) -> Figure:
         size=(2.4, float(np.clip(0.8 + 0.1 * count, 1.1, 2.0))),
         simulated=fit.trials.simulated,
     )
-    key, hue, rank = {}, style.colour(colour), np.arange(1, count + 1)
+    key: dict[str, object] = {}
+    hue, rank = style.colour(colour), np.arange(1, count + 1)
     for panel, (name, parameter) in zip(axes, parameters.items(), strict=True):
         own = people[people["parameter"] == name].sort_values("median", kind="stable")
-        width = float(np.clip(60 / count, 0.15, 1.2))
+        width = style.thinning(count)
         lines = panel.hlines(rank, own["lower"], own["upper"], hue, linewidth=width, alpha=0.5)
         (points,) = panel.plot(own["median"], rank, "o", color=hue, ms=max(1.2, 2.8 * width), mew=0)
         key["Participant: median and 95% interval"] = lines, points
@@ -49,12 +49,12 @@ def estimates(fit: Fit, *, colour: int = 0) -> Figure:
             area = panel.axvspan(whole["lower"], whole["upper"], color=style.PALE, lw=0, zorder=0)
             line = panel.axvline(whole["median"], color=style.INK, linewidth=0.9)
             key["Group median and 95% interval"] = area, line
-        if count <= _MOST_NAMED:
+        if count <= style.MOST_NAMED:
             panel.set_yticks(rank, [style.plain(person, 10) for person in own["participant"]])
             panel.set_ylim(0.4, count + 0.6)
         panel.set_xlabel(_axis_label(parameter))
         _log_if_wide(panel, own["lower"].min(), own["upper"].max())
-    figure.supylabel("Participant" + ", ranked" * (count > _MOST_NAMED), size=style.LABEL_SIZE)
+    figure.supylabel("Participant" + ", ranked" * (count > style.MOST_NAMED), size=style.LABEL_SIZE)
     style.legend(figure, key)
     return figure
 

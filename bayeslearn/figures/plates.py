@@ -1,15 +1,14 @@
 """All the figures that suit one experiment, with their captions."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import pandas as pd
 
 from bayeslearn.classical.evidence import bic_evidence
 from bayeslearn.classical.quantile_fit import QuantileFit
-from bayeslearn.errors import InputError
-from bayeslearn.figures import captions, evidence, parameters, quantiles
+from bayeslearn.comparison.result import Comparison
+from bayeslearn.figures import captions, evidence, marks, parameters, quantiles
 from bayeslearn.figures.check_plates import checks, histograms, overlays, plate, terminal
 from bayeslearn.figures.style import Plate
 from bayeslearn.inference.result import Fit
@@ -22,7 +21,7 @@ Estimates = Mapping[str, pd.DataFrame | None] | Sequence[pd.DataFrame | None]
 def for_experiment(
     predictions: Sequence[Prediction],
     fits: Sequence[Fit],
-    comparison: Any = None,
+    comparison: Comparison | None = None,
     quantile_fits: Sequence[QuantileFit] = (),
     ml: Estimates | None = None,
 ) -> list[Plate]:
@@ -36,17 +35,39 @@ def for_experiment(
         ml: tables from `fit_ml`, as a list or by model name. They give ΔBIC per person, and for
             rating models among `fits`, Chow et al.'s figures from the point estimates.
     """
-    plates = list(checks(predictions))
-    groups = overlays(predictions)
-    colours = {x.model: i for group in groups for i, x in enumerate(group)}
-    for fit in fits:
-        plates += _estimates(fit, colours.get(fit.model.name, 0))
+    predictions = marks.renamed(predictions)
+    colours = {x.model: i for group in overlays(predictions) for i, x in enumerate(group)}
+    plates = [*(() if comparison is None else _comparison(comparison)), *checks(predictions)]
+    for name, fit in zip(marks.numbered([x.model.name for x in fits]), fits, strict=True):
+        plates += _estimates(fit, name, colours.get(name, 0))
     plates += [_quantile_fit(x, colours.get(x.model.name, 0)) for x in quantile_fits]
     return plates + list(_maximum_likelihood(ml or (), fits, predictions))
 
 
-def _estimates(fit: Fit, colour: int) -> Iterator[Plate]:
-    about: Any = {"topic": "estimates", "model": fit.model.name}
+def _comparison(comparison: Comparison) -> Iterator[Plate]:
+    if len(comparison.table) < 2:
+        return
+    best = comparison.table.index[0]
+    yield plate(
+        "comparison",
+        "Differences between the models",
+        evidence.model_comparison(comparison),
+        f"Differences from {best}, which ranks first by LOO; where it lacks a criterion, from the "
+        "next model that has it. A bar that crosses 0 is a difference that noise could explain.",
+        topic="comparison",
+    )
+    if comparison.by_participant.index.get_level_values(0).nunique() > 1:
+        yield plate(
+            "participant-differences",
+            "Differences for each person",
+            evidence.participant_differences(comparison),
+            f"Each person's summed LOO difference. Below 0, {best} predicts them better.",
+            topic="comparison",
+        )
+
+
+def _estimates(fit: Fit, name: str, colour: int) -> Iterator[Plate]:
+    about: Any = {"topic": "estimates", "model": name}
     warning = "" if fit.diagnostics.ok else "This fit has not converged."
     yield plate(
         "estimates",
@@ -103,10 +124,13 @@ def _maximum_likelihood(
             "with a line at the median and whiskers up to 1.5 times its length.",
             topic="classical",
         )
-    points = []
-    for fit in (fit for fit in fits if fit.model.kind == "rating" and fit.model.name in tables):
-        with suppress(InputError):  # a saved fit's own learner may be absent, and cannot be run
-            points.append(predict_ml(fit.model, fit.trials, tables[fit.model.name], seed=fit.seed))
+    points = [
+        predict_ml(fit.model, fit.trials, tables[fit.model.name], seed=fit.seed)
+        for fit in fits
+        if fit.model.kind == "rating" and fit.model.learner.stage.has_code
+        # A name that two fits share would not say whose estimates a table holds.
+        if fit.model.name in tables and [x.model.name for x in fits].count(fit.model.name) == 1
+    ]
     groups = overlays(points)
     for number, group in enumerate(groups, 1):
         yield from histograms(group, "-ml" + f"-{number}" * (len(groups) > 1), "classical")

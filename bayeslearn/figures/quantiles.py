@@ -69,8 +69,9 @@ def _from_prediction(prediction: Prediction) -> _Columns:
 
 def _from_quantile_fit(fit: QuantileFit) -> _Columns:
     def grid(table: pd.DataFrame, *more: str) -> xr.DataArray:
-        indexed = table.set_index(["probability", "block", "modal", *more])
-        return indexed[["observed", "predicted"]].to_xarray().to_array().sel(modal=[True, False])
+        cells = table.assign(error=1 - table["modal"].astype(int))
+        indexed = cells.set_index(["probability", "block", "error", *more])
+        return indexed[["observed", "predicted"]].to_xarray().to_dataarray()
 
     proportions = grid(fit.choices)
     return _Columns(

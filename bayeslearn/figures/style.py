@@ -23,6 +23,7 @@ INK, GREY, PALE = "#1A1A1A", "#6B6B6B", "#D4D4D4"
 BAND = 0.22  # opacity of an interval
 LABEL_SIZE, SMALL_SIZE = 9, 8  # points
 PAGE_WIDTH = 7.2  # inches: a journal's two columns
+MOST_NAMED = 12  # people whose identifiers fit on an axis
 FORMATS = ("png", "svg", "pdf")
 _SAMPLE_WIDTH, _LETTER_WIDTH = 0.55, 0.064  # inches, in a key
 _GOLDEN = 0.618034  # its multiples spread points evenly, without random numbers
@@ -105,6 +106,11 @@ def title(panel: Axes, *lines: object, longest: int = 40) -> None:
     text = "\n".join(plain(line, longest) for line in lines)
     # A fixed height spares the layout a search for one.
     panel.set_title(text, size=LABEL_SIZE, loc="left", y=1.0, pad=4)
+
+
+def thinning(count: int) -> float:
+    """A line width, in points, at which `count` intervals fit side by side."""
+    return float(np.clip(60 / count, 0.15, 1.2))
 
 
 def swarm(panel: Axes, values: np.ndarray, row: int, colour: str) -> Any:

@@ -22,48 +22,77 @@ from bayeslearn.prediction.terminal import terminal_strengths
 _USUAL_DRAWS, _FEWEST_DRAWS = 100, 40  # a 95% interval needs 39
 _TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws
 _TERMINAL_DRAWS = 20
+_ANALYSIS = "prediction"
 
 
 @overload
-def predict(fits: Fit, **options: Any) -> Prediction: ...
+def predict(
+    fits: Fit,
+    *,
+    draws: int | None = ...,
+    by: str | Sequence[str] = ...,
+    blocks: int | None = ...,
+    seed: int | None = ...,
+) -> Prediction: ...
 @overload
-def predict(fits: Sequence[Fit], **options: Any) -> list[Prediction]: ...
-def predict(fits: Fit | Sequence[Fit], **options: Any) -> Prediction | list[Prediction]:
+def predict(
+    fits: Sequence[Fit],
+    *,
+    draws: int | None = ...,
+    by: str | Sequence[str] = ...,
+    blocks: int | None = ...,
+    seed: int | None = ...,
+) -> list[Prediction]: ...
+def predict(
+    fits: Fit | Sequence[Fit],
+    *,
+    draws: int | None = None,
+    by: str | Sequence[str] = (),
+    blocks: int | None = None,
+    seed: int | None = None,
+) -> Prediction | list[Prediction]:
     """Posterior predictive checks of a fit, or of each in a list.
 
     Without options, the result is kept in `fit.analyses` and saved with the fit.
 
-    Options:
+    Args:
         draws: how many simulations; by default 100, and down to 40 for very large files.
         by: a column, or several, to group trials by in place of the cue.
         blocks: cut each run into this many stretches, in place of the file's blocks.
         seed: by default, the fit's.
     """
     if isinstance(fits, list | tuple):
-        return [predict(fit, **options) for fit in fits]
+        return [predict(fit, draws=draws, by=by, blocks=blocks, seed=seed) for fit in fits]
     if not isinstance(fits, Fit):
         raise InputError(f"predict takes a fit or a list of fits, not a {type(fits).__name__}.")
-    if not options and "prediction" in fits.analyses:
-        return Prediction(fits.analyses["prediction"])
-    count = _draw_count(fits.likelihood, options.get("draws"))
-    settings = {"seed": fits.seed} | options | {"draws": count}
-    data = _check(fits.likelihood, posterior_draws(fits, count), result.POSTERIOR, **settings)
-    if not options:
-        fits.analyses["prediction"] = data
+    usual = draws is None and blocks is None and seed is None and not by
+    if usual and _ANALYSIS in fits.analyses:
+        return Prediction(fits.analyses[_ANALYSIS])
+    draws, seed = _draw_count(fits.likelihood, draws), fits.seed if seed is None else seed
+    coefficients = posterior_draws(fits, draws)
+    data = _check(fits.likelihood, coefficients, result.POSTERIOR, draws, by, blocks, seed)
+    if usual:
+        fits.analyses[_ANALYSIS] = data
     return Prediction(data)
 
 
 def predict_ml(
-    model: str | Model, trials: Any, estimates: pd.DataFrame, **options: Any
+    model: str | Model,
+    trials: Any,
+    estimates: pd.DataFrame,
+    *,
+    draws: int | None = None,
+    by: str | Sequence[str] = (),
+    blocks: int | None = None,
+    seed: int = 0,
 ) -> Prediction:
-    """The same checks from each person's point estimates, as `fit_ml` gives them.
+    """The checks of `predict` from each person's point estimates, as `fit_ml` gives them.
 
-    The intervals then hold only the noise of responding. Options are those of `predict`.
+    The intervals then hold only the noise of responding.
     """
     likelihood = bind(model, trials)
-    settings = {"seed": 0} | options | {"draws": _draw_count(likelihood, options.get("draws"))}
-    coefficients = table_coefficients(likelihood, estimates)[None]
-    return Prediction(_check(likelihood, coefficients, result.MAXIMUM_LIKELIHOOD, **settings))
+    point, draws = table_coefficients(likelihood, estimates)[None], _draw_count(likelihood, draws)
+    return Prediction(_check(likelihood, point, result.MAXIMUM_LIKELIHOOD, draws, by, blocks, seed))
 
 
 def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
@@ -77,11 +106,10 @@ def _check(
     likelihood: Likelihood,
     coefficients: np.ndarray,
     origin: str,
-    *,
     draws: int,
+    by: str | Sequence[str],
+    blocks: int | None,
     seed: int,
-    by: str | Sequence[str] = (),
-    blocks: int | None = None,
 ) -> xr.Dataset:
     """Simulate from the (draw, person, coefficient) `coefficients` in turn, `draws` times."""
     check_count("seed", seed, 0)

@@ -67,7 +67,7 @@ def block_groups(trials: CodedTrials, count: int | None = None, pool: bool = Tru
         width = -(-len(numbers) // MOST_BLOCKS) if pool else 1
         return _stretches(rank // width, trials.block, "Block")
     # A few long runs must not push everyone else's trials into the first stretch.
-    usual = np.quantile(np.bincount(runs(trials)), 0.75, method="higher")
+    usual = int(np.quantile(np.bincount(runs(trials)), 0.75, method="higher"))
     count = min(count or (10 if trials.scale else 5), usual)
     stretch = np.minimum((trials.position - 1) * count // usual, count - 1)
     return _stretches(stretch, trials.position, "Trial in the run")
@@ -100,7 +100,7 @@ def cue_groups(trials: CodedTrials, by: str | Sequence[str] = (), pool: bool = T
     if not pool or len(shown.labels) <= MOST_PANELS:
         return shown
     if trials.scale is None:
-        edges = np.arange(50, 101, 10)
+        edges = np.linspace(50, 100, 6)
         return _ranges(100 * feedback_lean(trials)[1], edges, "{:g}–{:g}% valid", "validity")
     edges = np.linspace(trials.scale.low, trials.scale.high, 6)
     return _ranges(cue_means(trials), edges, "outcomes near {:g}–{:g}", "mean outcome")

@@ -33,7 +33,7 @@ def table_coefficients(likelihood: Likelihood, estimates: pd.DataFrame) -> np.nd
                 f"The estimates have no column {missing[0]!r}, which {likelihood.model.name} "
                 "needs. Are they those of another model?"
             )
-        weights = np.array([level.own_weights for level in levels] or [[1.0]])
+        weights = np.array([level.own_weights for level in levels]) if levels else np.ones((1, 1))
         values = table.loc[list(trials.participants), labels].to_numpy(float)
         for person in np.flatnonzero(responded):
             known = ~np.isnan(values[person])  # a level that someone never met has no estimate

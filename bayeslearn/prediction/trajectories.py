@@ -56,7 +56,7 @@ def _signals(likelihood: Likelihood, trials: Sequence, values: np.ndarray) -> di
         )
     elif model.learner.signal != "drift":
         paid = trials.reward + trials.response
-        untaught = np.isnan(paid if model.learner.depends_on_choices else trials.outcome)
+        untaught = np.isnan(paid if "reward" in model.learner.needs else trials.outcome)
         errors = np.where(untaught, np.nan, learner.memory[: len(untaught)])
         signals = {"strength": learner.result[:, 0], "prediction_error": errors}
     if model.kind == "timed-choice":
