@@ -15,6 +15,7 @@ from bayeslearn.kernels import whitening
 from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, CURVATURE, PULL, SKEW
 
 _MOST_SKEW = 0.6
+_BY_ROW = ("owner", "matrices", "vectors", "constants")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +53,12 @@ class Anchor:
         return centres[:, None] + spreads * residuals, log_weights
 
     def take(self, rows: np.ndarray) -> "Anchor":
-        picked = (self.owner, self.matrices, self.vectors)
-        return Anchor(*(x[rows] for x in picked), self.ridge, self.constants[rows])
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
     def joined(self, other: "Anchor") -> "Anchor":
         """This anchor's rows and then the other's, unsorted."""
-        names = ("owner", "matrices", "vectors", "constants")
         return replace(
-            self, **{x: np.concatenate([getattr(self, x), getattr(other, x)]) for x in names}
+            self, **{x: np.concatenate([getattr(self, x), getattr(other, x)]) for x in _BY_ROW}
         )
 
     def replaced(self, other: "Anchor", where: np.ndarray) -> "Anchor":

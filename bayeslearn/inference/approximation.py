@@ -10,7 +10,7 @@ from bayeslearn.inference.anchor import Anchor
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.kernels import mixture
 
-MIRROR_ABOVE = 0.3  # misfit, as the SD of a row's log importance weights
+MIRROR_ABOVE = 0.4  # misfit, as the SD of a row's log importance weights
 
 
 class Regions(NamedTuple):

@@ -38,7 +38,7 @@ def _at_bounds(likelihood: Likelihood, posterior: xr.Dataset) -> list[str]:
                 lift = f" Lift it with ceilings = {{{name} = {2 * bound:g}}}." if bound > 1 else ""
                 found.append(
                     f"{name} piles against its bound of {bound:g} for {near.sum()} of {near.size} "
-                    f"people. Read it as a limit, and expect other parameters to make up for it.{lift}"
+                    f"people. Read it as a limit: other parameters make up for it.{lift}"
                 )
     if {"non_decision", "non_decision_range"} <= likelihood.parameters.keys():
         near = (medians["non_decision_range"] > 1.96 * medians["non_decision"]).values

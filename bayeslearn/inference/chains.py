@@ -1,9 +1,12 @@
-"""Run Markov chains with nutpie."""
+"""Markov chains, run by nutpie, that can be asked for more draws without warming up again."""
 
+import ctypes
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import nutpie
@@ -13,102 +16,162 @@ from bayeslearn.inference.density import Density
 
 STATISTICS = ("diverging", "depth", "maxdepth_reached", "n_steps", "energy", "step_size", "logp")
 DISPERSION = 1.5  # of starting points, in posterior SDs
+_MOST_DRAWS = 100_000
 
 
 @dataclass(frozen=True, eq=False)
-class Chains:
-    """Draws after warm-up. Arrays start with (chain, draw), except `last`."""
+class Draws:
+    """Draws after warm-up. Arrays start with (chain, draw)."""
 
     group: np.ndarray  # the means, then the log spreads
     people: np.ndarray  # (chain, draw, person, coefficient)
     statistics: dict[str, np.ndarray]
-    last: np.ndarray  # each chain's final position
-    gradients: int  # evaluations, warm-up included
-
-    def extended(self, more: "Chains") -> "Chains":
-        return Chains(
-            np.hstack([self.group, more.group]),
-            np.hstack([self.people, more.people]),
-            {name: np.hstack([x, more.statistics[name]]) for name, x in self.statistics.items()},
-            more.last,
-            self.gradients + more.gradients,
-        )
 
 
 def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
     """A random point wider than the posterior, drawn inwards only until its density is finite."""
     position = DISPERSION * rng.standard_normal(density.size)
     for shrinkage in (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0):
-        value, gradient = density(shrinkage * position)
+        value, gradient, *_ = density.evaluate(shrinkage * position)
         if np.isfinite(value) and np.isfinite(gradient).all():
             return shrinkage * position
     raise FloatingPointError("The posterior has no finite density near its approximation.")
 
 
-def run_chains(
-    density: Density,
-    starts: np.ndarray,
-    rng: np.random.Generator,
-    *,
-    tune: int,
-    draws: int,
-    target_accept: float,
-    cores: int,
-    advance: Callable[[int, int], None] | None = None,
-) -> Chains:
-    """One chain from each start. `advance(chain, draws so far)` is called as they run.
+class _Chain:
+    """nutpie's thread calls `_density` at each step and `_record` at each draw. It is held in
+    `_record` once it has made the draws wanted so far."""
 
-    An interrupt stops all chains and is passed on: nutpie alone would return their stumps.
-    """
-    seeds = rng.integers(2**63, size=len(starts)).tolist()
-    n_group, shape = len(density.approximation.group), density.locate(starts[0], rng)[1].shape
-    group, people = np.empty((len(starts), draws, n_group)), np.empty((len(starts), draws, *shape))
-    stop = threading.Event()
+    def __init__(self, density: Density, rng: np.random.Generator, options: dict[str, Any]) -> None:
+        self.density, self.rng, self.options = density, rng, options
+        self.recorded: list[tuple[np.ndarray, np.ndarray]] = []
+        self.made = self.wanted = self.gradients = 0
+        self.held = self.closed = False
+        self.changed = threading.Condition()
+        self.visited: dict[bytes, tuple] = {}
+        self.sampler: Any = None
+        self.python_state: int | None = None
 
-    def run(chain: int) -> tuple[dict[str, np.ndarray], np.ndarray, int] | None:
-        if stop.is_set():
-            return None
+    def _density(self, position: np.ndarray) -> tuple[float, np.ndarray]:
+        if not self.gradients:
+            # Keeps this thread's Python state between calls. Rebuilding it for each call takes
+            # longer than a small model's gradient.
+            self.python_state = ctypes.pythonapi.PyGILState_Ensure()
+        self.gradients += 1
+        value, gradient, *rest = self.density.evaluate(position)
+        self.visited[_key(position)] = rest
+        return float(value), gradient
+
+    def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
+        with self.changed:
+            while self.made >= self.wanted and not self.closed:
+                self.held = True
+                self.changed.notify_all()
+                self.changed.wait()
+        if self.closed and self.python_state is not None:
+            ctypes.pythonapi.PyGILState_Release(self.python_state)
+            self.python_state = None
+        if self.made >= self.options["tune"]:
+            # The draw was nearly always a point on the trajectory, and need not be evaluated again.
+            found = self.visited.get(_key(position)) or self.density.evaluate(position)[2:]
+            self.recorded.append(self.density.draw(*found, self.rng))
+        self.visited.clear()
+        self.made += 1
+        return {"unused": np.zeros(1)}
+
+    def run(self, draws: int, advance: Callable[[], None]) -> None:
+        with self.changed:
+            if self.closed:
+                return
+            self.wanted, self.held = self.options["tune"] + draws, False
+            self.sampler = self.sampler or self._start()
+            self.changed.notify_all()
+        while not self.closed:
+            with self.changed:
+                if self.changed.wait_for(lambda: self.held or self.closed, timeout=0.2):
+                    return
+            advance()
+            with suppress(TimeoutError):
+                self.sampler.wait(timeout=0.001)  # raises the error of a chain that has failed
+
+    def _start(self) -> Any:
+        start = dispersed_start(self.density, self.rng)
         target = from_pyfunc(
-            density.size,
-            lambda: density,
-            lambda *_: lambda position: {"position": position},
+            self.density.size,
+            lambda: self._density,
+            lambda *_: self._record,
             [np.dtype(float)],
-            [(density.size,)],
-            ["position"],
-            make_initial_point_fn=lambda _: starts[chain].copy(),
+            [(1,)],
+            ["unused"],
+            make_initial_point_fn=lambda _: start.copy(),
         )
-        sampler = nutpie.sample(
+        return nutpie.sample(
             target,
-            tune=tune,
-            draws=draws,
+            draws=_MOST_DRAWS,
             chains=1,
             cores=1,
-            seed=seeds[chain],
-            target_accept=target_accept,
+            seed=int(self.rng.integers(2**63)),
+            save_warmup=False,
             blocking=False,
             progress_bar=False,
-            progress_callback=advance and (lambda state: advance(chain, state[0].finished_draws)),
+            **self.options,
         )
-        while not stop.is_set():
-            try:
-                trace = sampler.wait(timeout=0.2)
-            except TimeoutError:
-                continue
-            positions = trace["posterior"]["position"].values[0]
-            picker = np.random.default_rng(seeds[chain])
-            for draw, position in enumerate(positions):
-                group[chain, draw], people[chain, draw] = density.locate(position, picker)
-            statistics = {name: trace["sample_stats"][name].values[0] for name in STATISTICS}
-            steps = statistics["n_steps"].sum() + trace["warmup_sample_stats"]["n_steps"].sum()
-            return statistics, positions[-1].copy(), int(steps)
-        sampler.cancel()
-        return None
 
-    with ThreadPoolExecutor(cores) as pool:
+    def close(self) -> None:
+        with self.changed:
+            self.closed = True
+            self.changed.notify_all()
+        if self.sampler:
+            self.sampler.cancel()
+            self.sampler = None
+
+
+def _key(position: np.ndarray) -> bytes:
+    return position[:4].tobytes()
+
+
+class Chains:
+    """Chains from dispersed starts. Leaving the `with` block stops them, on an interrupt too:
+    nutpie on its own would swallow that and return their stumps."""
+
+    def __init__(
+        self,
+        density: Density,
+        rng: np.random.Generator,
+        count: int,
+        tune: int,
+        target_accept: float,
+    ) -> None:
+        self.density, self.tune, self.target_accept = density, tune, target_accept
+        options = {"tune": tune, "target_accept": target_accept}
+        self._chains = [_Chain(density, own, options) for own in rng.spawn(count)]
+
+    @property
+    def gradients(self) -> int:
+        """Evaluations so far, warm-up included."""
+        return sum(chain.gradients for chain in self._chains)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for chain in self._chains:
+            chain.close()
+
+    def draw(self, draws: int, cores: int, advance: Callable[[float], None]) -> Draws:
+        """Go on until each chain has `draws` draws. `advance` is told the share that is done."""
+        chains = self._chains
+        total = len(chains) * (self.tune + draws)
+
+        def report() -> None:
+            advance(sum(chain.made for chain in chains) / total)
+
+        pool = ThreadPoolExecutor(cores)
         try:
-            results = [result for result in pool.map(run, range(len(starts))) if result]
+            list(pool.map(lambda chain: chain.run(draws, report), chains))
         finally:
-            stop.set()
-    statistics, last, gradients = zip(*results, strict=True)
-    merged = {name: np.stack([chain[name] for chain in statistics]) for name in STATISTICS}
-    return Chains(group, people, merged, np.stack(last), sum(gradients))
+            pool.shutdown(wait=False)
+        traces = [chain.sampler.inspect()["sample_stats"] for chain in chains]
+        statistics = {x: np.concatenate([trace[x].values for trace in traces]) for x in STATISTICS}
+        group, people = (np.array([[x[i] for x in c.recorded] for c in chains]) for i in range(2))
+        return Draws(group, people, statistics)

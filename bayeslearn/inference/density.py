@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numba
 import numpy as np
@@ -11,7 +12,19 @@ import pytensor.tensor as pt
 from pytensor.graph import graph_replace, rewrite_graph
 
 from bayeslearn.inference.approximation import Approximation
+from bayeslearn.inference.group import group_map
 from bayeslearn.inference.pymc_model import assemble, model_data
+from bayeslearn.kernels.whitening import skewed
+
+
+def _unwhiten_group(position: Any, data: dict[str, Any]) -> tuple[Any, Any, Any]:
+    """The means, the log spreads, and the log Jacobian up to a constant; see `group_map`."""
+    straightened, slopes, _ = skewed.py_func(position, data["group_skew"])
+    offsets, count = (data["group_root"] * straightened).sum(axis=1), data["mean_location"].shape[0]
+    widening = 1 + (data["group_funnel"] * pt.expm1(2 * offsets[count:])).sum(axis=1)
+    means = data["group_centre"][:count] + offsets[:count] * pt.sqrt(widening)
+    log_jacobian = pt.log(slopes).sum() + pt.log(widening).sum() / 2
+    return means, data["group_centre"][count:] + offsets[count:], log_jacobian
 
 
 @cache
@@ -22,17 +35,19 @@ def _compile(inputs: tuple[tuple[str, str, int], ...]) -> Callable:
     }
     with pm.Model(check_bounds=False) as model:
         *_, coefficients, shares = assemble(data)
-    log_density = model.logp()
+    log_density: Any = model.logp()
     rows = model.replace_rvs_by_values([coefficients, shares])
 
     position = pt.dvector("position")
-    n_group, n_means = data["group_centre"].shape[0], data["mean_location"].shape[0]
-    # A linear map has a constant Jacobian, so it removes the group's correlations for free.
-    group = data["group_centre"] + (data["group_root"] * position[:n_group]).sum(axis=1)
+    n_group = data["group_centre"].shape[0]
+    means, log_spreads, log_jacobian = _unwhiten_group(position[:n_group], data)
+    group = pt.concatenate([means, log_spreads])
     z = position[n_group:].reshape((data["offsets"].shape[0] - 1, data["varying"].shape[0]))
-    values = dict(zip(model.value_vars, (group[:n_means], group[n_means:], z), strict=True))
+    values = dict(zip(model.value_vars, (means, log_spreads, z), strict=True))
     log_density, *rows = graph_replace([log_density, *rows], values)
-    log_density = rewrite_graph(log_density, include=("local_remove_check_parameter",))
+    log_density = rewrite_graph(
+        log_density + log_jacobian, include=("local_remove_check_parameter",)
+    )
 
     function = pytensor.function(
         [position, *data.values()],
@@ -51,26 +66,30 @@ class Density:
         hierarchy = approximation.hierarchy
         data = model_data(hierarchy, approximation.maps())
         self._owner = data["owner"]
-        data["group_centre"] = approximation.group
-        data["group_root"] = np.linalg.cholesky(approximation.covariance)
+        data |= {name: x.copy(order="C") for name, x in group_map(approximation).items()}
         self._function = _compile(tuple((k, x.dtype.name, x.ndim) for k, x in data.items()))
         self._data = tuple(data.values())
         self.approximation = approximation
         self.size = len(approximation.group) + len(hierarchy.loading) * len(hierarchy.varying)
-        self(np.zeros(self.size))  # loads the machine code before any thread needs it
-
-    def __call__(self, position: np.ndarray) -> tuple[float, np.ndarray]:
-        value, gradient, *_ = self._function(position, *self._data)
-        return float(value), gradient
+        self.evaluate(np.zeros(self.size))  # loads the machine code before any thread needs it
 
     @property
     def rows(self) -> int:
         """How many single-person likelihoods one evaluation takes."""
         return len(self._owner)
 
-    def locate(self, position: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, ...]:
-        """The group's means and log spreads, and a draw of the people's coefficients."""
-        _, _, group, coefficients, shares = self._function(position, *self._data)
+    def evaluate(self, position: np.ndarray) -> tuple:
+        """The log density and its gradient, followed by the arguments of `draw`."""
+        return self._function(position, *self._data)
+
+    def draw(
+        self,
+        group: np.ndarray,
+        coefficients: np.ndarray,
+        shares: np.ndarray,
+        rng: np.random.Generator,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The group's means and log spreads, and the coefficients of one row for each person."""
         people = np.arange(self._owner[-1] + 1)
         if self.rows == len(people):
             return group, coefficients

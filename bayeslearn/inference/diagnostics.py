@@ -115,12 +115,12 @@ def diagnose(posterior: xr.Dataset, statistics: xr.Dataset) -> Diagnostics:
 
     problems = []
     if divergences:
+        where = _where_divergent(names + people_names, group, people, statistics)
         problems.append(
             Problem(
                 "divergences",
                 f"{divergences} transitions diverged.",
-                f"They lie where {_where_divergent(names + people_names, group, people, statistics)}"
-                ", so the posterior has a cliff or a funnel there.",
+                f"They lie where {where}, so the posterior has a cliff or a funnel there.",
                 "Give that parameter a tighter prior, share or fix it, or estimate lapses.",
             )
         )
@@ -173,7 +173,7 @@ def diagnose(posterior: xr.Dataset, statistics: xr.Dataset) -> Diagnostics:
 
 def _disagreement(worst: list[str], r_hat: float, limit: float) -> Problem:
     finding = f"R-hat is above {limit} for {', '.join(worst)} (up to {r_hat:.3f})."
-    if r_hat < limit + 0.04:
+    if r_hat < limit + 0.07:
         return Problem("few draws", finding, "The chains are too short.", "Ask for more draws.")
     return Problem(
         "disagreement",

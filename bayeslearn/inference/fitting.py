@@ -59,8 +59,8 @@ def fit(
     from bayeslearn.inference.sampling import sample
 
     hierarchy, coded = Hierarchy(likelihood), likelihood.trials
-    posterior, statistics, people, diagnostics = sample(hierarchy, settings, seed, cores, progress)
-    posterior = posterior.assign(drift_reached(likelihood, people))
+    posterior, statistics, sampled, diagnostics = sample(hierarchy, settings, seed, cores, progress)
+    posterior = posterior.assign(drift_reached(likelihood, sampled.people))
     checks = convergence(posterior)
     found = (*diagnostics.cautions, *cautions(hierarchy, posterior))
     observed = {"response": coded.response} | (

@@ -28,7 +28,7 @@ class Hierarchy:
         self.likelihood = likelihood
         people, size = len(likelihood.people), likelihood.size
         self.mean_slices: dict[str, slice] = {}
-        loadings, locations, scales = [], [], []
+        loadings, locations, scales = [], list[float](), list[float]()
         spread_means, individual = np.zeros(size), np.zeros(size, bool)
         for name, columns in likelihood.columns.items():
             parameter, effects = likelihood.parameters[name], likelihood.effects[name]

@@ -51,11 +51,12 @@ class Likelihood:
             self.columns[name] = slice(self.size, self.size + count)
             self.size += count
 
-    def _shape(self, stage: Stage) -> tuple[int, int, int]:
+    def stage_shape(self, stage: Stage) -> tuple[int, int, int]:
         """(width of the result, memory per trial, other memory)."""
         nodes, cues = len(self.rounding), len(self.trials.cue_labels)
         per_trial, per_cue, per_node, per_both, other = stage.memory
         memory = per_cue * cues + per_node * nodes + per_both * cues * nodes + other
+        per_trial += stage.memory_per_slot * self.trials.cues.shape[1]
         return nodes if stage.per_node else 1, per_trial, memory
 
     @cached_property
@@ -71,7 +72,7 @@ class Likelihood:
             addresses=stage_addresses(stages),
             stages=np.array(
                 [
-                    (end - len(stage.parameters), end, *self._shape(stage))
+                    (end - len(stage.parameters), end, *self.stage_shape(stage))
                     for stage, end in zip(stages, ends, strict=True)
                 ]
             ),
@@ -100,7 +101,7 @@ class Likelihood:
 
     def _rows(self, coefficients: np.ndarray, people: np.ndarray | None) -> tuple:
         people = self.people if people is None else np.array(people, dtype=np.int64)
-        coefficients = np.require(coefficients, float, "CW")
+        coefficients = np.require(coefficients, float, ["C", "W"])
         # Kernels check no bounds.
         if coefficients.shape != (len(people), self.size) or people.max() >= len(self.people):
             raise ValueError(f"Expected {len(people)} rows of {self.size} coefficients.")
@@ -151,7 +152,7 @@ class Likelihood:
         for stage, (first, end, width, per_trial, memory) in zip(
             self.model.stages, self.program.stages, strict=True
         ):
-            parameters = np.require(values[first:end], float, "CW")
+            parameters = np.require(values[first:end], float, ["C", "W"])
             source = done[-1].result if done else np.empty((count, 0))
             result, scratch = np.empty((count, width)), np.empty(per_trial * count + memory)
             derivatives = (np.empty_like(x) for x in (parameters, source, result))

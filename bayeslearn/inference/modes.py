@@ -7,9 +7,10 @@ import numpy as np
 from bayeslearn.inference.anchor import flat_anchor
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import climb
+from bayeslearn.inference.group import update_group
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.person_modes import add_modes, drop_faint_modes, likely_starts
-from bayeslearn.inference.refinement import from_draws, improve, update_group
+from bayeslearn.inference.refinement import from_draws, improve
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,11 @@ class Rival:
     log_ratio: float
 
 
+# Trial points may lie absurdly far out. They overflow, get no weight, and are of no concern.
+_quietly = np.errstate(over="ignore", invalid="ignore")
+
+
+@_quietly
 def approximate(
     hierarchy: Hierarchy, rng: np.random.Generator
 ) -> tuple[Approximation, list[Rival]]:
@@ -90,6 +96,7 @@ def _apart(one: Approximation, other: Approximation) -> dict[str, float]:
     }
 
 
+@_quietly
 def reanchor(
     current: Approximation, group: np.ndarray, people: np.ndarray, rng: np.random.Generator
 ) -> Approximation:

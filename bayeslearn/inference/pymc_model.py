@@ -31,7 +31,7 @@ def model_data(hierarchy: Hierarchy, maps: Maps | None) -> dict[str, np.ndarray]
         arrays |= {name: getattr(maps.anchor, name) for name in _ANCHOR}
         arrays |= dict(zip(_REGIONS, maps.regions, strict=True), signs=maps.signs)
     arrays["loading"] = hierarchy.loading[arrays["owner"]]
-    return {name: np.require(array, requirements="CW") for name, array in arrays.items()}
+    return {name: np.require(array, requirements=["C", "W"]) for name, array in arrays.items()}
 
 
 def assemble(data: dict[str, Any]) -> tuple[Any, Any, Any, Any]:

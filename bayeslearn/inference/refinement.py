@@ -3,46 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import block_diag
 from scipy.special import logsumexp
 
-from bayeslearn.inference.anchor import Anchor, apply, refit
+from bayeslearn.inference.anchor import Anchor, refit
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import evaluate
-from bayeslearn.inference.hierarchy import SPREAD_SHAPE
-
-
-def update_group(current: Approximation, steps: int = 4) -> Approximation:
-    """Fisher scoring for the group, with people integrated out under their anchors."""
-    hierarchy, curvature = current.hierarchy, current.anchor.curvature
-    owner, share = current.anchor.owner, current.shares
-    loading, own, group = hierarchy.loading[owner], hierarchy.individual, current.group
-    for _ in range(steps):
-        means, estimated = current.split(group)
-        spreads, centres = hierarchy.spreads(estimated), hierarchy.centres(means)[owner]
-        shrinkage = np.linalg.inv(np.eye(len(spreads)) + curvature * spreads**2)
-        precision = shrinkage @ curvature  # of a person's estimate around its centre
-        precision = (precision + precision.mT) / 2
-        pull = apply(shrinkage, current.anchor.pull - apply(curvature, centres))
-
-        mean_score = share @ apply(loading.mT, pull)
-        mean_score -= (means - hierarchy.mean_location) / hierarchy.mean_scale**2
-        mean_information = np.tensordot(share, loading.mT @ precision @ loading, 1)
-        mean_covariance = np.linalg.inv(mean_information + np.diag(hierarchy.mean_scale**-2))
-
-        # Allowing for the means' own uncertainty keeps small groups' spreads from shrinking.
-        through_means = precision @ loading
-        precision = precision - through_means @ mean_covariance @ through_means.mT
-        variances, prior_pull = estimated**2, SPREAD_SHAPE * estimated / hierarchy.spread_mean
-        excess = (share @ (pull**2 - np.diagonal(precision, axis1=1, axis2=2)))[own]
-        spread_score = variances * excess + SPREAD_SHAPE - prior_pull
-        information = 2 * np.tensordot(share, precision**2, 1)[np.ix_(own, own)]
-        information = information * np.outer(variances, variances) + np.diag(prior_pull.clip(1))
-        covariance = block_diag(mean_covariance, np.linalg.inv(information))
-        step = covariance @ np.concatenate([mean_score, spread_score])
-        step[len(means) :] /= 2  # a whole step overshoots for spreads that are poorly measured
-        group = group + step / max(1.0, np.abs(step).max(initial=0) / 0.3)
-    return replace(current, group=group, covariance=covariance)
+from bayeslearn.inference.group import update_group
 
 
 def _weighted_points(

@@ -1,7 +1,8 @@
 """Sample until the diagnostics pass or the budget is spent, treating each symptom as it needs."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import joblib
 import numpy as np
@@ -9,114 +10,121 @@ import xarray as xr
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bayeslearn.inference.approximation import Approximation
-from bayeslearn.inference.chains import Chains, dispersed_start, run_chains
+from bayeslearn.inference.approximation import MIRROR_ABOVE, Approximation
+from bayeslearn.inference.chains import Chains, Draws
 from bayeslearn.inference.density import Density
-from bayeslearn.inference.diagnostics import SMALLEST_ESS, Attempt, Diagnostics, Problem, diagnose
+from bayeslearn.inference.diagnostics import (
+    GROUP_R_HAT,
+    SMALLEST_ESS,
+    Attempt,
+    Diagnostics,
+    Problem,
+    diagnose,
+)
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.modes import Rival, approximate, reanchor
 from bayeslearn.inference.posterior import SAMPLE, named_draws
 from bayeslearn.inference.settings import Settings
 
-_PILOT_TUNE, _PILOT_DRAWS = 50, 80
+_PILOT_TUNE, _PILOT_DRAWS = 40, 70
 _CLOSE_RIVAL = -5.0  # a mode with more log mass than this, against the dominant one, matters
 
 
-@dataclass(frozen=True)
-class _Plan:
-    action: str
-    tune: int
-    draws: int
-    target_accept: float
-    continues: bool = False
+class Sampled(NamedTuple):
+    posterior: xr.Dataset
+    statistics: xr.Dataset
+    draws: Draws
+    diagnostics: Diagnostics
+
+
+class _Runner:
+    """Runs chains under a progress bar, and keeps a record of each attempt."""
+
+    def __init__(self, hierarchy: Hierarchy, cores: int | None, bar: Progress) -> None:
+        self.hierarchy, self.cores, self.bar = hierarchy, cores or joblib.cpu_count(), bar
+        self.name = hierarchy.likelihood.model.name
+        self.task = bar.add_task(f"{self.name}: finding the posterior's modes", total=None)
+        self.attempts: list[Attempt] = []
+
+    def draw(self, chains: Chains, count: int, action: str) -> Draws:
+        began, before = time.perf_counter(), chains.gradients
+        self.bar.reset(self.task, total=1.0, description=f"{self.name}: {action}")
+        draws = chains.draw(count, self.cores, lambda x: self.bar.update(self.task, completed=x))
+        rows = chains.density.rows / len(self.hierarchy.loading)
+        cost = chains.gradients - before, rows, time.perf_counter() - began
+        self.attempts.append(Attempt(action, chains.tune, count, chains.target_accept, *cost))
+        return draws
+
+    def judge(self, chains: Chains, count: int, action: str) -> Sampled:
+        draws = self.draw(chains, count, action)
+        means, spreads = chains.density.approximation.split(draws.group)
+        posterior = named_draws(self.hierarchy, means, spreads, draws.people)
+        variables = {name: (SAMPLE, x) for name, x in draws.statistics.items()}
+        statistics = xr.Dataset(variables, {dim: posterior[dim] for dim in SAMPLE})
+        return Sampled(posterior, statistics, draws, diagnose(posterior, statistics))
 
 
 def sample(
     hierarchy: Hierarchy, settings: Settings, seed: int, cores: int | None, progress: bool
-) -> tuple[xr.Dataset, xr.Dataset, np.ndarray, Diagnostics]:
-    """(named draws, sampler statistics, people's coefficients, diagnostics)."""
-    rng, attempts = np.random.default_rng(seed), []
+) -> Sampled:
+    rng = np.random.default_rng(seed)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
-    bar = Progress(*columns, console=Console(stderr=True), disable=not progress, transient=True)
-    name = hierarchy.likelihood.model.name
-    task = bar.add_task(f"{name}: finding the posterior's modes", total=None)
-
-    def run(density: Density, plan: _Plan, starts: np.ndarray | None = None) -> Chains:
-        began, done = time.perf_counter(), [0] * settings.chains
-        bar.reset(task, total=settings.chains * (plan.tune + plan.draws))
-        bar.update(task, description=f"{name}: {plan.action}")
-
-        def advance(chain: int, finished: int) -> None:
-            done[chain] = finished
-            bar.update(task, completed=sum(done))
-
-        if starts is None:
-            starts = np.stack([dispersed_start(density, rng) for _ in range(settings.chains)])
-        sizes = {"tune": plan.tune, "draws": plan.draws, "target_accept": plan.target_accept}
-        chains = run_chains(
-            density,
-            starts,
-            rng,
-            cores=cores or joblib.cpu_count(),
-            advance=advance if progress else None,
-            **sizes,  # type: ignore[arg-type]
-        )
-        cost = chains.gradients, density.rows / len(hierarchy.loading), time.perf_counter() - began
-        attempts.append(Attempt(plan.action, plan.tune, plan.draws, plan.target_accept, *cost))
-        return chains
-
-    with bar:
+    with Progress(
+        *columns, console=Console(stderr=True), disable=not progress, transient=True
+    ) as bar:
+        runner = _Runner(hierarchy, cores, bar)
         approximation, rivals = approximate(hierarchy, rng)
-        density = Density(approximation)
         if _needs_pilot(approximation):
-            pilot = run(density, _Plan("pilot run, to anchor on", _PILOT_TUNE, _PILOT_DRAWS, 0.8))
-            density = Density(reanchor(approximation, pilot.group, pilot.people, rng))
+            with Chains(Density(approximation), rng, settings.chains, _PILOT_TUNE, 0.75) as chains:
+                pilot = runner.draw(chains, _PILOT_DRAWS, "pilot run, to anchor on")
+            approximation = reanchor(approximation, pilot.group, pilot.people, rng)
 
-        plan = _Plan("sampling", settings.tune, settings.draws, settings.target_accept)
-        chains = run(density, plan)
-        for remaining in reversed(range(settings.attempts)):
-            means, spreads = density.approximation.split(chains.group)
-            posterior = named_draws(hierarchy, means, spreads, chains.people)
-            statistics = xr.Dataset(
-                {key: (SAMPLE, x) for key, x in chains.statistics.items()},
-                {dim: posterior[dim] for dim in SAMPLE},
-            )
-            diagnostics = diagnose(posterior, statistics)
-            remedy = _remedy(diagnostics, plan, chains.group.shape[1], settings)
-            if remedy is None or not remaining:
+        action, accept, left = "sampling", settings.target_accept, settings.attempts
+        while True:
+            with Chains(
+                Density(approximation), rng, settings.chains, settings.tune, accept
+            ) as chains:
+                result, left = runner.judge(chains, settings.draws, action), left - 1
+                while left and (longer := _longer(result, settings)):
+                    result, left = runner.judge(chains, longer, "drew more"), left - 1
+            symptoms = _symptoms(result.diagnostics)
+            if not symptoms or not left:
                 break
-            plan = remedy
-            if plan.continues:
-                chains = chains.extended(run(density, plan, chains.last))
-            else:
-                density = Density(reanchor(density.approximation, chains.group, chains.people, rng))
-                chains = run(density, plan)
+            approximation = reanchor(approximation, result.draws.group, result.draws.people, rng)
+            action = "re-anchored, for slow mixing"
+            if "divergences" in symptoms:
+                action, accept = (
+                    "re-anchored with smaller steps, for divergences",
+                    0.6 + 0.4 * accept,
+                )
 
-    diagnostics = _with_rivals(replace(diagnostics, attempts=tuple(attempts)), rivals)
-    return posterior, statistics, chains.people, diagnostics
+    diagnostics = replace(result.diagnostics, attempts=tuple(runner.attempts))
+    return result._replace(diagnostics=_with_rivals(diagnostics, rivals))
 
 
 def _needs_pilot(approximation: Approximation) -> bool:
-    """Where many people's anchors fit poorly, so does the group's normal approximation."""
-    return bool(np.median(approximation.misfit) > 0.3)
+    """Where a large group's anchors fit poorly, their errors add up in the group's own map."""
+    return bool(
+        (approximation.misfit > MIRROR_ABOVE).sum() >= max(15, len(approximation.misfit) / 3)
+    )
 
 
-def _remedy(found: Diagnostics, last: _Plan, drawn: int, settings: Settings) -> _Plan | None:
-    symptoms = {problem.symptom for problem in found.problems} - {"few chains"}
-    if not symptoms:
+def _symptoms(diagnostics: Diagnostics) -> set[str]:
+    return {problem.symptom for problem in diagnostics.problems} - {"few chains"}
+
+
+def _longer(result: Sampled, settings: Settings) -> int | None:
+    """How many draws to go on to, if more of the same is all that is needed."""
+    found, drawn = result.diagnostics, result.draws.group.shape[1]
+    if _symptoms(found) != {"few draws"} or drawn >= settings.most_draws:
         return None
-    needed = int(1.5 * drawn * SMALLEST_ESS / max(min(found.ess_bulk, found.ess_tail), 1))
-    most = settings.most_draws
-    if symptoms == {"few draws"} and needed <= max(4 * drawn, 2000) and drawn < most:
-        more = min(max(needed - drawn, drawn // 2), most - drawn)
-        return _Plan(
-            "too few effective draws: drew more", settings.tune, more, last.target_accept, True
-        )
-    draws = int(np.clip(needed // 2, drawn, min(2 * drawn, most)))
-    if "divergences" in symptoms:
-        smaller = 1 - (1 - last.target_accept) / 2.5
-        return _Plan("divergences: re-anchored, with smaller steps", settings.tune, draws, smaller)
-    return _Plan("slow mixing: re-anchored", settings.tune, draws, last.target_accept)
+    # R-hat's excess over 1 falls in proportion to the number of draws, as 1 / ESS does.
+    shortfall = max(
+        SMALLEST_ESS / max(min(found.ess_bulk, found.ess_tail), 1),
+        (found.group_r_hat - 1) / (GROUP_R_HAT - 1),
+    )
+    needed = int(drawn * max(1.2 * shortfall, 1.4))
+    return min(needed, 2 * drawn, settings.most_draws) if needed <= settings.most_draws else None
 
 
 def _with_rivals(diagnostics: Diagnostics, rivals: list[Rival]) -> Diagnostics:

@@ -75,7 +75,7 @@ def read(path: Path) -> dict[str, Any]:
 
 
 def _diagnostics(record: dict[str, Any]) -> Diagnostics:
-    sequences = {
+    sequences: dict[str, Any] = {
         "problems": tuple(Problem(**x) for x in record["problems"]),
         "attempts": tuple(Attempt(**x) for x in record["attempts"]),
         "cautions": tuple(record["cautions"]),

@@ -4,6 +4,7 @@ Memory starts with each trial's prediction error, and ends with the weights or t
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -58,7 +59,7 @@ def _unlearn(trials: Sequence, buffers: Buffers) -> None:
     d_rate, d_discount = buffers.d_parameters[0], buffers.d_parameters[1]
     fill(d_weights, 0.0)
     for back in range(count):
-        i = np.uintp(count - 1 - back)
+        i: Any = np.uintp(count - 1 - back)  # unsigned, so that indexing needs no sign test
         d_change, step = summed(d_weights, cues, i), steps[i] * (errors[i] != 0)
         add_to_shown(d_weights, cues, i, d_activations[i] - step * d_change)
         d_rate[i] = d_change

@@ -96,12 +96,11 @@ def sequence(
 def address(kernel: numba.core.dispatcher.Dispatcher) -> int:
     """Where a stage kernel's machine code lies in this process. Compiles or loads it."""
     kernel.compile(STAGE_ARGUMENTS)
-    compiled = kernel.overloads[STAGE_ARGUMENTS]
+    compiled: Any = kernel.overloads[STAGE_ARGUMENTS]
     return compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name)
 
 
-@intrinsic
-def call_stage(typing_context: Any, where: Any, trials: Any, buffers: Any) -> Any:
+def _call_stage(typing_context: Any, where: Any, trials: Any, buffers: Any) -> Any:
     """Call the stage kernel at an address."""
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -115,3 +114,6 @@ def call_stage(typing_context: Any, where: Any, trials: Any, buffers: Any) -> An
         return context.get_dummy_value()
 
     return types.none(types.int64, *STAGE_ARGUMENTS), lower
+
+
+call_stage: Any = intrinsic(_call_stage)

@@ -33,7 +33,8 @@ def _compiler(**options: Any) -> Callable[[Callable], Any]:
     def decorate(function: Callable) -> Any:
         # Numba's cache watches only a function's own file, not those of the functions it calls.
         function.__qualname__ += f"_{source_hash(Path(inspect.getfile(function)))}"
-        return numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+        flags: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True} | options
+        return numba.njit(function, **flags)
 
     return decorate
 

@@ -141,9 +141,9 @@ def _factorise_pullback(
 
 
 @inlined
-def _skewed(z: float, skew: float) -> tuple:
+def skewed(z: float, skew: float) -> tuple:
     """z with one side stretched and the other squeezed: (value, slope, sqrt(1 + z²))."""
-    hyperbola = math.sqrt(1 + z * z)
+    hyperbola = np.sqrt(1 + z * z)
     return z + skew * (hyperbola - MEAN_HYPERBOLA), 1 + skew * z / hyperbola, hyperbola
 
 
@@ -169,9 +169,11 @@ def _whiten_person(
             force += matrices[BEND, k, j] * tape[_FEATURE, j] + matrices[BEND_LINEAR, k, j] * u[j]
             explained += factor[k, j] * residual[j]
         # Skew comes from the likelihood, so it fades with the likelihood's share of the precision.
-        skewed, slope, _ = _skewed(z[k], vectors[SKEW, k] * (1 - per_pivot * per_pivot))
+        shifted, slope, _ = skewed(z[k], vectors[SKEW, k] * (1 - per_pivot * per_pivot))
         tape[_FORCE, k] = force
-        residual[k] = (tape[_H, k] + skewed + spread[k] * force * per_pivot - explained) * per_pivot
+        residual[k] = (
+            tape[_H, k] + shifted + spread[k] * force * per_pivot - explained
+        ) * per_pivot
         u[k] = centre[k] + spread[k] * residual[k]
         determinant *= slope * per_pivot
         _feature(k, u, vectors, ridge, constants, tape[_FEATURE], tape_matrices[_JACOBIAN])
@@ -240,7 +242,7 @@ def whiten_pullback(
             d_spread[k] += d_u[k] * residual + d_h[k] * tapes[p, _FORCE, k] * per_pivot
 
             skew = vectors[p, SKEW, k] * (1 - per_pivot * per_pivot)
-            _, slope, hyperbola = _skewed(z[p, k], skew)
+            _, slope, hyperbola = skewed(z[p, k], skew)
             d_slope = d_log_jacobian[p] / slope
             d_z[p, k] = d_h[k] * slope + d_slope * skew / hyperbola**3
             d_skew = d_h[k] * (hyperbola - MEAN_HYPERBOLA) + d_slope * z[p, k] / hyperbola

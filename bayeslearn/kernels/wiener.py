@@ -23,8 +23,8 @@ def _gauss_legendre(count: int) -> np.ndarray:
     return np.array([(nodes + 1) / 2, weights / 2])
 
 
-SHORT_RULE = _gauss_legendre(10)  # across the non-decision range
-LONG_RULE = _gauss_legendre(24)  # before or after it
+SHORT_RULE = _gauss_legendre(10)
+LONG_RULE = _gauss_legendre(24)
 NARROWEST_RANGE = 1e-6  # seconds; a narrower s_t changes the density by less than rounding does
 
 # A batch is a flat array of rows with a fixed length, so the compiler can see that they do not
@@ -111,7 +111,6 @@ def _add_panel(
     last: float,
     level: float,
     slope: float,
-    rule: np.ndarray,
 ) -> None:
     """Add ∫ f(t) (level + slope (t - centre) / width) dt, and its derivatives, to the outputs.
 
@@ -119,6 +118,11 @@ def _add_panel(
     r = t^(1/8), which resolves the leading edge as log time does but needs no exponential.
     """
     _place_panel(batch, count, first, last)
+    rule = SHORT_RULE
+    for i in range(count if math.isinf(last - first) else 0):
+        # An open-ended panel needs more nodes, unless it starts late in the density's tail.
+        if first < 0 or batch[_SPAN + i] > 0.4 * batch[_ROOT + i]:
+            rule = LONG_RULE
     for row in (_SUM, _UNWEIGHTED, _D_ROOT, _D_SPAN):
         fill(batch[row : row + count], 0.0)
     for i in range(count):
@@ -176,7 +180,7 @@ def clear_outputs(batch: np.ndarray, count: int) -> None:
 def density(batch: np.ndarray, count: int) -> None:
     """Set the outputs to the density of the response, averaged over the non-decision range."""
     clear_outputs(batch, count)
-    _add_panel(batch, count, -0.5, 0.5, 1.0, 0.0, SHORT_RULE)
+    _add_panel(batch, count, -0.5, 0.5, 1.0, 0.0)
     for i in range(count):
         per_width = 1 / batch[WIDTH + i]
         batch[VALUE + i] *= per_width
@@ -192,10 +196,10 @@ def add_tail(batch: np.ndarray, count: int, later: bool) -> None:
     """Add the probability of this response later, or earlier, than the batch's times."""
     widest = largest(batch[WIDTH : WIDTH + count])
     if widest > NARROWEST_RANGE:
-        _add_panel(batch, count, -0.5, 0.5, 0.5, 1.0 if later else -1.0, SHORT_RULE)
+        _add_panel(batch, count, -0.5, 0.5, 0.5, 1.0 if later else -1.0)
     edge = 0.5 if widest > NARROWEST_RANGE else 0.0
     first, last = (edge, np.inf) if later else (-np.inf, -edge)
-    _add_panel(batch, count, first, last, 1.0, 0.0, LONG_RULE)
+    _add_panel(batch, count, first, last, 1.0, 0.0)
 
 
 @subroutine

@@ -30,7 +30,7 @@ class KernelOp(Op):
         raise NotImplementedError
 
     def cache_key(self) -> str:
-        """What else, beside its module and the kernels that imports, the compiled code depends on."""
+        """What the compiled code depends on, beside its module and the kernels it imports."""
         return ""
 
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:

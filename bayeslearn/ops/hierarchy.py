@@ -61,7 +61,7 @@ class SumByOwner(KernelOp):
         return mixture.sum_by_owner
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
-        return [(node.inputs[1][-1] + 1,), shapes[0]]
+        return [(pt.as_tensor(node.inputs[1])[-1] + 1,), shapes[0]]
 
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
         return [cotangents[0][inputs[1]] * outputs[1]]
@@ -102,7 +102,7 @@ class StageAddresses(Op):
     def __init__(self, stages: tuple[Stage, ...]) -> None:
         self.stages = stages
 
-    def make_node(self) -> Apply:
+    def make_node(self, *inputs: Any) -> Apply:
         return Apply(self, [], [pt.lmatrix()])
 
     def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:

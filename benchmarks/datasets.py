@@ -1,0 +1,29 @@
+"""The data sets that the benchmarks read from a folder beside the repository."""
+
+from pathlib import Path
+
+import bayeslearn as bl
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+_MILETIC = {"participant": "pp", "cue": "stimulus_set", "response": "choiceIsHighP"}
+_ROUHANI = {"participant": "subject", "cue": "deck", "response": "estimate", "outcome": "reward"}
+FILES = {
+    "D1": ("peers/data/D1.csv", {"outcome": "feedback"}),
+    "D2": ("peers/data/D2.csv", {"outcome": "feedback"}),
+    "D3": ("peers/data/D3.csv", {}),
+    "weather-prediction": ("data/weather-prediction/trials.csv", {"cue": "pattern"}),
+    "miletic2021": ("data/miletic2021/exp1.csv", _MILETIC | {"reward": "outcome"}),
+    "hddm-pst": ("data/hddm-pst/rlddm_data.csv", {}),
+    "rouhani2021": ("data/rouhani2021/exp2_learning.csv", _ROUHANI),
+}
+
+
+def load(name, model, seed=1):
+    """A file's trials, or a design simulated from the model."""
+    if name in bl.DESIGNS:
+        return bl.read_trials(bl.simulate(model, name, seed=seed))
+    path, columns = FILES[name]
+    if not (SHARED / path).exists():
+        raise SystemExit(f"{name} is not part of the repository, and {SHARED / path} is absent.")
+    return bl.read_trials(SHARED / path, columns)
