@@ -23,9 +23,9 @@ def simulations(predictions: list[Prediction], bands: bool = True) -> str:
     )
     if ahead := [x.model for x in predictions if x.one_step_ahead]:
         text += (
-            f" The check of {', '.join(ahead)} is one step ahead: the data give no reward "
-            "probabilities to simulate from, so each trial is predicted from the person's real "
-            "earlier choices and payoffs. That is an easier test than simulating a whole run."
+            f" The check of {', '.join(ahead)} is one step ahead: the data do not say what other "
+            "choices would have paid, so each trial is predicted from the person's real earlier "
+            "choices and payoffs. That is an easier test than simulating a whole run."
         )
     return text
 

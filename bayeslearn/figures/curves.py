@@ -22,7 +22,7 @@ def _response_curve(data: xr.Dataset) -> tuple[str, str]:
     if data.attrs["cues"] != "probability":
         return "chose_likelier", _LIKELIER
     category = data.attrs["category"]
-    return "chose_a", "Proportion choosing A" + f" ({style.plain(category, 16)})" * (
+    return "chose_a", "Proportion choosing A" + f" (“{style.plain(category, 16)}”)" * (
         category != "A"
     )
 

@@ -1,13 +1,18 @@
 """Observed and simulated responses, passed through one filter so that they can be compared."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.derived import select
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.simulation import draw_responses, simulate_trials
 from bayeslearn.status import SCORED
+
+_SIDE_BY_SIDE = 60_000  # trials
 
 
 class Behaviour(NamedTuple):
@@ -36,26 +41,43 @@ def is_one_step_ahead(likelihood: Likelihood) -> bool:
     return likelihood.model.learner.depends_on_choices and not known
 
 
-class Simulator:
-    """Runs the experiment again. A simulated trial counts only if the real one is in the
-    likelihood, and if its RT is within the deadline, the window and the observed range."""
+def is_drawn_in_turn(likelihood: Likelihood) -> bool:
+    """Whether each simulated trial must wait for the one before, which is slow."""
+    return likelihood.model.learner.depends_on_choices and not is_one_step_ahead(likelihood)
 
-    def __init__(self, likelihood: Likelihood, rng: np.random.Generator) -> None:
-        self.likelihood, self.rng = likelihood, rng
-        self.limits = rt_range(likelihood.trials)
-        learner = likelihood.model.learner
-        self.in_turn = learner.depends_on_choices and not is_one_step_ahead(likelihood)
 
-    def __call__(self, values: np.ndarray) -> Behaviour:
-        trials = self.likelihood.trials
-        if self.in_turn:
-            again = simulate_trials(self.likelihood, values, self.rng)
-            response, rt = observed(again)
-        else:
-            response, times = draw_responses(self.likelihood, values, self.rng)
-            rt = trials.time if times is None else times
+def simulations(
+    likelihood: Likelihood, draws: Sequence[np.ndarray], rng: np.random.Generator
+) -> Iterator[Behaviour]:
+    """The experiment run again with each set of (person, coefficient) values.
+
+    A simulated trial counts only if the real one is in the likelihood, and if its RT is within
+    the observed range. That range lies within the deadline and the window, so they apply too.
+    """
+    trials, (fastest, slowest) = likelihood.trials, rt_range(likelihood.trials)
+    simulate = _in_turn if is_drawn_in_turn(likelihood) else _at_once
+    for response, rt in simulate(likelihood, draws, rng):
         used = trials.scored
         if trials.kind == "timed-choice":
-            # The observed RTs lie within the deadline and the window, so their range does too.
-            used &= (rt >= self.limits[0]) & (rt <= self.limits[1])
-        return Behaviour(np.where(used, response, np.nan), np.where(used, rt, np.nan))
+            used = used & (rt >= fastest) & (rt <= slowest)
+        yield Behaviour(np.where(used, response, np.nan), np.where(used, rt, np.nan))
+
+
+def _at_once(
+    likelihood: Likelihood, draws: Sequence[np.ndarray], rng: np.random.Generator
+) -> Iterator[Behaviour]:
+    for draw in draws:
+        response, rt = draw_responses(likelihood, likelihood.values(draw), rng)
+        yield Behaviour(response, likelihood.trials.time if rt is None else rt)
+
+
+def _in_turn(
+    likelihood: Likelihood, draws: Sequence[np.ndarray], rng: np.random.Generator
+) -> Iterator[Behaviour]:
+    """Copies of a small experiment run side by side, and share the overhead of each step."""
+    size = max(1, _SIDE_BY_SIDE // len(likelihood.trials))
+    for batch in itertools.batched(draws, size):
+        copies = select(likelihood.trials, np.tile(likelihood.people, len(batch)))
+        values = np.hstack([likelihood.values(draw) for draw in batch])
+        together = observed(simulate_trials(Likelihood(likelihood.model, copies), values, rng))
+        yield from map(Behaviour, *(x.reshape(len(batch), -1) for x in together))

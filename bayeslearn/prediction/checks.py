@@ -13,7 +13,12 @@ from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.result import Fit
 from bayeslearn.inference.settings import check_count
 from bayeslearn.prediction import layout, result, statistics
-from bayeslearn.prediction.behaviour import Simulator, is_one_step_ahead, observed
+from bayeslearn.prediction.behaviour import (
+    is_drawn_in_turn,
+    is_one_step_ahead,
+    observed,
+    simulations,
+)
 from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
 from bayeslearn.prediction.parameters import posterior_draws, table_coefficients
 from bayeslearn.prediction.result import Prediction
@@ -21,6 +26,7 @@ from bayeslearn.prediction.terminal import terminal_strengths
 
 _USUAL_DRAWS, _FEWEST_DRAWS = 100, 40  # a 95% interval needs 39
 _TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws
+_PASSES_PER_TRIAL = 10  # a learner's passes that cost about as much as one simulated response
 _TERMINAL_DRAWS = 20
 _ANALYSIS = "prediction"
 
@@ -56,7 +62,7 @@ def predict(
     Without options, the result is kept in `fit.analyses` and saved with the fit.
 
     Args:
-        draws: how many simulations; by default 100, and down to 40 for very large files.
+        draws: how many simulations; by default 100, and down to 40 where they are slow.
         by: a column, or several, to group trials by in place of the cue.
         blocks: cut each run into this many stretches, in place of the file's blocks.
         seed: by default, the fit's.
@@ -97,7 +103,10 @@ def predict_ml(
 
 def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
     if asked is None:
-        return int(np.clip(_TRIAL_BUDGET // len(likelihood.trials), _FEWEST_DRAWS, _USUAL_DRAWS))
+        work = len(likelihood.trials)
+        if is_drawn_in_turn(likelihood):  # the learner is run again for each position in a run
+            work *= 1 + likelihood.trials.position.max() // _PASSES_PER_TRIAL
+        return int(np.clip(_TRIAL_BUDGET // work, _FEWEST_DRAWS, _USUAL_DRAWS))
     check_count("draws", asked, 2)
     return asked
 
@@ -119,12 +128,12 @@ def _check(
     cues = layout.cue_groups(trials, by)
     summarise = statistics.BY_KIND[trials.kind](trials, cues, layout.block_groups(trials, blocks))
     # A stream of its own: data simulated with the same seed must not share these random numbers.
-    simulate = Simulator(likelihood, np.random.default_rng([seed, *b"predict"]))
+    rng = np.random.default_rng([seed, *b"predict"])
     seen = summarise(observed(trials))
     stacks = {name: np.empty((draws, *np.shape(x))) for name, (_, x) in seen.items()}
     variables, counts = summarise.constants(), np.zeros(())
-    for draw in range(draws):
-        behaviour = simulate(likelihood.values(coefficients[draw % len(coefficients)]))
+    repeated = [coefficients[draw % len(coefficients)] for draw in range(draws)]
+    for draw, behaviour in enumerate(simulations(likelihood, repeated, rng)):
         for name, (_, values) in summarise(behaviour).items():
             stacks[name][draw] = values
         if isinstance(summarise, statistics.Ratings):
@@ -154,18 +163,18 @@ def _check(
     return xr.Dataset(variables, coords, attrs | summarise.attrs)
 
 
-def _spread(simulations: np.ndarray) -> np.ndarray:
+def _spread(stack: np.ndarray) -> np.ndarray:
     """(mean, lower, upper); NaN for a cell that most simulations leave empty."""
-    spread = np.stack([average(simulations), *central_interval(simulations, result.INTERVAL)])
-    return np.where(np.isfinite(simulations).mean(axis=0) >= 0.5, spread, np.nan)
+    spread = np.stack([average(stack), *central_interval(stack, result.INTERVAL)])
+    return np.where(np.isfinite(stack).mean(axis=0) >= 0.5, spread, np.nan)
 
 
 def _misfit(pairs: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
     """Each person's root mean square z score, with equal weight for each statistic."""
     parts = []
-    for seen, simulations in pairs:
+    for seen, stack in pairs:
         # With the observation among the simulations, a z score stays finite when they all agree.
-        together = np.concatenate([seen[None], simulations])
+        together = np.concatenate([seen[None], stack])
         squares = ratio((seen - average(together)) ** 2, variance(together).round(14))
         parts.append(average(squares.reshape(len(seen), -1).T))
     return np.sqrt(average(np.array(parts)))

@@ -89,7 +89,7 @@ class TimedChoices(Choices):
             "quantile": list(QUANTILES),
             "own_quantile": list(PERSON_QUANTILES),
         }
-        self.attrs["quantiles"] = "averaged over people" if averaged else "of everyone's trials"
+        self.attrs["quantiles"] = "averaged over people" if averaged else "pooled over people"
         self.attrs["rt_range"] = list(rt_range(trials))
 
     def curves(self, behaviour: Behaviour) -> dict[str, np.ndarray]:
