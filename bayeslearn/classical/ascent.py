@@ -16,7 +16,9 @@ _MOST_ROUNDS = 400
 _LONGEST_STEP = 1.0
 _TOLERANCE = 1e-7  # of the height
 _OF_GAP = 1e-3  # a search that trails its owner's best need not find its own peak exactly
-_PATIENCE = 3
+_PATIENCE = 3  # rounds with nothing to gain
+_HILL_SHAPE, _HILL_WIDTH = 0.8, 2.0
+_FOLLOW = 2  # steps in a row on the leader's hill
 
 
 def ascend(
@@ -25,14 +27,15 @@ def ascend(
     """Each owner's highest point and its height, from (owner, start, coordinate) `starts`.
 
     This is projected BFGS: coordinates that press on a bound are held, the others take a Newton
-    step on Powell's damped BFGS curvature, and a step that gains too little is shortened.
+    step on Powell's damped BFGS curvature, and a step that gains too little is shortened. A search
+    ends at its peak, or once it is plainly climbing the hill on which its owner's best one stands.
     """
     count, size = starts.shape[1:]
     points, owners = starts.reshape(-1, size).copy(), np.repeat(owners, count)
     heights, gradients = objective(points, owners)
     rows, identity = np.flatnonzero(np.isfinite(heights)), np.eye(size)
     curvatures = np.abs(gradients).max(axis=1).clip(1)[:, None, None] * identity
-    lengths, idle = np.ones(len(points)), np.zeros(len(points), int)
+    lengths, (idle, following) = np.ones(len(points)), np.zeros((2, len(points)), int)
     for _ in range(_MOST_ROUNDS):
         if not rows.size:
             break
@@ -60,12 +63,21 @@ def ascend(
         shortened = (promised / (2 * (promised - gain).clip(1e-300))).clip(0.1, 0.5)
         lengths[rows] = np.where(taken, np.minimum(4 * lengths[rows], 1), shortened * lengths[rows])
 
-        gap = heights.reshape(-1, count).max(axis=1)[rows // count] - heights[rows]
+        leaders = _leaders(heights, count)[rows // count]
+        gap, apart = heights[leaders] - heights[rows], points[leaders] - points[rows]
         slight = np.vecdot(slope, direction) < _TOLERANCE + _OF_GAP * gap
         idle[rows] = np.where(slight, idle[rows] + 1, 0)
-        rows = rows[(idle[rows] < _PATIENCE) & (lengths[rows] > 1e-8)]
-    best = heights.reshape(-1, count).argmax(axis=1) + np.arange(0, len(points), count)
+        # On a parabola, the tangent rises twice as far as the curve does on the way to its peak.
+        same_hill = np.abs(np.vecdot(gradients[rows], apart) - 2 * gap) < _HILL_SHAPE * gap
+        same_hill &= np.abs(apart).max(axis=1) < _HILL_WIDTH
+        following[moved] = np.where(same_hill[taken], following[moved] + 1, 0)
+        rows = rows[(idle[rows] < _PATIENCE) & (following[rows] < _FOLLOW) & (lengths[rows] > 1e-8)]
+    best = _leaders(heights, count)
     return points[best], heights[best]
+
+
+def _leaders(heights: np.ndarray, count: int) -> np.ndarray:
+    return heights.reshape(-1, count).argmax(axis=1) + np.arange(0, len(heights), count)
 
 
 def _newton(curvature: np.ndarray, slope: np.ndarray, free: np.ndarray) -> np.ndarray:

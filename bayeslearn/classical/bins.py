@@ -79,11 +79,11 @@ class Cells:
             # The usual estimator draws the outer quantiles of a small sample inwards.
             found = np.quantile(times[kind == k], QUANTILES, method="median_unbiased")
             quantiles[k] = np.where(counts[k] >= FEWEST, found, np.nan)
-        counts = counts.reshape(count, 2)
+        pairs = counts.reshape(count, 2)
         return Observed(
             presented=np.bincount(cell[cell >= 0], minlength=count),
-            kept=counts.sum(axis=1),
-            shares=_ratio(counts, counts.sum(axis=1, keepdims=True)),
+            kept=pairs.sum(axis=1),
+            shares=_ratio(pairs, pairs.sum(axis=1, keepdims=True)),
             quantiles=quantiles.reshape(count, 2, -1),
             window=self.window,
         )

@@ -22,7 +22,7 @@ from bayeslearn.inference.settings import check_count, chosen_seed
 if TYPE_CHECKING:
     from bayeslearn.inference.result import Fit
 
-STARTS = 20
+STARTS = 30
 _SEARCHES_AT_ONCE = 1000
 _NO_WORSE = 1e-7  # in log-likelihood
 _ANALYSIS = "maximum_likelihood"

@@ -103,11 +103,11 @@ def _covers(fuller: Likelihood, simpler: Likelihood, name: str) -> bool:
             return True
         # A switch outside the range ties the parameter to another of its learner's.
         return not any(p.name in simpler.model.effects for p in simpler.model.stages[0].parameters)
-    designs = [
+    wide, narrow = [
         np.vstack([np.ones(len(x.trials)), x.effects[name].within]).T for x in (fuller, simpler)
     ]
-    reached = designs[0] @ np.linalg.lstsq(*designs)[0]
-    return simpler.parameters[name].range[1] <= high and np.allclose(reached, designs[1])
+    reached = wide @ np.linalg.lstsq(wide, narrow)[0]
+    return simpler.parameters[name].range[1] <= high and np.allclose(reached, narrow)
 
 
 def _spans_drifts(fuller: Likelihood, simpler: Likelihood, of_drift: set[str]) -> bool:

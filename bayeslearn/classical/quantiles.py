@@ -58,7 +58,7 @@ def fit_quantiles(
     if not likelihood.size:
         raise InputError(f"Every parameter of {name} is fixed, so there is nothing to fit.")
     space, cells = Space(likelihood), Cells(likelihood.model, coded)
-    observed = [cells.observed(person) for person in likelihood.people]
+    observed = [cells.observed(person) for person in range(len(coded.participants))]
     group = averaged(observed)
     if group.freedom <= likelihood.size:
         raise InputError(

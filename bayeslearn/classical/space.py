@@ -1,6 +1,6 @@
 """The box that an optimiser searches: one person's parameters, within their bounds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -50,7 +50,7 @@ class Space:
         self._link = np.empty(size, object)
         for name, parameter in likelihood.parameters.items():
             columns, levels = likelihood.columns[name], likelihood.effects[name].levels
-            weights = np.array([level.own_weights for level in levels] or [[1.0]])
+            weights = np.array([level.own_weights for level in levels]) if levels else np.eye(1)
             labels = [f"{name}[{level.label}]" for level in levels] or [name]
             for label, own in zip(labels, weights @ np.eye(size)[columns], strict=True):
                 self.levels[label] = parameter, own
@@ -62,7 +62,7 @@ class Space:
             self.low[columns], self.high[columns] = np.arcsinh(_reachable(parameter) / knee)
         self._log, self._logit = self._link == "log", self._link == "logit"
 
-    def point(self, values: dict[str, np.ndarray | float]) -> np.ndarray:
+    def point(self, values: Mapping[str, np.ndarray | float]) -> np.ndarray:
         """The nearest points at which every level of each parameter has the value given."""
         shape = np.broadcast_shapes(*(np.shape(value) for value in values.values()))
         natural = np.empty((*shape, self.likelihood.size))

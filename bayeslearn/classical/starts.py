@@ -69,7 +69,8 @@ class Starts:
         stuck = impossible(np.arange(len(flat)))
         if stuck.size:  # the earliest responses are possible here, if they are anywhere
             medians = {name: p.prior.median for name, p in likelihood.parameters.items()}
-            flat[stuck] = space.point(medians | {"non_decision": 0, "non_decision_range": np.inf})
+            earliest = {"non_decision": 0.0, "non_decision_range": np.inf}
+            flat[stuck] = space.point(medians | earliest)
             stuck = impossible(stuck)
         if stuck.size:
             raise InputError(
