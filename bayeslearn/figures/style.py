@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayeslearn.atomic import replacing
+from bayeslearn.atomic import write_file
 from bayeslearn.errors import unknown
 
 # Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
@@ -162,5 +162,4 @@ def render(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
 def save(figure: Figure, path: str | Path, dpi: int = 300) -> None:
     """Write a figure in the format that the path ends in: .png, .svg or .pdf."""
     content = render(figure, Path(path).suffix.removeprefix(".").lower(), dpi)
-    with replacing(Path(path)) as temporary:
-        temporary.write_bytes(content)
+    write_file(Path(path), content)
