@@ -20,10 +20,12 @@ from .data.trials import read_trials as read_trials
 from .errors import InputError as InputError
 from .inference.build import build as build
 from .inference.fitting import fit as fit
+from .inference.learning import learn as learn
 from .inference.result import Fit as Fit
 from .inference.result import load as load
 from .inference.simulation import simulate as simulate
 from .inference.values import log_likelihood as log_likelihood
+from .ops.wiener import Wiener as Wiener
 from .prediction.checks import predict as predict
 from .prediction.checks import predict_ml as predict_ml
 from .prediction.result import Prediction as Prediction
@@ -38,3 +40,6 @@ from .recovery.parameters import recover as recover
 from .recovery.sweeps import Sweep as Sweep
 from .recovery.sweeps import sweep as sweep
 from .report.recovery import write_recovery_report as write_recovery_report
+from .study.reporting import write_report as write_report
+from .study.results import Results as Results
+from .study.running import run as run

@@ -64,7 +64,7 @@ def model(
         included=tuple(dict.fromkeys((*chosen.included, *include))),
         fixed=kept_fixed | dict(fixed or {}),
         shared=tuple(dict.fromkeys((*chosen.shared, *_names(shared)))),
-        priors=chosen.priors | {key: _checked_prior(key, priors[key]) for key in priors},
+        priors=chosen.priors | {key: checked_prior(key, priors[key]) for key in priors},
         effects=chosen.effects | formulas,
         ceilings=chosen.ceilings
         | {key: _positive(f"The ceiling of {key}", top) for key, top in (ceilings or {}).items()},
@@ -74,7 +74,7 @@ def model(
     return replace(configured, fixed={key: float(x) for key, x in configured.fixed.items()})
 
 
-def as_model(base: str | Model) -> Model:
+def as_model(base: str | Model | Learner) -> Model:
     return base if isinstance(base, Model) else model(base)
 
 
@@ -90,15 +90,17 @@ def _joined(base: Model | Learner, response: str | None) -> Model:
     if isinstance(base, Model) and response in (None, base.response.name):
         return base
     learner = base.learner if isinstance(base, Model) else base
-    suitable = {key: rule for key, rule in RESPONSE_RULES.items() if rule.signal == learner.signal}
+    signals = {learner.signal, *learner.other_signals}
+    suitable = {key: rule for key, rule in RESPONSE_RULES.items() if rule.signal in signals}
     rule = suitable.get(response or next(iter(suitable)))
     if rule is None:
         raise unknown(f"response rule for the learner {learner.name}:", response, suitable)
+    learner = replace(learner, signal=rule.signal, other_signals=tuple(signals - {rule.signal}))
     name = f"{learner.name}-{rule.name}"
     description = f"The {learner.name} learner with a {rule.name} response"
     if isinstance(base, Learner):
         return Model(name, description, learner, rule)
-    joined = replace(base, name=name, description=description, response=rule)
+    joined = replace(base, name=name, description=description, learner=learner, response=rule)
     known = joined.kernel_parameters()
     return replace(joined, fixed={key: x for key, x in base.fixed.items() if key in known})
 
@@ -109,7 +111,7 @@ def _positive(what: str, value: Any) -> float:
     return float(value)
 
 
-def _checked_prior(name: str, prior: Any) -> dict[str, float]:
+def checked_prior(name: str, prior: Any) -> dict[str, float]:
     keys = ("median", "sd", "spread")
     if not isinstance(prior, Mapping):
         raise InputError(f"The prior of {name} must be a table with any of {', '.join(keys)}.")
@@ -126,7 +128,11 @@ def _checked_prior(name: str, prior: Any) -> dict[str, float]:
 def _check(model: Model) -> None:
     known = model.kernel_parameters()
     if len(known) < sum(len(stage.parameters) for stage in model.stages):
-        raise InputError(f"{model.name}: the learner and the response rule share a parameter name.")
+        names = [parameter.name for stage in model.stages for parameter in stage.parameters]
+        twice = max(names, key=names.count)
+        raise InputError(
+            f"{model.name}: the response rule has a {twice} too. Rename the learner's."
+        )
     settings = (*model.shared, *model.priors, *model.effects, *model.ceilings)
     for name in (*model.included, *model.fixed, *settings):
         if name not in known:

@@ -36,6 +36,12 @@ class Stage:
     memory: tuple[int, int, int, int, int] = (0, 0, 0, 0, 0)
     # Parameters that a model has only on request, and the values that switch them off.
     optional: dict[str, float] = field(default_factory=dict, hash=False)
+    memory_per_slot: int = 0  # floats per trial, for each cue that one trial can show
+
+    @property
+    def has_code(self) -> bool:
+        """False only for a user-written learner in a fit that was opened without it."""
+        return True
 
     def kernels(self) -> tuple[Any, Any]:
         return _kernel(self.kernel), _kernel(f"{self.kernel}_pullback")
@@ -57,10 +63,12 @@ class Learner:
     needs: tuple[str, ...] = ("outcome",)  # column roles
     # A delta rule's rate, and its discount if any: they trade off against the response's gain.
     ridge: tuple[str, ...] = ()
+    other_signals: tuple[Signal, ...] = ()  # what it gives instead, to a rule that reads that
+    sees_responses: bool = False
 
     @property
     def depends_on_choices(self) -> bool:
-        return "reward" in self.needs
+        return "reward" in self.needs or self.sees_responses
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,8 @@ import pandas as pd
 import xarray as xr
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.records import with_code
+from bayeslearn.catalogue.stages import Learner
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import unknown
 from bayeslearn.inference import pointwise, storage, summary
@@ -111,6 +113,12 @@ class Fit:
         return self.summary()[["symbol", "median", "lower", "upper", "r_hat", "ess_bulk"]].round(3)
 
 
-def load(path: str | Path) -> Fit:
-    """Open a saved fit. Nothing in the file is run as code."""
-    return Fit(**storage.read(Path(path)))
+def load(path: str | Path, *, learner: Learner | Model | None = None) -> Fit:
+    """Open a saved fit. Nothing in the file is run as code.
+
+    A fit of a user-written learner needs that `learner` again to work out anything new.
+    """
+    parts = storage.read(Path(path))
+    if learner is not None:
+        parts["model"] = with_code(parts["model"], learner)
+    return Fit(**parts)

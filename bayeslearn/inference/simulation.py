@@ -148,19 +148,27 @@ def draw_responses(
         initial = rng.uniform(-_START_RANGE, _START_RANGE, shape) if random_start else None
         sequence = likelihood.sequence(rows, initial)
         last = likelihood.run(sequence, values[:, rows])[-1]
+        _check_signal(likelihood.model, last.source)
         response[rows], rt[rows] = draw(rng, sequence, last.source, last.parameters)
     if trials.scale:
         response = trials.scale.values[response.astype(int)]
     return response, rt if trials.kind == "timed-choice" else None
 
 
+def _check_signal(model: Model, signal: np.ndarray) -> None:
+    if not np.isfinite(signal).all():
+        raise InputError(f"The learner of {model.name} predicts NaN or infinity on some trials.")
+
+
 def _draw_in_turn(
     likelihood: Likelihood, values: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray | None, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
     """Responses, RTs and payoffs, for a learner that must see each before the next trial."""
     trials, draw = likelihood.trials, likelihood.model.response.draw()
-    # Where the design gives no probabilities, each trial's category says which option pays.
-    chance = np.where(np.isnan(trials.probability), (trials.outcome + 1) / 2, trials.probability)
+    # Each trial's category says which option pays, if it is shown or there are no probabilities.
+    shown = "outcome" in likelihood.model.learner.needs
+    by_category = shown | np.isnan(trials.probability)
+    chance = np.where(by_category, (trials.outcome + 1) / 2, trials.probability)
     # A missed response leaves a payoff unknown. Any other trial with no outcome gave no feedback.
     chance[np.isnan(trials.outcome) & ~(trials.from_rewards & np.isnan(trials.response))] = np.nan
     response, rt, reward = np.full((3, len(trials)), np.nan)
@@ -168,8 +176,11 @@ def _draw_in_turn(
     for position in range(1, trials.position.max() + 1):
         now = np.flatnonzero(trials.position == position)
         last = likelihood.run(sequence, values)[-1]
+        _check_signal(likelihood.model, last.source[now])
         chosen, rt[now] = draw(rng, sequence, last.source[now], last.parameters[:, now])
         response[now] = np.where(rt[now] > (trials.deadline or np.inf), np.nan, chosen)
         pays = 0.5 + response[now] * (chance[now] - 0.5)
         reward[now] = np.where(np.isnan(pays), np.nan, rng.random(now.size) < pays)
-    return response, rt if trials.kind == "timed-choice" else None, reward
+    if trials.scale:
+        response = trials.scale.values[response.astype(int)]
+    return response, rt if trials.kind == "timed-choice" else None, None if shown else reward

@@ -66,7 +66,7 @@ def normal_density(trials: Sequence, buffers: Buffers) -> None:
         peak, density = step * (nodes - 1) / 100 / math.sqrt(2 * math.pi), buffers.result[i]
         for j in range(nodes):
             exponent = -0.5 * (first + np.int32(j) * step) ** 2
-            density[j] = peak * exp(exponent) if exponent > -100 else 0.0
+            density[j] = 0.0 if exponent <= -100 else peak * exp(exponent)  # NaN stays NaN
 
 
 @stage_kernel

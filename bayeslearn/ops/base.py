@@ -44,7 +44,9 @@ class KernelOp(Op):
         return Apply(self, [pt.as_tensor(x) for x in inputs], outputs)
 
     def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
-        for storage, value in zip(output_storage, self.kernel()(*inputs), strict=True):
+        results = self.kernel()(*inputs)  # a lone output is bare, as the Numba backend expects
+        values = results if len(output_storage) > 1 else [results]
+        for storage, value in zip(output_storage, values, strict=True):
             storage[0] = value
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 import bayeslearn as bl
 from bayeslearn.inference.likelihood import bind
+from tests.catalogue import own_learners as own
 from tests.reference import equations
 
 TABLE = dict(bl.MODELS) | {
@@ -26,8 +27,11 @@ TABLE = dict(bl.MODELS) | {
     "rating-effects": bl.model(
         "distributed", effects={"cue_rate": "eeg", "node_width": "condition", "consistency": "eeg"}
     ),
+    "own-diffusion": bl.model(own.ATTENTIVE, effects={"bias": "eeg", "memory": "condition"}),
+    "own-choice": bl.model(own.ATTENTIVE, response="choice"),
+    "own-softmax": bl.model(own.ATTENTIVE, response="softmax"),
 }
-SLOW_LEARNERS = equations.LEARNERS
+SLOW_LEARNERS = equations.LEARNERS | {own.ATTENTIVE.name: own.attentive_in_numpy}
 
 RT_WINDOW = (0.3, 1.4)
 SCALES = [(0, 100, 1), (-20, 30, 2.5)]

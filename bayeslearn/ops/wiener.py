@@ -1,0 +1,192 @@
+"""The first-passage likelihood as a PyMC distribution."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+import numpy as np
+import pandas as pd
+import pytensor.tensor as pt
+from pymc.distributions.dist_math import check_parameters
+from pymc.distributions.distribution import Continuous, SymbolicRandomVariable
+from pymc.distributions.shape_utils import implicit_size_from_params, rv_size_is_none
+from pymc.pytensorf import normalize_rng_param
+from pytensor.graph import Apply
+from pytensor.tensor.random.utils import normalize_size_param
+
+from bayeslearn.catalogue.stages import DIFFUSION
+from bayeslearn.errors import InputError
+from bayeslearn.kernels import diffusion, draws
+from bayeslearn.kernels.interface import Buffers, Sequence
+from bayeslearn.kernels.jit import entry_point
+from bayeslearn.ops.base import KernelOp
+from bayeslearn.status import SCORED
+
+
+@entry_point
+def _log_density(values: np.ndarray, rt: np.ndarray, side: np.ndarray, memory: np.ndarray) -> tuple:
+    count = rt.size
+    if values.shape != (6, count) or side.size != count:
+        raise ValueError("Wiener needs six parameters and a response for each time.")
+    values, partials, result = values.copy(), np.empty((6, count)), np.empty(count)
+    status, unused, none = np.full(count, float(SCORED)), np.empty(0), np.empty((0, 0))
+    cues = np.empty((0, 0), np.int64)
+    trials = Sequence(
+        cues, unused, unused, side.copy(), unused, rt.copy(), status, unused, unused,
+        0, 0.0, 1.0, none, none,
+    )  # fmt: skip
+    drift, d_drift = values[0].reshape((count, 1)), partials[0].reshape((count, 1))
+    scratch = np.empty(memory[0] * count + memory[-1])
+    diffusion.score(
+        trials,
+        Buffers(
+            values[1:], drift, result.reshape((count, 1)), scratch, partials[1:], d_drift, none
+        ),
+    )
+    return result, partials
+
+
+class WienerLogp(KernelOp):
+    """(v, a, T_er, η, s_t and ε by trial, times, ±1, memory) -> log densities and partials."""
+
+    output_ranks = (1, 2)
+    differentiable_inputs = differentiable_outputs = 1
+
+    def kernel(self) -> Callable:
+        return _log_density
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return [shapes[1], shapes[0]]
+
+    def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
+        return [cotangents[0] * outputs[1]]
+
+
+def _draw_in_numpy(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
+    if not (np.isfinite(values).all() and _is_legal(*values[1:]).all()):
+        raise InputError(f"Wiener cannot be drawn from unless all is finite and {_LEGAL}.")
+    rng = np.random.default_rng(int(seed))
+    return np.column_stack(draws.diffusion(rng, None, values[:1].T, values[1:])[::-1])
+
+
+@numba.njit
+def _draw(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
+    # The sampler is vectorised NumPy, so it costs one call into Python for all of the trials.
+    with numba.objmode(rows="float64[:, ::1]"):
+        rows = _draw_in_numpy(seed, values)
+    return rows
+
+
+class WienerDraw(KernelOp):
+    """(a seed, the parameters by trial) -> (rt, response) rows."""
+
+    output_ranks = (2,)
+
+    def kernel(self) -> Callable:
+        return _draw
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return [(shapes[1][1], 2)]
+
+
+_LEGAL = "boundary > 0, drift_sd >= 0, 0 <= non_decision_range <= 2 non_decision, 0 <= lapse <= 1"
+
+
+def _is_legal(a: Any, t_er: Any, eta: Any, s_t: Any, lapse: Any) -> Any:
+    return (a > 0) & (eta >= 0) & (s_t >= 0) & (s_t <= 2 * t_er) & (lapse >= 0) & (lapse <= 1)
+
+
+def _by_trial(parameters: Any, shape: Any) -> Any:
+    return pt.stack([pt.broadcast_to(x, shape).ravel() for x in parameters])
+
+
+class WienerRV(SymbolicRandomVariable):
+    name = "wiener"
+    extended_signature = "[rng],[size],(),(),(),(),(),()->[rng],(2)"
+    _print_name = ("Wiener", "\\operatorname{Wiener}")
+
+    @classmethod
+    def rv_op(cls, *parameters: Any, size: Any = None, rng: Any = None) -> Any:
+        inputs = [pt.as_tensor(x).type() for x in parameters]
+        rng, size = normalize_rng_param(rng), normalize_size_param(size)
+        if rv_size_is_none(size):
+            size = implicit_size_from_params(*parameters, ndims_params=cls.ndims_params)
+        next_rng, seed = pt.random.integers(0, 2**63 - 1, rng=rng, return_next_rng=True)
+        (rows,) = WienerDraw().outputs(seed, _by_trial(inputs, size))
+        op = cls(inputs=[rng, size, *inputs], outputs=[next_rng, rows.reshape((*size, 2))])
+        return op(rng, size, *parameters)
+
+
+class Wiener(Continuous):
+    """Wiener first passage from midway between the bounds, with noise s = 1.
+
+    A value is (rt in seconds, response): 1 for the upper bound, and -1 or 0 for the lower. Draws
+    use 1 and -1. Each parameter is one number, or has one for each trial.
+
+    Args:
+        drift: v, towards the upper bound.
+        boundary: a, the full separation of the bounds.
+        non_decision: T_er, the mean non-decision time.
+        drift_sd: η, the normal SD of drift across trials.
+        non_decision_range: s_t, the full width of a uniform centred on T_er.
+        lapse: ε, the share of trials that are a coin flip at a time with density 1/(1 + t)².
+    """
+
+    rv_type = WienerRV
+    rv_op = WienerRV.rv_op
+
+    def __new__(cls, name: str, *arguments: Any, observed: Any = None, **options: Any) -> Any:
+        if isinstance(observed, np.ndarray | pd.DataFrame | list):
+            observed = _checked(name, observed)
+        return super().__new__(cls, name, *arguments, observed=observed, **options)
+
+    @classmethod
+    def dist(  # type: ignore[override]
+        cls,
+        drift: Any,
+        boundary: Any,
+        non_decision: Any,
+        drift_sd: Any = 0.0,
+        non_decision_range: Any = 0.0,
+        lapse: Any = 0.0,
+        **options: Any,
+    ) -> Any:
+        parameters = (drift, boundary, non_decision, drift_sd, non_decision_range, lapse)
+        return super().dist([pt.as_tensor(x).astype("float64") for x in parameters], **options)
+
+    # PyMC registers these two as plain functions.
+    def support_point(rv: Any, size: Any, drift: Any, a: Any, t_er: Any, *others: Any) -> Any:
+        return pt.ones_like(rv)[..., 0].set(t_er + a * a / 4)
+
+    def logp(value: Any, *parameters: Any) -> Any:
+        value = pt.specify_shape(value, (*[None] * (value.ndim - 1), 2)).astype("float64")
+        rt, response, *parameters_by_trial = pt.broadcast_arrays(
+            value[..., 0], value[..., 1], *parameters
+        )
+        values = pt.stack([x.ravel() for x in parameters_by_trial])
+        side = pt.switch(response > 0, 1.0, -1.0).astype("float64")
+        terms, _ = WienerLogp().outputs(
+            values, rt.ravel(), side.ravel(), np.array(DIFFUSION.memory)
+        )
+        possible = (rt > 0) & (pt.eq(abs(response), 1) | pt.eq(response, 0))
+        terms = pt.switch(possible, terms.reshape(rt.shape), -np.inf)
+        return check_parameters(terms, _is_legal(*parameters[1:]), msg=_LEGAL)
+
+
+def _checked(name: str, observed: Any) -> np.ndarray:
+    layout = "rows of (rt in seconds, response), with responses of 1 and either -1 or 0"
+    try:
+        rows = np.asarray(observed, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"The observed values of {name} must be numbers: {layout}.") from None
+    if rows.shape[-1:] != (2,):
+        raise InputError(f"The observed values of {name} must be {layout}, not shape {rows.shape}.")
+    rt, response = rows.reshape(-1, 2).T
+    valid = (rt > 0) & np.isfinite(rt) & np.isin(response, (1, -1 if -1 in response else 0))
+    if not valid.all():
+        row = valid.argmin()
+        raise InputError(
+            f"The observed values of {name} must be {layout}, but row {row} is "
+            f"({rt[row]:g}, {response[row]:g}). Leave missed responses out."
+        )
+    return rows

@@ -1,0 +1,88 @@
+import numpy as np
+import pymc as pm
+import pytensor
+import pytensor.tensor as pt
+import pytest
+from numpy.testing import assert_allclose
+from pymc.logprob.utils import ParameterValueError
+
+import bayeslearn as bl
+from bayeslearn.catalogue.stages import DIFFUSION
+from bayeslearn.ops.wiener import WienerLogp
+from tests.reference import first_passage as slow
+
+RNG = np.random.default_rng(0)
+ROWS = np.column_stack([RNG.uniform(0.45, 2, 120), RNG.choice([-1, 1], 120)])
+VALUES = [RNG.normal(size=120), RNG.uniform(1, 2, 120), 0.3, 0.8, 0.2, 0.05]
+
+
+def expected_terms(v, a, t_er, eta, s_t, lapse):
+    density = np.exp(slow.log_density(ROWS[:, 0], ROWS[:, 1] * v, a, t_er, eta, s_t))
+    return np.log((1 - lapse) * density + lapse / 2 / (1 + ROWS[:, 0]) ** 2)
+
+
+@pytest.fixture(scope="module")
+def logp():
+    """(rows, *parameters) -> (terms, *derivatives of their sum), with v and a by trial."""
+    rows, parameters = pt.dmatrix(), [pt.dvector(), pt.dvector(), *pt.dscalars(4)]
+    terms = pm.logp(bl.Wiener.dist(*parameters), rows)
+    return pytensor.function([rows, *parameters], [terms, *pt.grad(terms.sum(), parameters)])
+
+
+def test_values_and_gradient_come_from_one_node(logp):
+    assert sum(isinstance(x.op, WienerLogp) for x in logp.maker.fgraph.apply_nodes) == 1
+    terms, *gradient = logp(ROWS, *VALUES)
+    assert_allclose(terms, expected_terms(*VALUES), rtol=0, atol=1e-6)
+    for k, derivative in enumerate(gradient):
+        up, down = ([x + step * (j == k) for j, x in enumerate(VALUES)] for step in (1e-6, -1e-6))
+        slopes = (expected_terms(*up) - expected_terms(*down)) / 2e-6
+        assert_allclose(derivative, slopes if k < 2 else slopes.sum(), rtol=1e-5, atol=1e-5)
+
+
+def test_zero_is_the_lower_response_and_other_values_are_impossible(logp):
+    rows = ROWS.clip(0)
+    rows[:3] = [-0.5, 1], [0.8, 2], [0.8, np.nan]
+    terms = logp(rows, *VALUES)[0]
+    assert terms[:3].tolist() == [-np.inf] * 3
+    assert_allclose(terms[3:], logp(ROWS, *VALUES)[0][3:], rtol=1e-12)
+
+
+@pytest.mark.parametrize(("k", "value"), [(1, -VALUES[1]), (2, 0.05), (3, -1), (4, -0.1), (5, 1.1)])
+def test_illegal_parameters_are_refused(logp, k, value):
+    with pytest.raises(ParameterValueError):
+        logp(ROWS, *VALUES[:k], value, *VALUES[k + 1 :])
+
+
+def test_wrong_shapes_never_reach_the_kernel(logp):
+    for rows, drift in ((ROWS, VALUES[0][:3]), (ROWS[:3], VALUES[0]), (ROWS[:, :1], VALUES[0])):
+        with pytest.raises((ValueError, AssertionError)):
+            logp(rows, drift, *VALUES[1:])
+    with pytest.raises(ValueError, match="for each time"):
+        WienerLogp().kernel()(np.ones((6, 3)), np.ones(9), np.ones(9), np.array(DIFFUSION.memory))
+
+
+@pytest.mark.parametrize(
+    ("observed", "message"),
+    [
+        ([0.5, 0.6, 0.7], "not shape"),
+        ([[0.5, 1], [0.6, 2]], r"row 1 is \(0.6, 2\)"),
+        ([[0.5, 0], [0.6, -1]], r"row 0 is \(0.5, 0\)"),
+        ([[0.5, 1], [np.nan, np.nan]], "Leave missed responses out"),
+        ([[0.5, "A"]], "must be numbers"),
+    ],
+)
+def test_bad_observations_are_explained(observed, message):
+    with pm.Model(), pytest.raises(bl.InputError, match=message):
+        bl.Wiener("rt", 1, 2, 0.3, observed=observed)
+
+
+def test_draws_follow_each_trials_parameters_and_the_seed():
+    rv = bl.Wiener.dist([1.0, -1.0], 2, [0.3, 0.6], size=(50_000, 2))
+    first, second = pm.draw(rv, draws=2, random_seed=1)
+    assert_allclose((first[..., 1] == 1).mean(axis=0), [0.8808, 0.1192], atol=0.006)
+    assert_allclose(first[..., 0].mean(axis=0), [1.0616, 1.3616], atol=0.012)
+    assert not np.isin(first[..., 0], second[..., 0]).any()
+    assert np.array_equal(pm.draw(rv, random_seed=1, mode="FAST_COMPILE").shape, first.shape)
+    assert np.array_equal(pm.draw(rv, random_seed=1), first)
+    with pytest.raises(bl.InputError, match="cannot be drawn"):
+        pm.draw(bl.Wiener.dist(1, -2, 0.3), mode="FAST_COMPILE")
