@@ -28,6 +28,7 @@ class Data:
 
     name: str
     data: pd.DataFrame
+    alone: bool = field(default=False, kw_only=True)  # in its own file, and never stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,7 @@ class Table(Data):
     caption: str
     shown: pd.DataFrame | None = None
     note: str = ""
+    folded: bool = False  # a long table is folded in any case
 
     @property
     def cells(self) -> pd.DataFrame:

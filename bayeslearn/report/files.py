@@ -5,7 +5,7 @@ import hashlib
 import io
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import jinja2
@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bayeslearn.atomic import replacing
+from bayeslearn.atomic import write_file
 from bayeslearn.figures.style import Plate, render
 from bayeslearn.report.blocks import Data, Section, Table
 from bayeslearn.report.exports import to_csv, to_latex
@@ -30,19 +30,17 @@ def write_page(page: Section, folder: Path) -> Path:
     return folder / REPORT
 
 
-def write_file(path: Path, content: str | bytes) -> None:
-    with replacing(path) as temporary:
-        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
-
-
-def page_files(page: Section) -> Iterator[tuple[str, str | bytes]]:
+def page_files(
+    page: Section, others: Mapping[str, str] | None = None
+) -> Iterator[tuple[str, str | bytes]]:
     """(relative path, content). The HTML comes last, so that it vouches for the others."""
     stacks = defaultdict(list)
     for block, keys in page.walk():
         if isinstance(block, Data):
             missing = {key: value for key, value in keys.items() if key not in block.data}
             labels = pd.DataFrame(missing, range(len(block.data)))
-            stacks[block.name].append(labels.join(block.data.reset_index(drop=True)))
+            stem = file_stem(*(keys.values() if block.alone else ()), block.name)
+            stacks[stem].append(labels.join(block.data.reset_index(drop=True)))
         if isinstance(block, Table):
             about = f"({', '.join(keys.values())})" if keys else ""
             yield f"latex/{file_stem(*keys.values(), block.name)}.tex", to_latex(block, about)
@@ -51,8 +49,9 @@ def page_files(page: Section) -> Iterator[tuple[str, str | bytes]]:
                 f"figures/{file_stem(*keys.values(), block.name)}.pdf",
                 render(block.figure, "pdf"),
             )
-    for name, tables in stacks.items():
-        yield f"tables/{file_stem(name)}.csv", to_csv(pd.concat(tables))
+    for stem, tables in stacks.items():
+        yield f"tables/{stem}.csv", to_csv(pd.concat(tables))
+    yield from (others or {}).items()
     yield REPORT, to_html(page)
 
 

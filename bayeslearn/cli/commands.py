@@ -1,0 +1,114 @@
+"""What each command does. Each imports only what it needs, so that simple ones answer at once."""
+
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+import bayeslearn as bl
+from bayeslearn.atomic import check_writable, write_file
+from bayeslearn.errors import InputError
+
+DONE, NOT_CONVERGED = 0, 3
+
+
+def run(flags: Namespace) -> int:
+    from bayeslearn.cli import keys
+
+    return _study(flags.study, flags, **keys.sampling(flags))
+
+
+def fit(flags: Namespace) -> int:
+    from bayeslearn.cli import keys
+
+    return _study(keys.fit_study(flags), flags)
+
+
+def recover(flags: Namespace) -> int:
+    from bayeslearn.cli import keys
+
+    return _study(keys.recovery_study(flags), flags)
+
+
+def _study(study: Any, flags: Namespace, **changes: Any) -> int:
+    where = {"cores": flags.cores, "scheduler": flags.scheduler, "progress": not flags.quiet}
+    return _finished(bl.run(study, flags.out, overwrite=flags.overwrite, **where, **changes))
+
+
+def _finished(results: "bl.Results") -> int:
+    print(results)
+    return DONE if results.converged else NOT_CONVERGED
+
+
+def report(flags: Namespace) -> int:
+    paths = [Path(path) for path in flags.fits]
+    if absent := [path for path in paths if not path.exists()]:
+        raise InputError(f"There is no file or folder {absent[0]}.")
+    from bayeslearn.study.reporting import rebuild
+
+    out = flags.out and Path(flags.out)
+    if len(paths) == 1 and paths[0].is_dir():
+        return _finished(rebuild(paths[0], out, overwrite=flags.overwrite, cores=flags.cores))
+    out = out or Path("results", "report")
+    return _finished(bl.write_report(paths, out, overwrite=flags.overwrite, cores=flags.cores))
+
+
+def check(flags: Namespace) -> int:
+    from bayeslearn.cli import keys
+    from bayeslearn.data.describe import describe
+
+    kind = bl.model(flags.model).kind if flags.model else None
+    print(describe(bl.read_trials(flags.data, **keys.reading(flags)), kind))
+    return DONE
+
+
+def init(flags: Namespace) -> int:
+    from bayeslearn.cli import keys
+    from bayeslearn.study.starter import starter_study
+
+    file = _claimed(flags.out, flags.overwrite)
+    trials = bl.read_trials(flags.data, **keys.reading(flags))
+    write_file(file, starter_study(trials, flags.data, file))
+    print(f"Wrote {file}. Read it, and then: bayeslearn run {file}")
+    return DONE
+
+
+def models(flags: Namespace) -> int:
+    from bayeslearn.cli import listing
+
+    print(listing.one_model(flags.name) if flags.name else listing.catalogue())
+    return DONE
+
+
+def simulate(flags: Namespace) -> int:
+    import pandas as pd
+
+    from bayeslearn.cli import keys
+    from bayeslearn.study.plan import read_design
+
+    model, reading = bl.model(flags.model), keys.reading(flags)
+    out, truth = (path and _claimed(path, flags.overwrite) for path in (flags.out, flags.truth))
+    design = read_design(flags.design, Path(), reading)
+    options = keys.given(flags, "seed", "participants", "trials")
+    options |= reading if isinstance(design, str) else {}
+    frame = bl.simulate(
+        model, design, dict(flags.parameters), spreads=dict(flags.spreads), **options
+    )
+    from bayeslearn.report.exports import to_csv
+
+    if truth:
+        values = pd.DataFrame(frame.attrs["parameters"]).rename_axis("participant")
+        write_file(truth, to_csv(values.reset_index()))
+    if out:
+        write_file(out, to_csv(frame))
+        print(f"Wrote {len(frame):,} simulated trials to {out}.")
+    else:
+        print(to_csv(frame), end="")
+    return DONE
+
+
+def _claimed(name: str, overwrite: bool) -> Path:
+    path = Path(name)
+    if path.is_file() and not overwrite:
+        raise InputError(f"{path} exists. Choose another file, or pass --overwrite.")
+    check_writable(path)
+    return path

@@ -1,0 +1,89 @@
+"""How well each posterior was sampled, and what the sampler did to get there."""
+
+from dataclasses import asdict
+
+import pandas as pd
+
+from bayeslearn.inference.diagnostics import GROUP_R_HAT, INDIVIDUAL_R_HAT, SMALLEST_ESS
+from bayeslearn.inference.result import Fit
+from bayeslearn.report.blocks import Block, Section, Table, Text
+from bayeslearn.report.findings import Findings
+from bayeslearn.report.numbers import number, numbers
+
+CRITERIA = (
+    f"A fit counts as converged with R-hat ≤ {GROUP_R_HAT} and bulk and tail effective sample "
+    f"sizes (ESS) ≥ {SMALLEST_ESS} for group parameters, R-hat ≤ {INDIVIDUAL_R_HAT} for "
+    "individuals, no divergences and no saturated trees, on at least four chains."
+)
+_MEASURES = {
+    "group_r_hat": ("R-hat, group", 3),
+    "individual_r_hat": ("R-hat, people", 3),
+    "ess_bulk": ("Bulk ESS", 0),
+    "ess_tail": ("Tail ESS", 0),
+    "divergences": ("Divergences", 0),
+    "saturated_trees": ("Saturated trees", 0),
+    "bfmi": ("E-BFMI", 2),
+}
+
+
+def section(found: Findings) -> Section:
+    fits = found.fits
+    table = pd.DataFrame(
+        {"model": name, "converged": fit.diagnostics.ok}
+        | {measure: getattr(fit.diagnostics, measure) for measure in _MEASURES}
+        for name, fit in fits.items()
+    )
+    shown = table[["model", "converged"]].rename(columns=str.title)
+    shown = shown.assign(**{head: numbers(table[x], d) for x, (head, d) in _MEASURES.items()})
+    blocks: list[Block | None] = [
+        Table("convergence", table, "The worst value of each diagnostic", shown, CRITERIA),
+        *(
+            Text(tone="bad", lead=f"{name} did not converge.", points=list(map(str, problems)))
+            for name, fit in fits.items()
+            if (problems := fit.diagnostics.problems)
+        ),
+        _rivals(fits),
+        _attempts(fits),
+    ]
+    return Section("Convergence", blocks)
+
+
+def _rivals(fits: dict[str, Fit]) -> Table | None:
+    table = pd.DataFrame(
+        {
+            "model": name,
+            "where": ", ".join(f"{key} ≈ {number(x)}" for key, x in mode["medians"].items()),
+            "log_ratio": mode["log_ratio"],
+        }
+        for name, fit in fits.items()
+        for mode in fit.diagnostics.rival_modes
+    )
+    if table.empty:
+        return None
+    shown = table.assign(log_ratio=numbers(table["log_ratio"], 0))
+    shown = shown.set_axis(["Model", "Group medians that set it apart", "Log mass"], axis=1)
+    note = (
+        "Each is another explanation of the same trials, found from another start. Its mass is "
+        "approximate, and relative to the dominant mode, which is the only one sampled."
+    )
+    return Table("rival-modes", table, "Rival modes", shown, note)
+
+
+def _attempts(fits: dict[str, Fit]) -> Table:
+    table = pd.DataFrame(
+        {"model": name} | asdict(attempt)
+        for name, fit in fits.items()
+        for attempt in fit.diagnostics.attempts
+    )
+    headers = {"model": "Model", "action": "What was done", "tune": "Warm-up", "draws": "Draws"}
+    headers |= {
+        "target_accept": "Target acceptance",
+        "gradients": "Gradients",
+        "seconds": "Seconds",
+    }
+    shown = table[list(headers)].rename(columns=headers)
+    note = (
+        "Warm-up and draws are per chain. A run that drew more adds to the draws before it; any "
+        "other run replaces them."
+    )
+    return Table("attempts", table, "What the sampler did", shown, note, folded=True)

@@ -1,0 +1,47 @@
+"""All that a report shows of one experiment."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from bayeslearn.classical.evidence import BicEvidence
+from bayeslearn.classical.quantile_fit import QuantileFit
+from bayeslearn.comparison.result import Comparison
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.figures.style import Plate
+from bayeslearn.inference.result import Fit
+from bayeslearn.prediction.result import Prediction
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """Mappings are by model, and leave out those to which an analysis does not apply."""
+
+    name: str
+    description: str
+    origin: list[str]  # how the trials were simulated
+    trials: CodedTrials
+    ledger: pd.DataFrame
+    unscored: pd.DataFrame  # censored trials too
+    behaviour: pd.DataFrame  # by participant, block and cue
+    comparison: Comparison
+    predictions: dict[str, Prediction]
+    trajectories: dict[str, pd.DataFrame]
+    maximum_likelihood: dict[str, pd.DataFrame]
+    bic_evidence: list[BicEvidence]
+    quantile_fits: list[QuantileFit]
+    quantile_tests: dict[str, pd.DataFrame]  # by level: "group" and "individual"
+    plates: list[Plate]
+    absences: list[str]  # why something that was asked for is missing
+
+    @property
+    def fits(self) -> dict[str, Fit]:
+        return self.comparison.fits
+
+    @property
+    def converged(self) -> bool:
+        return all(fit.diagnostics.ok for fit in self.fits.values())
+
+    def figures(self, topic: str, model: str | None = None) -> list[Plate]:
+        """Those of one model or, by default, those of several together."""
+        return [plate for plate in self.plates if (plate.topic, plate.model) == (topic, model)]

@@ -1,0 +1,213 @@
+"""A methods paragraph for a paper, with the priors and the sources."""
+
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.wording import counted
+from bayeslearn.inference.hierarchy import SPREAD_SHAPE
+from bayeslearn.inference.result import Fit
+from bayeslearn.report import trials
+from bayeslearn.report.blocks import Section, Table, Text
+from bayeslearn.report.convergence import CRITERIA
+from bayeslearn.report.findings import Findings
+
+# A source is listed if the paragraphs or the models' descriptions cite it.
+_SOURCES = {
+    "Abril-Pla": "Abril-Pla and others (2023). PyMC. PeerJ Computer Science.",
+    "Chow": "Chow, Don, Colagiuri and Livesey. PLOS Computational Biology, "
+    "doi 10.1371/journal.pcbi.1013220.",
+    "Hoffman": "Hoffman and Gelman (2014). The No-U-Turn Sampler. Journal of Machine Learning "
+    "Research.",
+    "Kallioinen": "Kallioinen, Paananen, Bürkner and Vehtari (2024). Detecting and diagnosing "
+    "prior and likelihood sensitivity with power-scaling. Statistics and Computing.",
+    "Kumar": "Kumar, Carroll, Hartikainen and Martin (2019). ArviZ. Journal of Open Source "
+    "Software.",
+    "Pedersen": "Pedersen, Frank and Biele (2017). The drift diffusion model as the choice rule "
+    "in reinforcement learning. Psychonomic Bulletin & Review.",
+    "Rigoux": "Rigoux, Stephan, Friston and Daunizeau (2014). Bayesian model selection for group "
+    "studies - revisited. NeuroImage.",
+    "Sewell": "Sewell, Jach, Boag and Van Heer (2019). Combining error-driven models of "
+    "associative learning with evidence accumulation models of decision-making. Psychonomic "
+    "Bulletin & Review.",
+    "Vehtari et al., 2017": "Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation "
+    "using leave-one-out cross-validation and WAIC. Statistics and Computing.",
+    "Vehtari et al., 2021": "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). "
+    "Rank-normalization, folding, and localization: an improved R-hat. Bayesian Analysis.",
+}
+
+
+def section(found: list[Findings]) -> Section:
+    fits = [fit for one in found for fit in one.fits.values()]
+    paragraphs = {
+        "Data.": [sentence for one in found for sentence in _data(one, len(found) > 1)],
+        "Models.": [_model(fit.model) for fit in fits],
+        "Likelihood.": [sentence for fit in fits for sentence in _likelihood(fit)],
+        "Priors.": [sentence for fit in fits for sentence in _hierarchy(fit)],
+        "Sampling.": list(_sampling(fits)),
+        "Comparison.": [sentence for one in found for sentence in _comparison(one)],
+        "Software.": [_software(fit) for fit in fits],
+    }
+    texts = [Text(" ".join(dict.fromkeys(x)), lead=lead) for lead, x in paragraphs.items()]
+    cited = " ".join(text.text for text in texts)
+    sources = [source for mark, source in _SOURCES.items() if mark in cited]
+    return Section("Methods", [*texts, _priors(found), Text("", "aside", "Sources", sources)])
+
+
+def _data(found: Findings, several: bool) -> Iterator[str]:
+    coded = found.trials
+    yield (
+        f"{f'Experiment {found.name}' if several else 'The data'} had {len(coded):,} "
+        f"{'simulated ' * coded.simulated}trials of "
+        f"{counted(len(coded.participants), 'participant')} ({trials.account(found)})"
+        f"{_reading(coded)}."
+    )
+    # The notes alone know of rows that never became trials.
+    yield from (note for note in coded.notes if note.startswith(("Kept", "Left out")))
+
+
+def _reading(coded: CodedTrials) -> str:
+    parts = []
+    if coded.scale:
+        scale = coded.scale
+        parts.append(f"responses from {scale.low:g} to {scale.high:g} in steps of {scale.step:g}")
+    if coded.categories:
+        parts.append(f"{coded.categories[0]!r} as category A")
+    if coded.deadline:
+        parts.append(f"a deadline of {coded.deadline:g} s")
+    if coded.rt_window:
+        parts.append("times outside {:g} to {:g} s censored".format(*coded.rt_window))
+    if coded.from_rewards:
+        parts.append("only the chosen option's reward recorded")
+    return f", with {' and '.join(parts)}" if parts else ""
+
+
+def _model(model: Model) -> str:
+    details = [f"the {model.learner.name} learner with the {model.response.name} response rule"]
+    details += [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
+    details += [f"{name} shared by everyone" for name in model.shared]
+    details += [f"{name} varying with {formula}" for name, formula in model.effects.items()]
+    details += [f"{name} estimated" for name in model.included]
+    return f"{model.name} is {', '.join(details)}."
+
+
+def _likelihood(fit: Fit) -> Iterator[str]:
+    model, estimated = fit.model, fit.model.parameters()
+    yield "Each trial was scored before it was learned from, and learning restarted with each run."
+    if model.kind == "timed-choice":
+        yield (
+            "Choices and times follow the Wiener first-passage density (Sewell et al., 2019), with "
+            "noise s = 1 and a start midway between the bounds. The boundary a is their full "
+            "separation, category A is the upper one, and any range of non-decision times is "
+            "centred on its mean. For s = 0.1 units, divide a and all drifts by 10."
+        )
+    elif model.kind == "choice":
+        yield "Choices follow a softmax of the learner's activations (Sewell et al., 2019)."
+    else:
+        yield "Ratings follow a softmax over the scale's possible responses (Chow et al.)."
+    if model.learner.depends_on_choices:
+        yield f"In {model.name}, learning depends on the choice made (Pedersen et al., 2017)."
+    if "lapse" in estimated or model.constants.get("lapse"):
+        timed = ", whose time t has density 1/(1 + t)²" * (model.kind == "timed-choice")
+        yield f"A lapse is a random response{timed}."
+    if "rounding" in estimated:
+        yield "With +rounding, a share of responses is moved to the nearest round number."
+
+
+def _hierarchy(fit: Fit) -> Iterator[str]:
+    if len(fit.trials.participants) == 1:
+        yield "A lone participant's parameters had the normal priors below, on their link scales."
+        return
+    yield (
+        "On its link scale, each person's parameter was normal around a group mean. Group means "
+        f"had normal priors, and SDs between people had Gamma priors of shape {SPREAD_SHAPE:g}, "
+        "as in the table below."
+    )
+    if fit.model.effects:
+        yield (
+            "Effects were coded by sum-to-zero contrasts or standardised covariates, with normal "
+            "priors centred on 0 and the SD of their parameter's prior. Those within people varied "
+            "by participant, with half of the parameter's prior SD between people."
+        )
+
+
+def _span(values: Iterable[int]) -> str:
+    distinct = sorted(set(values))
+    return f"{distinct[0]:,}" + f" to {distinct[-1]:,}" * (len(distinct) > 1)
+
+
+def _sampling(fits: list[Fit]) -> Iterator[str]:
+    chains, draws = (_span(x.posterior.sizes[dim] for x in fits) for dim in ("chain", "draw"))
+    warm_up = _span(fit.diagnostics.attempts[-1].tune for fit in fits)
+    seeds = ", ".join(dict.fromkeys(str(fit.seed) for fit in fits))
+    yield (
+        "Posteriors were sampled by nutpie's No-U-Turn sampler (Hoffman and Gelman, 2014) after an "
+        f"exact whitening transformation, in {chains} chains of {draws} draws after {warm_up} of "
+        f"warm-up (seed {seeds})."
+    )
+    yield CRITERIA.removesuffix(".") + " (Vehtari et al., 2021)."
+    yield f"This held for {sum(fit.diagnostics.ok for fit in fits)} of {counted(len(fits), 'fit')}."
+
+
+def _comparison(found: Findings) -> Iterator[str]:
+    comparison = found.comparison
+    yield (
+        "Models were scored by PSIS-LOO and WAIC over trials (Vehtari et al., 2017), with ArviZ "
+        "(Kumar et al., 2019)."
+    )
+    if len(comparison.table) > 1:
+        yield (
+            "A model was said to predict best only if it converged and its lead by LOO exceeded 4, "
+            "two standard errors across trials, and the 95% t interval across participants."
+        )
+    if comparison.table["bic"].notna().any():
+        yield "BIC came from each person's maximum-likelihood fit, with n their scored trials."
+    if comparison.table["elpd_new"].notna().any():
+        yield (
+            "Prediction for a new participant left each person out by importance sampling, with "
+            "their parameters integrated out."
+        )
+    if comparison.frequencies is not None:
+        yield "Model frequencies came from random-effects selection (Rigoux et al., 2014)."
+    if comparison.sensitivity is not None:
+        yield "Prior sensitivity was assessed by power scaling (Kallioinen et al., 2024)."
+    if found.quantile_fits:
+        yield "G² fits to RT quantiles followed Sewell et al. (2019)."
+
+
+def _software(fit: Fit) -> str:
+    versions = ", ".join(f"{name} {number}" for name, number in fit.versions.items())
+    return f"{versions}; built on PyMC (Abril-Pla et al., 2023)."
+
+
+def _priors(found: list[Findings]) -> Table:
+    table = pd.DataFrame(
+        {"experiment": one.name, "model": model, "parameter": name, "symbol": x.symbol}
+        | {"meaning": x.meaning + {"s": " (s)", "scale": " (scale units)", "": ""}[x.unit]}
+        | {"link": x.link, "ceiling": x.ceiling if x.link == "logit" else None}
+        | {"median": x.prior.median, "sd": x.prior.sd}
+        | {"spread": None if name in fit.model.shared else x.prior.spread}
+        for one in found
+        for model, fit in one.fits.items()
+        for name, x in fit.model.parameters(fit.trials.scale).items()
+    )
+    cells = table.assign(
+        link=[
+            x + f" of 0 to {top:g}" * (top > 0 and top != 1)
+            for x, top in zip(table["link"], table["ceiling"].astype(float), strict=True)
+        ],
+        **{
+            x: ["shared" if pd.isna(v) else f"{v:g}" for v in table[x]]
+            for x in ("median", "sd", "spread")
+        },
+    )
+    headers = {"parameter": "Parameter", "symbol": "Symbol", "link": "Link", "median": "Median"}
+    headers |= {"sd": "SD", "spread": "Mean SD between people", "meaning": "Meaning"}
+    shown = cells.groupby(list(headers), sort=False)["model"].agg(lambda x: ", ".join(x.unique()))
+    shown = shown.reset_index().rename(columns=headers | {"model": "Models"})
+    if shown["Parameter"].is_unique:  # every model that has a parameter gives it the same prior
+        shown = shown.drop(columns="Models")
+    note = "The median is on the natural scale, and both SDs are on the link scale."
+    return Table("priors", table, "Parameters and their priors", shown, note)

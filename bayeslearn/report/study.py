@@ -1,0 +1,65 @@
+"""A study's report: the verdict, then the evidence for it, then how it was obtained."""
+
+from bayeslearn.report import (
+    classical,
+    comparison,
+    convergence,
+    estimates,
+    methods,
+    trials,
+    verdict,
+)
+from bayeslearn.report.blocks import Block, Data, Section, Text
+from bayeslearn.report.findings import Findings
+
+
+def page(title: str, description: str, found: list[Findings]) -> Section:
+    sources = ", ".join(dict.fromkeys(x.trials.source for x in found))
+    blocks = [
+        Text(description) if description else None,
+        verdict.section(found),
+        *(_experiment(x, x.name if len(found) > 1 else "Results") for x in found),
+        classical.across_experiments(found),
+        methods.section(found),
+    ]
+    return Section(title or f"Models of {sources}", blocks)
+
+
+def _experiment(found: Findings, heading: str) -> Section:
+    blocks: list[Block | None] = [
+        Text(found.description) if found.description else None,
+        trials.simulation_notice(found),
+        Text(tone="warning", points=found.absences) if found.absences else None,
+        comparison.section(found),
+        _checks(found),
+        estimates.section(found),
+        classical.maximum_likelihood(found),
+        classical.quantile_fits(found),
+        convergence.section(found),
+        trials.section(found),
+    ]
+    return Section(heading, blocks, {"experiment": found.name})
+
+
+def _checks(found: Findings) -> Section | None:
+    if not found.predictions:
+        return None
+    opening = Text(
+        "Each model is made to do the experiment again, with parameters from its posterior. "
+        "The best of several models can still describe the data badly: look for observations "
+        "that fall outside its intervals."
+    )
+    own = [
+        Section(
+            f"{name}: in detail, and its worst-fitted people",
+            [
+                *found.figures("checks", name),
+                Data("predictive-checks", prediction.table()),
+                Data("misfit", prediction.misfit.reset_index()),
+            ],
+            {"model": name},
+            folded=name != found.comparison.table.index[0],
+        )
+        for name, prediction in found.predictions.items()
+    ]
+    return Section("Predictive checks", [opening, *found.figures("checks"), *own])

@@ -1,0 +1,82 @@
+"""Work out all that a report shows of one experiment. What is slow is kept with the fits."""
+
+import itertools
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayeslearn.classical import maximum_likelihood
+from bayeslearn.classical.evidence import bic_evidence
+from bayeslearn.classical.nesting import compare_quantile_fits
+from bayeslearn.classical.quantile_fit import QuantileFit
+from bayeslearn.comparison.compare import compare
+from bayeslearn.data.ledger import ledger, unscored_rows
+from bayeslearn.errors import InputError
+from bayeslearn.figures.plates import for_experiment
+from bayeslearn.inference.result import Fit
+from bayeslearn.prediction.checks import predict
+from bayeslearn.prediction.tables import block_table
+from bayeslearn.prediction.trajectories import trajectories
+from bayeslearn.report.findings import Findings
+from bayeslearn.study.folder import Entry
+from bayeslearn.study.schema import Analyses
+
+
+def analyse(
+    entry: Entry,
+    fits: list[Fit],
+    quantile_fits: list[QuantileFit],
+    wanted: Analyses,
+    cores: int | None,
+) -> Findings:
+    trials, absences = fits[0].trials, list[str]()
+
+    def each[T](asked: bool, what: str, work: Callable[[Fit], T | None]) -> dict[str, T]:
+        found = {}
+        for fit in fits if asked else ():
+            try:
+                found[fit.model.name] = work(fit)
+            except InputError as error:  # a saved fit does not hold a user's learner's code
+                absences.append(f"There are no {what} for {fit.model.name}. {error}")
+        return {name: value for name, value in found.items() if value is not None}
+
+    criteria = wanted.model_dump(include={"bic", "new_participant", "sensitivity"})
+    comparison = compare(fits, cores=cores, **criteria)
+    ml = each(wanted.bic, "maximum-likelihood fits", lambda x: maximum_likelihood.of_fit(x, cores))
+    predictions = each(wanted.predictions, "predictive checks", predict)
+    tests = {"group": compare_quantile_fits(quantile_fits)} if quantile_fits else {}
+    if quantile_fits and all(fit.people for fit in quantile_fits):
+        tests["individual"] = compare_quantile_fits(quantile_fits, "individual")
+    return Findings(
+        name=entry.name,
+        description=entry.description,
+        origin=entry.origin,
+        trials=trials,
+        ledger=ledger(trials),
+        unscored=unscored_rows(trials, censored=True),
+        behaviour=block_table(trials),
+        comparison=comparison,
+        predictions=predictions,
+        trajectories=each(wanted.trajectories, "trajectories", _trajectories),
+        maximum_likelihood=ml,
+        bic_evidence=list(itertools.starmap(bic_evidence, itertools.combinations(ml.values(), 2))),
+        quantile_fits=quantile_fits,
+        quantile_tests=tests,
+        plates=for_experiment(list(predictions.values()), fits, comparison, quantile_fits, ml),
+        absences=absences,
+    )
+
+
+def _trajectories(fit: Fit) -> pd.DataFrame:
+    """In the input's row order, after the columns that say which trial each row is."""
+    if "trajectories" not in fit.analyses:
+        columns = {name: ("row", x.to_numpy(np.float32)) for name, x in trajectories(fit).items()}
+        fit.analyses["trajectories"] = xr.Dataset(columns)
+    trials = fit.trials
+    roles = (trials.file_column, "participant", "run", "block", "trial", "cue")
+    labels = {x: trials.table[x].to_numpy() for x in roles if x in (*trials.roles, roles[0]) and x}
+    rows = trials.input_index[trials.row].to_numpy() if trials.line is None else trials.line
+    places = trials.aligned({"row": rows} | labels).reset_index(drop=True).convert_dtypes()
+    return places.assign(**{str(x): v.values for x, v in fit.analyses["trajectories"].items()})

@@ -1,0 +1,84 @@
+"""Run a study's checks on simulated data: recovery, calibration and sweeps."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bayeslearn.data.storage import fingerprint
+from bayeslearn.errors import unknown
+from bayeslearn.recovery.experiment import read_experiment
+from bayeslearn.recovery.specs import run_checks
+from bayeslearn.recovery.sweeps import Sweep
+from bayeslearn.report import recovery as layout
+from bayeslearn.report.blocks import Section, Text
+from bayeslearn.report.files import page_files
+from bayeslearn.report.results_json import records, strict_json
+from bayeslearn.study.folder import RESULTS, Folder, Record, identity
+from bayeslearn.study.plan import Plan
+from bayeslearn.study.resources import Resources
+from bayeslearn.study.results import Results
+from bayeslearn.study.schema import Reading
+
+
+def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> Results:
+    study = plan.source.keys
+    reading = study.given(Reading) if isinstance(plan.design, str) else {}
+    folder = Folder(out, _record(plan, reading), overwrite)
+    options: dict[str, Any] = {
+        "base": plan.source.folder,
+        "seed": study.seed,
+        "sampler": asdict(plan.settings),
+        "workers": resources.cores if resources.scheduler is None else None,
+        "scheduler": resources.scheduler,
+        "progress": resources.progress,
+    }
+    with plan.source.at():
+        done = list(run_checks(study, plan.models, plan.design, out, **options, **reading))
+    results = [result for _, result in done]
+    sections = list(map(layout.section, results))
+    verdicts = [f"{part.title}\n{x.verdict}" for part, x in zip(sections, results, strict=True)]
+    summary = [
+        {"check": name, "title": part.title, "simulated": True, "verdict": result.verdict}
+        | {"replicates": _counts(result), "table": records(result.table)}
+        for (name, result), part in zip(done, sections, strict=True)
+    ]
+    opening = Text(study.description) if study.description else None
+    page = Section(study.title or "Checks on simulated data", [opening, *sections])
+    if len(sections) == 1:
+        page = Section(
+            study.title or sections[0].title, [opening, *sections[0].blocks], sections[0].keys
+        )
+    text = strict_json({"title": page.title, "checks": summary})
+    folder.publish(page_files(page, {RESULTS: text}))
+    counts = list(map(_counts, results))
+    troubled = sum(x["failed"] + x["unconverged"] for x in counts)
+    total = sum(sum(x.values()) for x in counts)
+    account = f"Simulated data. {total - troubled} of {total} replicates converged."
+    return Results(out, not troubled, "\n\n".join([account, *verdicts]), checks=tuple(results))
+
+
+def _record(plan: Plan, reading: dict[str, Any]) -> Record:
+    """Also tries each section's models on the design, which compiles nothing."""
+    study, named, work = plan.source.keys, {model.name: model for model in plan.models}, {}
+    for name, spec in study.checks.items():
+        with plan.source.at(name):
+            if strangers := [x for x in spec.models or () if x not in named]:
+                raise unknown("model of this study:", strangers[0], named)
+            models = [named[x] for x in spec.models or named]
+            examples = [
+                read_experiment(x, plan.design, None, None, reading).example(x) for x in models
+            ]
+        # More replicates extend a run, and do not make it another.
+        settings = spec.model_dump(exclude={"replicates"}) | asdict(plan.settings)
+        data = fingerprint(examples[0].likelihood.trials)
+        seed = study.seed if spec.seed is None else spec.seed
+        work[name] = identity(data, models, settings, seed, version("bayeslearn"))
+    return Record(title=study.title, description=study.description, work=work)
+
+
+def _counts(result: Any) -> dict[str, int]:
+    parts = [
+        x.replicates.counts for x in (result.recoveries if isinstance(result, Sweep) else [result])
+    ]
+    return {status: sum(part[status] for part in parts) for status in parts[0]}

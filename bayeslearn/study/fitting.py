@@ -1,0 +1,106 @@
+"""Fit a study's models to its experiments, reusing what is finished."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from bayeslearn.classical.quantiles import fit_quantiles
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.storage import fingerprint
+from bayeslearn.errors import InputError
+from bayeslearn.execution import run_jobs
+from bayeslearn.inference.fitting import fit
+from bayeslearn.inference.result import Fit, load
+from bayeslearn.study.experiments import ready
+from bayeslearn.study.folder import Entry, Folder, Identity, Record, fit_file, identity
+from bayeslearn.study.plan import Plan
+from bayeslearn.study.quantile_files import load_quantile_fit, save_quantile_fit
+from bayeslearn.study.reporting import identity_of, report_on
+from bayeslearn.study.resources import Resources
+from bayeslearn.study.results import Results
+
+
+def fit_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> Results:
+    record, jobs, labels = _jobs(plan, resources)
+    folder, fits = Folder(out, record, overwrite), dict[str, Fit]()
+    for file, job in list(jobs.items()):
+        if found := _finished(out / file, record.work[file], job.args[1]):
+            resources.say(f"Reusing {labels[file]}")
+            del jobs[file]
+            fits |= {file: found} if isinstance(found, Fit) else {}
+    for file, result in _run(jobs, labels, resources):
+        if isinstance(result, Fit):
+            result.save(out / file)
+            fits[file] = result
+        else:
+            save_quantile_fit(result, out / file)
+    resources.say("Comparing and checking the fits, and writing the report")
+    return report_on(folder, fits, resources.cores)
+
+
+def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial], dict[str, str]]:
+    """The study's record, and for each file the call that makes it and a label."""
+    study, release = plan.source.keys, version("bayeslearn")
+    local = resources.scheduler is None
+    common: dict[str, Any] = {
+        "seed": study.seed,
+        "cores": resources.cores or (None if local else 1),
+    }
+    sampler = asdict(plan.settings) | {"progress": resources.progress and local}
+    entries, work, jobs, labels = [], {}, {}, {}
+    for experiment, trials, origin in ready(plan):
+        name, data = experiment.name, fingerprint(trials)
+        entry = Entry(name=name, description=experiment.description, origin=origin, fits=[])
+        entries.append(entry)
+        for model in experiment.quantile_models:
+            file = "quantile-fits/" + fit_file(name, model).removesuffix(".nc") + ".json"
+            options = experiment.quantile_options
+            entry.quantile_fits.append(file)
+            work[file] = identity(data, model, options, study.seed, release)
+            jobs[file] = partial(fit_quantiles, model, trials, **options, **common)
+            labels[file] = f"{model.name} by G², for {name}"
+        for model in experiment.models:
+            entry.fits.append(file := fit_file(name, model))
+            work[file] = identity(data, model, plan.settings, study.seed, release)
+            jobs[file] = partial(
+                fit if local else _fit_remotely, model, trials, **sampler, **common
+            )
+            labels[file] = f"{model.name}, for {name}"
+    about = {"title": study.title, "description": study.description, "analyses": study.analyses}
+    return Record(**about, experiments=entries, work=work), jobs, labels  # type: ignore[arg-type]
+
+
+def _fit_remotely(*arguments: Any, **options: Any) -> Fit:
+    result = fit(*arguments, **options)
+    result.scores("trial_terms", options["cores"])
+    return replace(result)  # without its cached likelihood, which points into this process
+
+
+def _finished(path: Path, wanted: Identity, trials: CodedTrials) -> object:
+    """What was saved, unless it is absent, damaged or not what the record says."""
+    with suppress(InputError):
+        if path.suffix == ".json":
+            return load_quantile_fit(path, trials)
+        if path.is_file() and identity_of(saved := load(path)) == wanted:
+            if (saved.trials.source, saved.trials.notes) != (trials.source, trials.notes):
+                saved = replace(saved, trials=trials)  # the same trials, from a renamed file
+                saved.save(path)
+            return saved
+    return None
+
+
+def _run(
+    jobs: dict[str, partial], labels: dict[str, str], resources: Resources
+) -> Iterator[tuple[str, Any]]:
+    if resources.scheduler is not None:
+        calls: dict[str, Callable] = dict(jobs)
+        where = {"scheduler": resources.scheduler, "progress": resources.progress}
+        yield from run_jobs(calls, description="fits", **where)
+        return
+    for number, (file, job) in enumerate(jobs.items(), 1):
+        resources.say(f"Fitting {labels[file]} ({number} of {len(jobs)})")
+        yield file, job()

@@ -1,0 +1,143 @@
+"""A study with its data read and all of it checked, before anything is fitted."""
+
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.data.coded import KIND_NAMES, CodedTrials
+from bayeslearn.data.designs import DESIGNS
+from bayeslearn.data.trials import Trials, read_trials
+from bayeslearn.errors import InputError, unknown
+from bayeslearn.inference.settings import Settings
+from bayeslearn.study.models import Models, check_distinct
+from bayeslearn.study.schema import ExperimentKeys, Reading, Simulation
+from bayeslearn.study.source import Source, located
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to simulate an experiment: the arguments of `simulate`."""
+
+    model: Model
+    design: str | Trials
+    options: dict[str, Any]
+    reading: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    description: str
+    data: CodedTrials | Recipe
+    models: tuple[Model, ...]
+    quantile_models: tuple[Model, ...]
+    quantile_options: dict[str, Any]
+
+    @property
+    def place(self) -> str:
+        return f"experiment {self.name!r}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Either `experiments`, or the `design` and `models` of the study's checks."""
+
+    source: Source
+    settings: Settings
+    experiments: tuple[Experiment, ...] = ()
+    design: str | Trials = ""
+    models: tuple[Model, ...] = ()
+
+
+def make_plan(source: Source) -> Plan:
+    """Finds every mistake that can be found without importing a kernel."""
+    study = source.keys
+    with source.at("sampler"):
+        settings = Settings(**study.sampler.given())
+    with source.at():
+        models = Models(study)
+        _check_purpose(source)
+        if study.checks:
+            design = read_design(study.design, source.folder, study.given(Reading))
+            name = f"{next(iter(study.checks))}-{Path(study.design[0]).stem.strip('*')}"
+            source = source if source.file else replace(source, name=name)
+            return Plan(source, settings, design=design, models=models.to_fit())
+        names = [x.name or _default_name(x) for x in study.experiments]
+        check_distinct("experiments", names)
+    experiments = []
+    for name, keys in zip(names, study.experiments, strict=True):
+        with source.at(f"experiment {name!r}"):
+            experiments.append(_experiment(source, name, keys, models))
+    source = source if source.file else replace(source, name="+".join(names))
+    return Plan(source, settings, tuple(experiments))
+
+
+def read_design(design: list[str], folder: Path, reading: dict[str, Any]) -> str | Trials:
+    """A design's name, or the trials whose schedule is to be used."""
+    if len(design) == 1 and design[0] in DESIGNS:
+        return design[0]
+    paths = located(design, folder)
+    if design[0].replace("-", "").isalnum() and not paths[0].exists():
+        raise unknown("design", design[0], DESIGNS)
+    return read_trials(paths, **reading)
+
+
+def _check_purpose(source: Source) -> None:
+    study = source.keys
+    sections = "[recovery], [model_recovery], [calibration] or [sweep]"
+    if study.experiments and (study.checks or study.design):
+        raise InputError(
+            f"A study has either [[experiments]] to fit, or a `design` with {sections}. "
+            "Put them in two files."
+        )
+    if study.checks and not study.design:
+        raise InputError(f"[{next(iter(study.checks))}] needs a `design`: a name, or a data file.")
+    if not study.experiments and not study.checks:
+        raise InputError(f"There is nothing to do. Add [[experiments]], or one of {sections}.")
+    for number, keys in enumerate(study.experiments, 1):
+        if bool(keys.data) == bool(keys.simulate):
+            raise InputError(f"Experiment {number} needs `data` or `simulate`, and not both.")
+
+
+def _default_name(keys: ExperimentKeys) -> str:
+    path = Path(keys.simulate.design if keys.simulate else keys.data[0]).absolute()
+    several = len(keys.data) > 1 or any(mark in path.name for mark in "*?[")
+    return (path.parent.name if several else path.stem).strip(".*") or "data"
+
+
+def _experiment(source: Source, name: str, keys: ExperimentKeys, models: Models) -> Experiment:
+    fitted = models.to_fit(keys.models)
+    by_quantiles = models.to_fit(keys.quantiles.models, keys.models) if keys.quantiles else ()
+    first = fitted[0]
+    for model in (*fitted, *by_quantiles):
+        if model.kind != first.kind:
+            raise InputError(
+                f"{first.name} explains {KIND_NAMES[first.kind]} and {model.name} explains "
+                f"{KIND_NAMES[model.kind]}, so they cannot be compared. Fit them separately."
+            )
+    common, own = source.keys.given(Reading), keys.given(Reading)
+    reading = common | own
+    for key in ("columns", "keep"):
+        if key in common and key in own:
+            reading[key] = common[key] | own[key]
+    data: CodedTrials | Recipe
+    if keys.simulate:
+        data = _recipe(source, name, keys.simulate, models, reading)
+    else:
+        data = read_trials(located(keys.data, source.folder), **reading).coded(first.kind)
+    options = (
+        keys.quantiles.model_dump(exclude={"models"}, exclude_none=True) if keys.quantiles else {}
+    )
+    return Experiment(name, keys.description, data, fitted, by_quantiles, options)
+
+
+def _recipe(
+    source: Source, name: str, keys: Simulation, models: Models, reading: dict[str, Any]
+) -> Recipe:
+    # By name, so that adding or moving one experiment leaves the others' data as they were.
+    seed = zlib.crc32(f"{source.keys.seed} {name}".encode())
+    options = {"seed": seed} | keys.model_dump(exclude={"design", "model"}, exclude_none=True)
+    design = read_design([keys.design], source.folder, reading)
+    return Recipe(models.one(keys.model), design, options, reading)

@@ -1,0 +1,22 @@
+"""Where a study runs, and whether it shows its progress. None of it changes a result."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+from bayeslearn.inference.settings import check_count
+
+
+@dataclass(frozen=True)
+class Resources:
+    cores: int | None = None
+    scheduler: Any = None
+    progress: bool = True
+
+    def __post_init__(self) -> None:
+        if self.cores is not None:
+            check_count("cores", self.cores, 1)
+
+    def say(self, message: str) -> None:
+        if self.progress:
+            print(message, file=sys.stderr, flush=True)

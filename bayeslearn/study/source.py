@@ -1,0 +1,113 @@
+"""Read a study, and say where in it a mistake lies."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from bayeslearn.errors import InputError, unknown
+from bayeslearn.study.schema import Study
+from bayeslearn.study.shipped import shipped_studies
+
+
+@dataclass(frozen=True)
+class Source:
+    """A study as it was written, and where."""
+
+    keys: Study
+    name: str
+    file: Path | None = None
+
+    @property
+    def folder(self) -> Path:
+        """What the study's paths are relative to."""
+        return self.file.parent if self.file else Path()
+
+    @contextmanager
+    def at(self, place: str = "") -> Iterator[None]:
+        """Start the message of any mistake with the file and the place in it."""
+        try:
+            yield
+        except InputError as error:
+            if self.file is None:
+                raise
+            raise InputError(f"{_joined(self.file.name, place)}: {error}") from None
+
+
+def located(paths: list[str], folder: Path) -> list[Path]:
+    return [folder / Path(path).expanduser() for path in paths]
+
+
+def read_study(
+    study: str | Path | Mapping[str, Any], changes: Mapping[str, Any] | None = None
+) -> Source:
+    """From a TOML file, a shipped study's name, or the keys themselves, with `changes` on top."""
+    if isinstance(study, Mapping):
+        file, keys = None, dict(study)
+    else:
+        keys = _parse(file := _find(study))
+    for key, value in (changes or {}).items():
+        merged = isinstance(value, Mapping) and isinstance(keys.get(key), Mapping)
+        keys[key] = {**keys[key], **value} if merged else value
+    try:
+        return Source(Study.model_validate(keys), file.stem if file else "study", file)
+    except ValidationError as error:
+        # A misspelt key is also a missing one, and the misspelling is the better clue.
+        first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
+        raise _explained(first, file.name if file else "") from None
+
+
+def _find(study: str | Path) -> Path:
+    path, shipped = Path(study).expanduser(), shipped_studies()
+    if path.is_file():
+        return path
+    if str(study) in shipped:
+        return shipped[str(study)]
+    if path.suffix or len(path.parts) > 1:
+        raise InputError(f"There is no study file {study}.")
+    raise unknown("study", str(study), shipped)
+
+
+def _parse(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    except ValueError as error:
+        advice = "" if path.suffix == ".toml" else " To fit a data file, use `bayeslearn fit`."
+        raise InputError(f"{path.name} is not valid TOML in UTF-8: {error}.{advice}") from None
+
+
+def _explained(error: Any, file: str) -> InputError:
+    *parents, key = path = error["loc"]
+    if error["type"] == "extra_forbidden":
+        problem = str(unknown("key", key, _keys_at(parents)))
+    elif error["type"] == "missing":
+        problem = f"The key {key!r} is missing."
+    else:
+        expected = "Input should be a table" if error["type"] == "model_type" else error["msg"]
+        parents, problem = path, f"{expected}, not {error['input']!r:.60}."
+    steps = (f"[{step + 1}]" if isinstance(step, int) else f".{step}" for step in parents)
+    place = _joined(file, "".join(steps).lstrip("."))
+    return InputError(f"{place}: {problem}" if place else problem)
+
+
+def _keys_at(path: list[str | int]) -> list[str]:
+    def table_in(annotation: Any) -> Any:
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            return annotation
+        return next(filter(None, map(table_in, get_args(annotation))), None)
+
+    table = Study
+    for step in path:
+        if isinstance(step, str):
+            table = table_in(table.model_fields[step].annotation)
+    return sorted(table.model_fields)
+
+
+def _joined(*parts: str) -> str:
+    return ", ".join(filter(None, parts))

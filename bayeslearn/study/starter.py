@@ -1,0 +1,86 @@
+"""A commented study file for a user's data."""
+
+import json
+import os
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bayeslearn.catalogue.configure import model as configured
+from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.named import MODELS
+from bayeslearn.data.coded import KIND_NAMES, CodedTrials
+from bayeslearn.data.ratings import heaping
+from bayeslearn.data.trials import Trials
+from bayeslearn.data.wording import counted
+from bayeslearn.errors import InputError
+
+_TIMED = {
+    "deadline": ("2.0", "seconds; a missed response is scored as no response by then"),
+    "rt_window": ("[0.2, 2.0]", "seconds; times outside it are censored"),
+}
+_RATED = {"scale": ("[0, 100]", "the lowest and highest possible response, and the step if any")}
+_ANY = {"keep": ('{ phase = ["learning"] }', "read only these rows")}
+
+
+def starter_study(trials: Trials, data: list[str], file: Path) -> str:
+    """The text of `file`, which fits two rival models to the trials read from `data`."""
+    if trials.is_schedule:
+        raise InputError(f"{trials.source} has no responses to fit. Try `bayeslearn simulate`.")
+    coded = trials.coded(trials.kind)
+    suitable = [model for model in MODELS.values() if _suits(model, coded)]
+    rounding = "+rounding" if heaping(coded) else ""
+    chosen = [model.name + rounding for model in suitable[:2]]
+    parameter = next(iter(configured(chosen[0]).parameters(coded.scale).values()))
+    paths = [Path(os.path.relpath(os.path.expanduser(x), file.parent)).as_posix() for x in data]
+    options = trials.options
+    columns = trials.roles | {role: "" for role, x in options.pop("columns", {}).items() if not x}
+    examples = {"timed-choice": _TIMED, "rating": _RATED, "choice": {}}[coded.kind] | _ANY
+    size = f"{counted(len(coded), 'trial')} of {counted(len(coded.participants), 'participant')}"
+    lines = [
+        *_comment(f"Run this with: bayeslearn run {file.name}"),
+        f"title = {_toml(trials.source)}",
+        "seed = 1",
+        "",
+        *_comment(f"These models suit the data: {', '.join(x.name for x in suitable)}."),
+        *_comment("Responses are heaped on round numbers, hence +rounding." * bool(rounding)),
+        f"models = {_toml(chosen)}",
+        "",
+        "# Changes to every model that has the parameter. `bayeslearn models NAME` lists them.",
+        f"# fixed = {{ {parameter.name} = {parameter.prior.median:g} }}",
+        f'# shared = ["{parameter.name}"]',
+        f'# effects = {{ {parameter.name} = "condition" }}',
+        f"# priors.{parameter.name} = {{ median = {parameter.prior.median:g}, sd = 0.5 }}",
+        "",
+        "[[experiments]]",
+        *_comment(f"{size}, read as {KIND_NAMES[coded.kind]}."),
+        *(line for note in coded.notes for line in _comment(note)),
+        f"data = {_toml(paths if len(paths) > 1 else paths[0])}  # relative to this file",
+        *(f"{key} = {_toml(value)}" for key, value in options.items()),
+        *(f"# {key} = {x}  # {why}" for key, (x, why) in examples.items() if key not in options),
+        "",
+        "[experiments.columns]",
+        *(f"{role} = {_toml(header)}" for role, header in columns.items()),
+    ]
+    return "\n".join([*lines, ""])
+
+
+def _suits(model: Model, trials: CodedTrials) -> bool:
+    needs = (*model.learner.needs, *model.needs)
+    return model.kind == trials.kind and not any(np.isnan(getattr(trials, x)).all() for x in needs)
+
+
+def _comment(text: str) -> list[str]:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return [f"# {line}" for line in textwrap.wrap(printable, 96, break_on_hyphens=False)]
+
+
+def _toml(value: Any) -> str:
+    """JSON's text, numbers and lists are TOML's too, but for infinity."""
+    if isinstance(value, dict):
+        return "{ " + ", ".join(f"{_toml(k)} = {_toml(v)}" for k, v in value.items()) + " }"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml, value))}]"
+    return repr(value) if isinstance(value, float) else json.dumps(value, ensure_ascii=False)
