@@ -145,6 +145,7 @@ def _with_probes(
         positions.append(np.cumsum(~probes[-1]) + probes[-1])
     source, probe = np.concatenate(sources), np.concatenate(probes)
     columns = {name: getattr(trials, name)[source] for name in _PER_TRIAL}
-    columns["outcome"][probe] = columns["reward"][probe] = np.nan
+    for name in ("outcome", "reward", "response"):
+        columns[name][probe] = np.nan
     shuffled = trials._replace(**columns, position=np.concatenate(positions).astype(float))
     return shuffled, source, np.flatnonzero(probe)

@@ -181,7 +181,8 @@ def _reachable(parameter: Parameter) -> np.ndarray:
     low, high = parameter.bounds
     if parameter.link == "identity":
         return np.array([low, high])
-    return np.array([max(low, 1e-9 * high), min(high, parameter.range[1] * _BELOW_CEILING)])
+    top = parameter.range[1] * _BELOW_CEILING
+    return np.array([low or 1e-9 * parameter.prior.median, min(high, top)])
 
 
 def _independent_rows(weights: np.ndarray) -> np.ndarray:

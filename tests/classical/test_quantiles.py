@@ -292,3 +292,17 @@ def test_nesting_follows_from_what_the_models_declare(small, simpler, fuller, ne
 def test_what_cannot_be_fitted_is_explained(small, model, change, message):
     with pytest.raises(bl.InputError, match=message):
         bl.fit_quantiles(model, change(small))
+
+
+def test_a_learner_of_ones_own_fits_as_the_built_in_one_does(small):
+    def step(state, trial, p):
+        error = trial.outcome - trial.total(state.weight)
+        return trial.total(state.weight), error, {"weight": state.weight + p.rate * error}
+
+    rate = bl.parameter("rate", (0, np.inf), {"median": 0.1, "sd": 3})
+    own = bl.model(bl.learner("own", parameters=[rate], state={"weight": 0}, step=step))
+    options = {"individual": False, "as_published": True, "starts": 1}
+    ours, built_in = (bl.fit_quantiles(model, small, **options) for model in (own, LEARNING))
+    assert ours.g2 == pytest.approx(built_in.g2, abs=1e-3)
+    ours, built_in = (bl.fit_ml(model, small, starts=6) for model in (own, LEARNING))
+    np.testing.assert_allclose(ours.rate, built_in.learning_rate, rtol=1e-3)
