@@ -114,7 +114,7 @@ def _by_participant(scores: Scores, ranking: pd.Index, membership: pd.DataFrame)
         "n_trials": counts,
         "elpd_loo": criteria.by_person(trials["elpd_loo"]),
         "elpd_diff": criteria.by_person(gaps),
-        "dse": np.sqrt(counts * gaps.groupby(level=0, sort=False, observed=True).var(ddof=0)),
+        "dse": np.sqrt(counts * gaps.groupby(level=0, sort=False, observed=True).var()),
         "n_high_k": criteria.by_person(trials["high_k"]),
         "elpd_waic": criteria.by_person(trials["lppd"] - trials["p_waic"]),
         "bic": people["bic"],

@@ -8,16 +8,12 @@ from arviz_stats.utils import ELPDDataLOO
 from scipy import stats
 
 SMALLEST_DIFFERENCE = 4.0  # in elpd; below it, standard errors are not to be trusted
+_MOST_STEPS = 1000
 
 
-def standard_error(trials: pd.DataFrame) -> pd.Series:
-    """Of sums over trials, as ArviZ has it."""
-    return np.sqrt(len(trials) * trials.var(ddof=0))
-
-
-def participant_error(people: pd.DataFrame) -> pd.Series:
-    """Of sums over people; NaN for one person. People can be few, hence the unbiased variance."""
-    return np.sqrt(len(people) * people.var(ddof=1))
+def standard_error(values: pd.DataFrame) -> pd.Series:
+    """Of each column's sum; NaN if there is one row."""
+    return np.sqrt(len(values) * values.var())
 
 
 def differences(values: pd.DataFrame, leader: str) -> pd.DataFrame:
@@ -31,7 +27,7 @@ def by_person(trials: pd.DataFrame) -> pd.DataFrame:
 
 def clear_of_noise(people: pd.DataFrame) -> pd.Series:
     """Whether each column's sum of differences is beyond its 95% t interval across people."""
-    margin = stats.t.ppf(0.975, len(people) - 1) * participant_error(people)
+    margin = stats.t.ppf(0.975, len(people) - 1) * standard_error(people)
     return people.sum().abs() > np.fmax(margin, SMALLEST_DIFFERENCE)
 
 
@@ -60,9 +56,21 @@ def loo_columns(elpd: pd.DataFrame, lppd: pd.DataFrame) -> pd.DataFrame:
         for name in elpd
     }
     table = compare_in_arviz(results, round_to="none")
-    table["dse_participants"] = participant_error(by_person(differences(elpd, table.index[0])))
+    table["weight"] = _at_optimum(table["weight"].to_numpy(), np.exp(shifted[table.index].values))
+    table["dse_participants"] = standard_error(by_person(differences(elpd, table.index[0])))
     table = table.rename(columns={"elpd": "elpd_loo", "p": "p_loo"})
     return table[["elpd_loo", "se", "elpd_diff", "dse", "dse_participants", "p_loo", "weight"]]
+
+
+def _at_optimum(weights: np.ndarray, densities: np.ndarray) -> np.ndarray:
+    """With very many trials ArviZ's optimiser can stop at equal weights without saying so.
+    At the optimum no model's gain exceeds 1; until then, multiplying by it is an EM step."""
+    for _ in range(_MOST_STEPS):
+        gains = (1 / (densities @ weights)) @ densities / len(densities)
+        if gains.max() < 1.001:
+            break
+        weights = weights * gains
+    return weights
 
 
 def waic_columns(lppd: pd.DataFrame, penalty: pd.DataFrame, leader: str) -> pd.DataFrame:
@@ -75,7 +83,7 @@ def waic_columns(lppd: pd.DataFrame, penalty: pd.DataFrame, leader: str) -> pd.D
             "waic_se": standard_error(elpd),
             "waic_diff": gaps.sum(),
             "waic_dse": standard_error(gaps),
-            "waic_dse_participants": participant_error(by_person(gaps)),
+            "waic_dse_participants": standard_error(by_person(gaps)),
             "p_waic": penalty.sum(),
         }
     )
@@ -89,5 +97,5 @@ def reference(people: pd.DataFrame, ranking: pd.Index) -> str:
 def person_columns(people: pd.DataFrame, ranking: pd.Index, names: list[str]) -> pd.DataFrame:
     """The total, difference and its standard error of a criterion with one value per person."""
     gaps = differences(people, reference(people, ranking))
-    columns = (people.sum(skipna=False), gaps.sum(skipna=False), participant_error(gaps))
+    columns = (people.sum(skipna=False), gaps.sum(skipna=False), standard_error(gaps))
     return pd.concat(columns, axis=1, keys=names)

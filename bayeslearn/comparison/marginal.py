@@ -1,20 +1,26 @@
 """One person's likelihood with their own coefficients θ integrated out, for each group draw φ:
 
 p(y | φ) = ∫ p(y | θ) Normal(θ; centres, spreads) dθ
+
+It is estimated by importance sampling, and one of the points is always the θ that was sampled
+along with φ. That makes the estimate's reciprocal, the weight that leaves the person out, unbiased
+however few the points. Without it, draws with a small spread, which few points come near, would
+get far too much weight.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri_exp, softmax
 from scipy.stats import norm
 
-from bayeslearn.comparison.proposal import Mixture, fit_proposal, log_mean_exp
+from bayeslearn.comparison.proposal import fit_proposal, log_mean_exp
 from bayeslearn.inference.likelihood import Likelihood
 
-_ROUNDS = (1000, 2000, 4000)  # points in each try
+_ROUNDS = (600, 1500, 4000)  # points in each try
 _ENOUGH_POINTS = 150  # effective ones, after which there is no further try
-_FRESH_POINTS = 7  # for each group draw, where points cannot be reused
+_RESAMPLED_POINTS = 3  # for each group draw, where coefficients are shared
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,73 +66,108 @@ class Person:
         return draws
 
 
-def _population(centres: np.ndarray, spreads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean and SD of a new person's coefficients."""
-    return centres.mean(axis=0), np.sqrt(centres.var(axis=0) + (spreads**2).mean(axis=0))
+@dataclass(frozen=True, eq=False)
+class _Cloud:
+    """The points that all draws have in common, and after them each draw's sampled point."""
+
+    points: np.ndarray
+    values: np.ndarray  # their log-likelihoods
+    weights: np.ndarray  # (draw, common point)
+    sampled_share: np.ndarray  # of each draw's weight
+
+    def resample(self, rng: np.random.Generator) -> list[np.ndarray]:
+        """Sets of a point for each draw: the sampled one, then some picked by their weights."""
+        draws, common = self.weights.shape
+        sampled, running = common + np.arange(draws), self.weights.cumsum(axis=1)
+        sets = [sampled]
+        for which, where in rng.random((_RESAMPLED_POINTS, 2, draws)):
+            picked = (running < (where * running[:, -1])[:, None]).sum(axis=1)
+            sets.append(np.where(which < self.sampled_share, sampled, picked))
+        return sets
 
 
-def with_common_points(person: Person, kept: np.ndarray, rng: np.random.Generator) -> Marginal:
-    """For the `kept` draws, when no coefficient is shared. The person's likelihood then does not
-    depend on the group, so one set of points is evaluated and reweighted for every draw."""
-    draws, population = person.unlimited_draws(rng), _population(person.centres, person.spreads)
+def integrate(person: Person, rng: np.random.Generator) -> Marginal:
+    varies = person.spreads[0] > 0
+    if not varies.any():
+        return Marginal(person.log_likelihood(person.centres))
+    draws = person.unlimited_draws(rng)
+    if varies.all():
+        return _reweight(person.log_likelihood, draws, person.centres, person.spreads, rng)[0]
+
+    # The likelihood also changes with the shared coefficients. Integrate with those at their mean,
+    # then correct each draw by the likelihood ratio at a few resampled points. `moves` takes a
+    # point from the mean to a draw's shared values, along the line on which the person follows.
+    draws[:, ~varies] = person.centres[:, ~varies]
+    mean = draws.mean(axis=0)
+    shared = (draws - mean)[:, ~varies]
+    moves = shared @ np.linalg.lstsq(shared, draws - mean)[0]
+
+    def log_likelihood(points: np.ndarray, move: np.ndarray | float = 0.0) -> np.ndarray:
+        coefficients = np.tile(mean, (len(points), 1))
+        coefficients[:, varies] = points
+        return person.log_likelihood(coefficients + move)
+
+    def stand_in(points: np.ndarray) -> np.ndarray:
+        # With lapse fixed at 0, the mean can rule out a point that some draws allow.
+        values = log_likelihood(points)
+        return np.where(values > -np.inf, values, values.max() - 20)
+
+    sampled, centres = (draws - moves)[:, varies], (person.centres - moves)[:, varies]
+    marginal, cloud = _reweight(stand_in, sampled, centres, person.spreads[:, varies], rng)
+    ratios = [log_likelihood(cloud.points[x], moves) - cloud.values[x] for x in cloud.resample(rng)]
+    correction = log_mean_exp(np.stack(ratios), 0)
+    return replace(marginal, log_likelihood=marginal.log_likelihood + correction)
+
+
+def _reweight(
+    log_likelihood: Callable[[np.ndarray], np.ndarray],
+    sampled: np.ndarray,
+    centres: np.ndarray,
+    spreads: np.ndarray,
+    rng: np.random.Generator,
+) -> tuple[Marginal, _Cloud]:
+    """The likelihood does not depend on the group, so one set of points serves every draw."""
+    population = centres.mean(axis=0), np.sqrt(centres.var(axis=0) + (spreads**2).mean(axis=0))
+    guide, at_sampled = sampled, log_likelihood(sampled)
+    joint = at_sampled + norm.logpdf(sampled, centres, spreads).sum(axis=1)
     for count in _ROUNDS:
-        proposal = fit_proposal(draws, *population)
+        proposal = fit_proposal(guide, *population)
         points = proposal.draw(count, rng)
-        log_likelihood, shares = _reweighted(person, kept, proposal, points)
-        effective = 1 / (shares @ shares)
+        values = log_likelihood(points)
+        ratios = values - proposal.log_density(points)
+        weights, log_scales = _weights(ratios, points, centres, spreads)
+        log_sampled = joint - proposal.log_density(sampled)
+        log_sums = np.logaddexp(log_scales + np.log(weights.sum(axis=1)), log_sampled)
+        # Each point's share in the leave-one-out estimate.
+        by_draw = np.maximum(softmax(-log_sums) * np.exp(log_scales - log_sums), 1e-15)
+        shares = (by_draw.astype(np.float32) @ weights).astype(float)
+        effective = shares.sum() ** 2 / (shares @ shares)
         if effective >= _ENOUGH_POINTS:
             break
         # Flattened weights move the next proposal towards what this one lacked.
         flattened = shares**0.7 / (shares**0.7).sum()
-        draws = np.vstack([draws, points[rng.choice(count, len(draws), p=flattened)]])
-    return Marginal(log_likelihood, 1 / effective - 1 / count, effective)
+        guide = np.vstack([guide, points[rng.choice(count, len(guide), p=flattened)]])
+    everything = np.vstack([points, sampled]), np.concatenate([values, at_sampled])
+    return (
+        Marginal(log_sums - np.log(count + 1), count * shares.var(), effective),
+        _Cloud(*everything, weights, np.exp(log_sampled - log_sums)),
+    )
 
 
-def _reweighted(
-    person: Person, kept: np.ndarray, proposal: Mixture, points: np.ndarray
+def _weights(
+    log_ratios: np.ndarray, points: np.ndarray, centres: np.ndarray, spreads: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """log p(y | φ) for each draw, and each point's share in the leave-one-out estimate."""
-    own = (person.log_likelihood(points) - proposal.log_density(points)).clip(-1e30)
-    top, middle = own.max(), person.draws.mean(axis=0)
-    points, centres = points - middle, person.centres[kept] - middle
-    precisions = person.spreads[kept] ** -2
-    # The (draw, point) normal exponents are one matrix product. Centred, they need only single
-    # precision, whose exp is several times as fast.
+    """(draw, point) ratio x normal density, over each draw's largest; and the logs of those."""
+    top, middle = log_ratios.max(), np.median(points, axis=0)
+    points, centres = points - middle, centres - middle
+    # The exponents are one matrix product. Centred, they need only single precision, whose exp is
+    # several times as fast.
+    precisions = spreads**-2
     by_draw = np.column_stack([-precisions / 2, precisions * centres, np.ones(len(centres))])
-    by_point = np.column_stack([points**2, points, (own - top).clip(-1e30)])
+    by_point = np.column_stack([points**2, points, (log_ratios - top).clip(-1e30)])
     weights = by_draw.astype(np.float32) @ by_point.astype(np.float32).T
     largest = weights.max(axis=1)
     weights -= largest[:, None]
     np.exp(np.maximum(weights, -50, out=weights), out=weights)  # subnormal numbers are slow
-    sums = weights.sum(axis=1).astype(float)
     heights = (np.log(precisions / (2 * np.pi)) - precisions * centres**2).sum(axis=1) / 2
-    log_likelihood = top + heights + largest + np.log(sums / len(points))
-    left_out = np.maximum(softmax(-log_likelihood) / sums, 1e-15)
-    shares = (left_out.astype(np.float32) @ weights).astype(float)
-    return log_likelihood, shares / shares.sum()
-
-
-def with_fresh_points(person: Person, kept: np.ndarray, rng: np.random.Generator) -> Marginal:
-    """For the `kept` draws, when the likelihood changes with shared coefficients.
-
-    Each draw gets a few points of its own, and one of them is the person's posterior draw. That
-    makes the reciprocal of the estimate, which is the weight that leaves the person out, unbiased
-    however few the points. The proposal is fitted to the other draws.
-    """
-    varies = person.spreads[0] > 0
-    if not varies.any():
-        return Marginal(person.log_likelihood(person.centres[kept]))
-    draws, others = person.unlimited_draws(rng)[:, varies], ~kept
-    shared = person.centres[:, ~varies] - person.centres[:, ~varies].mean(axis=0)
-    shifts = shared @ np.linalg.lstsq(shared[others], (draws - draws.mean(axis=0))[others])[0]
-    centres, spreads = person.centres[:, varies], person.spreads[:, varies]
-    proposal = fit_proposal((draws - shifts)[others], *_population(centres, spreads))
-
-    count = int(kept.sum())
-    residuals = np.vstack([(draws - shifts)[kept], proposal.draw(_FRESH_POINTS * count, rng)])
-    points = residuals.reshape(-1, count, residuals.shape[1]) + shifts[kept]
-    coefficients = np.tile(person.centres[kept], (len(points), 1))
-    coefficients[:, varies] = points.reshape(residuals.shape)
-    ratios = person.log_likelihood(coefficients) - proposal.log_density(residuals)
-    priors = norm.logpdf(points, centres[kept], spreads[kept]).sum(axis=2)
-    return Marginal(log_mean_exp(ratios.reshape(-1, count) + priors, 0))
+    return weights, top + heights + largest

@@ -34,22 +34,19 @@ def new_participant_terms(fit: Fit, cores: int | None = None) -> xr.Dataset:
 def _estimate(fit: Fit, cores: int | None) -> xr.Dataset:
     likelihood, posterior = fit.likelihood, fit.posterior
     hierarchy, chains = Hierarchy(likelihood), posterior.sizes["chain"]
-    step = -(-chains * posterior.sizes["draw"] // _MOST_DRAWS)
+    # A draw takes more likelihoods where coefficients are shared.
+    most = _MOST_DRAWS // 2 if fit.model.shared else _MOST_DRAWS
+    step = -(-chains * posterior.sizes["draw"] // most)
     posterior = posterior.isel(draw=slice(None, None, step))
     shape = tuple(posterior.sizes[dim] for dim in SAMPLE)
     means, estimated = (x.reshape(chains * shape[1], -1) for x in group_draws(hierarchy, posterior))
     spreads = hierarchy.spreads(estimated)
-    if len(hierarchy.individual) == likelihood.size:
-        integrate, first = marginal.with_common_points, 0
-    else:
-        integrate, first = marginal.with_fresh_points, shape[1] // 2
-    kept = np.tile(np.arange(shape[1]) >= first, chains)
 
     def integrate_person(index: int) -> marginal.Marginal:
         draws = pointwise.person_draws(likelihood, posterior, index)
         own_centres = centres(hierarchy.offset, hierarchy.loading[[index]], means)[:, 0]
         person = marginal.Person(likelihood, index, draws, own_centres, spreads)
-        return integrate(person, kept, np.random.default_rng([fit.seed, index]))
+        return marginal.integrate(person, np.random.default_rng([fit.seed, index]))
 
     marginals = list(pointwise.over_people(integrate_person, likelihood, cores))
     people = pd.Index(fit.trials.participants, dtype=object)

@@ -66,9 +66,9 @@ def fit_proposal(
         counts = membership.sum(axis=1) + 1e-9
         centres = membership @ draws / counts[:, None]
         offsets = draws.T - centres[:, :, None]
-        # A few draws' worth of the overall covariance keeps a component from collapsing.
-        scatter = (offsets * membership[:, None]) @ offsets.mT + 2 * overall
-        roots = np.linalg.cholesky(scatter / (counts + 2)[:, None, None])
+        # A little of the overall covariance keeps a component from collapsing.
+        scatter = (offsets * membership[:, None]) @ offsets.mT + 0.2 * overall
+        roots = np.linalg.cholesky(scatter / (counts + 0.2)[:, None, None])
         mixture = Mixture(counts / counts.sum(), centres, roots)
         membership = softmax(mixture.log_terms(draws), axis=0)
     return Mixture(
