@@ -1,7 +1,7 @@
 """A traced step as code: what is pickled, fingerprinted and compiled."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 import numpy as np
@@ -13,18 +13,18 @@ from bayeslearn.kernels.stepped import N_FACTS, Pieces, stage_kernels
 
 @dataclass(frozen=True)
 class Step:
-    pieces: Pieces
-    pullbacks: Pieces
+    key: str  # of all the code. Copies are equal by it, and so share their compiled kernels
+    pieces: Pieces = field(compare=False)
+    pullbacks: Pieces = field(compare=False)
     sizes: tuple[int, int, int, int]  # parameters, the run's state, totals, and a cue's state
 
     @classmethod
     def of(cls, trace: Trace) -> "Step":
         without_error = trace.pieces._replace(predict=trace.pieces.predict[:-1])
-        return cls(
-            Pieces(*(forward_code(trace.frame, outputs) for outputs in trace.pieces)),
-            Pieces(*(pullback_code(trace.frame, outputs, N_FACTS) for outputs in without_error)),
-            trace.sizes,
-        )
+        pieces = Pieces(*(forward_code(trace.frame, x) for x in trace.pieces))
+        pullbacks = Pieces(*(pullback_code(trace.frame, x, N_FACTS) for x in without_error))
+        key = digest([code.key for code in (*pieces, *pullbacks)], trace.sizes)
+        return cls(key, pieces, pullbacks, trace.sizes)
 
     @property
     def fingerprint(self) -> str:
@@ -54,6 +54,5 @@ class Step:
 
 @cache
 def _kernels(step: Step) -> tuple[Callable, Callable]:
-    key = digest(step.fingerprint, [code.key for code in step.pullbacks])
     pieces, pullbacks = (Pieces(*(x.compiled() for x in y)) for y in (step.pieces, step.pullbacks))
-    return stage_kernels(pieces, pullbacks, step.sizes, key)
+    return stage_kernels(pieces, pullbacks, step.sizes, step.key)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pymc as pm
 import pytensor
@@ -10,14 +12,16 @@ import bayeslearn as bl
 from bayeslearn.catalogue.stages import LEARNERS
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.values import trial_values
+from bayeslearn.kernels import category_learners, stepped
+from bayeslearn.kernels.jit import source_hash
 from bayeslearn.ops.learners import Learn, LearnPullback
 from bayeslearn.ops.wiener import WienerLogp
 from tests.catalogue.own_learners import ATTENTIVE, DELTA
 from tests.catalogue.table import TABLE, awkward_frame, plain_values
 
 CASES = (
-    *("delta-diffusion-discount", "q-diffusion+loss_rate", "diffusion-exponential"),
-    *("simple-delta", "distributed", "own-softmax"),
+    *("delta-diffusion-discount", "distributed", "own-softmax"),
+    *("q-diffusion+loss_rate", "diffusion-exponential", "simple-delta"),  # slow only to compile
 )
 FRAME = awkward_frame(TABLE["delta-diffusion"])
 
@@ -30,7 +34,9 @@ def test_every_learner_has_a_case():
     assert {TABLE[name].learner.name for name in CASES} >= set(LEARNERS)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [*CASES[:3], *(pytest.param(name, marks=pytest.mark.slow) for name in CASES[3:])]
+)
 def test_values_and_gradient(name):
     model, rng = TABLE[name], np.random.default_rng(0)
     frame = awkward_frame(model).sort_values("run", kind="stable")  # not in learning order
@@ -88,6 +94,8 @@ def test_cache_keys_tell_learners_and_their_passes_apart():
     ops = [op(stage) for stage in stages for op in (Learn, LearnPullback)]
     keys = {numba_funcify_and_cache_key(op, node=None)[1] for op in ops}
     assert len(keys - {None}) == len(ops)
+    assert source_hash(Path(category_learners.__file__)) in ops[0].cache_key()
+    assert source_hash(Path(stepped.__file__)) in ops[-1].cache_key()
 
 
 def test_a_model_made_by_hand_has_the_catalogues_likelihood():

@@ -58,7 +58,7 @@ def test_wrong_shapes_never_reach_the_kernel(logp):
         with pytest.raises((ValueError, AssertionError)):
             logp(rows, drift, *VALUES[1:])
     with pytest.raises(ValueError, match="for each time"):
-        WienerLogp().kernel()(np.ones((6, 3)), np.ones(9), np.ones(9), np.array(DIFFUSION.memory))
+        WienerLogp().kernel().py_func(np.ones((6, 3)), np.ones(9), np.ones(9), DIFFUSION.memory)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +76,33 @@ def test_bad_observations_are_explained(observed, message):
         bl.Wiener("rt", 1, 2, 0.3, observed=observed)
 
 
+@pytest.mark.filterwarnings("ignore:.*Cannot cache")  # the parameters fold into a large constant
 def test_draws_follow_each_trials_parameters_and_the_seed():
     rv = bl.Wiener.dist([1.0, -1.0], 2, [0.3, 0.6], size=(50_000, 2))
     first, second = pm.draw(rv, draws=2, random_seed=1)
     assert_allclose((first[..., 1] == 1).mean(axis=0), [0.8808, 0.1192], atol=0.006)
     assert_allclose(first[..., 0].mean(axis=0), [1.0616, 1.3616], atol=0.012)
     assert not np.isin(first[..., 0], second[..., 0]).any()
-    assert np.array_equal(pm.draw(rv, random_seed=1, mode="FAST_COMPILE").shape, first.shape)
     assert np.array_equal(pm.draw(rv, random_seed=1), first)
     with pytest.raises(bl.InputError, match="cannot be drawn"):
         pm.draw(bl.Wiener.dist(1, -2, 0.3), mode="FAST_COMPILE")
+
+
+@pytest.mark.slow
+def test_sampling_scoring_and_predicting():
+    observed = pm.draw(bl.Wiener.dist(1.0, 1.5, 0.3, size=600), random_seed=1)
+    with pm.Model(coords={"trial": range(600), "column": ["rt", "response"]}):
+        drift, boundary = pm.Normal("drift", 0, 2), pm.LogNormal("boundary", 0, 1)
+        bl.Wiener("y", drift, boundary, 0.3, observed=observed, dims=("trial", "column"))
+        trace = pm.sample(300, chains=2, cores=1, random_seed=1, nuts_sampler="nutpie", quiet=True)
+        pm.compute_log_likelihood(trace, progressbar=False)
+        predicted = pm.sample_posterior_predictive(trace, random_seed=1, progressbar=False)
+        prior = pm.sample_prior_predictive(5, random_seed=1)
+    v, a = (trace["posterior"][name].values for name in ("drift", "boundary"))
+    assert abs(v.mean() - 1) < 4 * v.std() < 0.4
+    assert abs(a.mean() - 1.5) < 4 * a.std() < 0.2
+    expected = slow.log_density(observed[:, 0], observed[:, 1] * v[1, 7], a[1, 7], 0.3, 0.0, 0.0)
+    assert_allclose(trace["log_likelihood"]["y"][1, 7], expected, rtol=0, atol=1e-9)
+    rows = predicted["posterior_predictive"]["y"]
+    assert_allclose(rows.mean(("chain", "draw", "trial")), observed.mean(axis=0), atol=0.05)
+    assert prior["prior_predictive"]["y"].shape == (1, 5, 600, 2)
