@@ -8,7 +8,7 @@ from bayeslearn.report.findings import Findings
 from bayeslearn.report.numbers import MISSING, intervals, number, numbers, probability
 
 _SIDE_BY_SIDE = (
-    "Each entry is a difference from the first row, with its standard error across {across}. "
+    "Each entry is a difference from the model at 0, with its standard error across {across}. "
     "Higher is better, except for BIC. LOO and WAIC score the prediction of a left-out trial of "
     "a known person, and New person that of someone left out altogether, all in units of log "
     "density (elpd). BIC is summed over each person's maximum-likelihood fit. Weight is the "
@@ -115,7 +115,7 @@ def _people(found: Findings) -> Section | None:
         "the chance that all are equally common."
     )
     frequencies = Table("model-frequencies", table, "How common each model is", shown, note)
-    blocks = [frequencies, *found.figures("comparison")[1:], _each_person(comparison)]
+    blocks: list[Block] = [frequencies, *found.figures("comparison")[1:], _each_person(comparison)]
     return Section("Who is fitted by what", blocks)
 
 
@@ -128,4 +128,6 @@ def _each_person(comparison: Comparison) -> Table:
         shown[name] = _differences(own["elpd_diff"], own["dse"])
     caption = f"Each person's LOO difference from {leader}"
     note = f"With standard errors across that person's trials. Below 0, {leader} is the better."
-    return Table("comparison-by-participant", people.reset_index(), caption, shown, note)
+    return Table(
+        "comparison-by-participant", people.reset_index(), caption, shown, note, folded=True
+    )

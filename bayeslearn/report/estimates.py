@@ -5,6 +5,7 @@ import pandas as pd
 from bayeslearn.inference.result import Fit
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
+from bayeslearn.report.methods import specification
 from bayeslearn.report.numbers import intervals, numbers, probability
 
 _ESTIMATE = "Median [95% interval]"
@@ -22,11 +23,10 @@ def section(found: Findings) -> Section:
 def _model(found: Findings, name: str) -> Section:
     fit, leading = found.fits[name], name == found.comparison.table.index[0]
     group, cautions = fit.summary().reset_index(), fit.diagnostics.cautions
-    fixed = ", ".join(f"{key} = {value:g}" for key, value in fit.model.fixed.items())
     trajectories = found.trajectories.get(name)
     figures = found.figures("estimates", name)
     blocks: list[Block | None] = [
-        Text(f"{fit.model.description}." + f" Fixed: {fixed}." * bool(fixed), "aside"),
+        Text(specification(fit.model), "aside"),
         None if fit.diagnostics.ok else Text("Do not report these.", "bad", "Not converged."),
         _group(fit, group),
         Text(tone="warning", lead="Cautions", points=cautions) if cautions else None,
@@ -118,7 +118,7 @@ def _sensitivity(found: Findings, name: str) -> Table | None:
             "Reading": table["reading"],
         }
     )
-    caption = f"Prior sensitivity: {table['sensitive'].sum()} of {len(table)} quantities are moved"
+    caption = f"Prior sensitivity: the prior matters for {table['sensitive'].sum() or 'none'}"
     note = (
         "How far each posterior shifts when the prior, or the likelihood, is made a little "
         "stronger or weaker (power scaling). From 0.05 on, it counts as sensitive."

@@ -6,28 +6,19 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 
 import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 from PIL import Image
 
-from bayeslearn.atomic import write_file
 from bayeslearn.figures.style import Plate, render
 from bayeslearn.report.blocks import Data, Section, Table
 from bayeslearn.report.exports import to_csv, to_latex
 from bayeslearn.report.numbers import is_numeric
 
 REPORT = "report.html"
-_DPI = 130
-
-
-def write_page(page: Section, folder: Path) -> Path:
-    """Write a report with its tables and figures, and return the path of its HTML."""
-    for name, content in page_files(page):
-        write_file(folder / name, content)
-    return folder / REPORT
+_DPI, _COLOURS = 130, 64
 
 
 def page_files(
@@ -38,17 +29,16 @@ def page_files(
     for block, keys in page.walk():
         if isinstance(block, Data):
             missing = {key: value for key, value in keys.items() if key not in block.data}
-            labels = pd.DataFrame(missing, range(len(block.data)))
+            leading = pd.DataFrame(missing, range(len(block.data)))
             stem = file_stem(*(keys.values() if block.alone else ()), block.name)
-            stacks[stem].append(labels.join(block.data.reset_index(drop=True)))
+            stacks[stem].append(leading.join(block.data.reset_index(drop=True)))
         if isinstance(block, Table):
             about = f"({', '.join(keys.values())})" if keys else ""
             yield f"latex/{file_stem(*keys.values(), block.name)}.tex", to_latex(block, about)
         if isinstance(block, Plate):
-            yield (
-                f"figures/{file_stem(*keys.values(), block.name)}.pdf",
-                render(block.figure, "pdf"),
-            )
+            labels = (value for value in keys.values() if value != block.model)
+            yield f"figures/{file_stem(*labels, block.name)}.pdf", render(block.figure, "pdf")
+            block.figure.set_layout_engine(None)  # laying it out again would double the time
     for stem, tables in stacks.items():
         yield f"tables/{stem}.csv", to_csv(pd.concat(tables))
     yield from (others or {}).items()
@@ -81,6 +71,7 @@ def to_html(page: Section) -> str:
 def _embedded(figure: Figure) -> dict[str, object]:
     """A palette keeps the file small, and a raster's size does not grow with the data."""
     image, buffer = Image.open(io.BytesIO(render(figure, "png", _DPI))).convert("RGB"), io.BytesIO()
-    image.quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(buffer, "png")
-    source = "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+    image = image.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
+    image.save(buffer, "webp", lossless=True, quality=60, method=3)
+    source = "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
     return {"source": source, "inches": round(figure.get_figwidth(), 1)}

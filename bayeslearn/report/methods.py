@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
+from bayeslearn.comparison.verdict import joined
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.wording import counted
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
@@ -42,8 +44,8 @@ _SOURCES = {
 def section(found: list[Findings]) -> Section:
     fits = [fit for one in found for fit in one.fits.values()]
     paragraphs = {
-        "Data.": [sentence for one in found for sentence in _data(one, len(found) > 1)],
-        "Models.": [_model(fit.model) for fit in fits],
+        "Data.": [" ".join(_data(one, len(found) > 1)) for one in found],
+        "Models.": [specification(fit.model) for fit in fits],
         "Likelihood.": [sentence for fit in fits for sentence in _likelihood(fit)],
         "Priors.": [sentence for fit in fits for sentence in _hierarchy(fit)],
         "Sampling.": list(_sampling(fits)),
@@ -65,7 +67,7 @@ def _data(found: Findings, several: bool) -> Iterator[str]:
         f"{_reading(coded)}."
     )
     # The notes alone know of rows that never became trials.
-    yield from (note for note in coded.notes if note.startswith(("Kept", "Left out")))
+    yield from (note for note in coded.notes if note.startswith("Left out"))
 
 
 def _reading(coded: CodedTrials) -> str:
@@ -84,13 +86,13 @@ def _reading(coded: CodedTrials) -> str:
     return f", with {' and '.join(parts)}" if parts else ""
 
 
-def _model(model: Model) -> str:
-    details = [f"the {model.learner.name} learner with the {model.response.name} response rule"]
-    details += [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
+def specification(model: Model) -> str:
+    details = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
     details += [f"{name} shared by everyone" for name in model.shared]
     details += [f"{name} varying with {formula}" for name, formula in model.effects.items()]
     details += [f"{name} estimated" for name in model.included]
-    return f"{model.name} is {', '.join(details)}."
+    parts = f"the {model.learner.name} learner to the {model.response.name} response rule"
+    return f"{model.name} joins {parts}" + (f", with {joined(details)}." if details else ".")
 
 
 def _likelihood(fit: Fit) -> Iterator[str]:
@@ -140,14 +142,14 @@ def _span(values: Iterable[int]) -> str:
 
 def _sampling(fits: list[Fit]) -> Iterator[str]:
     chains, draws = (_span(x.posterior.sizes[dim] for x in fits) for dim in ("chain", "draw"))
-    warm_up = _span(fit.diagnostics.attempts[-1].tune for fit in fits)
+    warm_up = _span(fit.settings.tune for fit in fits)
     seeds = ", ".join(dict.fromkeys(str(fit.seed) for fit in fits))
     yield (
         "Posteriors were sampled by nutpie's No-U-Turn sampler (Hoffman and Gelman, 2014) after an "
         f"exact whitening transformation, in {chains} chains of {draws} draws after {warm_up} of "
         f"warm-up (seed {seeds})."
     )
-    yield CRITERIA.removesuffix(".") + " (Vehtari et al., 2021)."
+    yield f"R-hat and ESS were rank-normalised (Vehtari et al., 2021). {CRITERIA}"
     yield f"This held for {sum(fit.diagnostics.ok for fit in fits)} of {counted(len(fits), 'fit')}."
 
 
@@ -159,8 +161,9 @@ def _comparison(found: Findings) -> Iterator[str]:
     )
     if len(comparison.table) > 1:
         yield (
-            "A model was said to predict best only if it converged and its lead by LOO exceeded 4, "
-            "two standard errors across trials, and the 95% t interval across participants."
+            "A model was said to predict best only if it converged and its lead by LOO exceeded "
+            f"all of {SMALLEST_DIFFERENCE:g} units of elpd, two standard errors across trials, and "
+            "the margin of a 95% t interval across participants."
         )
     if comparison.table["bic"].notna().any():
         yield "BIC came from each person's maximum-likelihood fit, with n their scored trials."

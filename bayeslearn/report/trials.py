@@ -1,5 +1,7 @@
 """How the data were read, and what became of every trial."""
 
+import pandas as pd
+
 from bayeslearn.data.ledger import COUNTS
 from bayeslearn.data.wording import listed
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
@@ -25,7 +27,9 @@ def simulation_notice(found: Findings) -> Text | None:
 def section(found: Findings) -> Section:
     coded, ledger = found.trials, found.ledger
     columns = "; ".join(
-        f"{role} from {listed(headers)}" for role, headers in coded.roles.items() if headers
+        role if headers == (role,) else f"{role} from {listed(headers)}"
+        for role, headers in coded.roles.items()
+        if headers
     )
     flags = {
         "Not clearly better than chance": ledger["at_chance"],
@@ -45,8 +49,8 @@ def section(found: Findings) -> Section:
         "from the likelihood, but its outcome still teaches."
     )
     blocks: list[Block | None] = [
-        Text(f"{coded.source}: {len(coded):,} trials, {account(found)}.", points=coded.notes),
-        Text(f"Columns: {columns}.", "aside"),
+        Text(f"{len(coded):,} trials from {coded.source}: {account(found)}.", points=coded.notes),
+        Text(f"Columns used: {columns}.", "aside"),
         Text("Nobody was excluded for this.", "warning", "People to look at.", flagged)
         if flagged
         else None,
@@ -63,17 +67,17 @@ def _not_scored(found: Findings) -> list[Block]:
         return []
     points = []
     for reason, rows in table.groupby("reason", sort=False, observed=True):
-        places = [
-            f"row {x.row}"
-            + f" of {x.file}" * bool(found.trials.file_column)
-            + f" (participant {x.participant}"
-            + (f", value {x.value:g})" if x.value == x.value else ")")
-            for x in rows.head(_MOST_LISTED).itertuples()
-        ]
-        listing = f" In {', '.join(places)}." if len(rows) <= _MOST_LISTED else ""
-        points.append(f"{str(reason).capitalize()}: {len(rows):,}.{listing}")
+        few = rows.to_dict("records") if len(rows) <= _MOST_LISTED else []
+        places = "; ".join(_place(row, bool(found.trials.file_column)) for row in few)
+        points.append(f"{str(reason).capitalize()}: {len(rows):,}{places and f' ({places})'}.")
     lead = "Trials censored or unscored."
     return [
         Text("Every one is in tables/trials-not-scored.csv.", lead=lead, points=points),
         Data("trials-not-scored", table),
     ]
+
+
+def _place(trial: dict, several_files: bool) -> str:
+    file = f" of {trial['file']}" if several_files else ""
+    value = "" if pd.isna(trial["value"]) else f", value {trial['value']:g}"
+    return f"row {trial['row']}{file}, participant {trial['participant']}{value}"

@@ -2,6 +2,7 @@
 
 import textwrap
 
+from bayeslearn.comparison.verdict import joined
 from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.ratings import heaping
 from bayeslearn.data.wording import counted
@@ -14,7 +15,12 @@ from bayeslearn.report.findings import Findings
 def section(found: list[Findings]) -> Section:
     blocks: list[Block | None] = [_convergence(found), _simulated(found)]
     for one in found:
-        own: list[Block | None] = [Text(_data(one), "aside"), _comparison(one), _caveats(one)]
+        own: list[Block | None] = [
+            Text(_data(one), "aside"),
+            _comparison(one),
+            _caveats(one),
+            _cautioned(one),
+        ]
         blocks += [Section(one.name, own)] if len(found) > 1 else own
     return Section("Verdict", blocks)
 
@@ -74,7 +80,7 @@ def _data(found: Findings) -> str:
     return (
         f"{len(coded):,} {KIND_NAMES[coded.kind]} of "
         f"{counted(len(coded.participants), 'participant')}, from {coded.source}: "
-        f"{trials.account(found)}. " + "".join(found.origin[:1])
+        f"{trials.account(found)}."
     )
 
 
@@ -90,15 +96,15 @@ def _caveats(found: Findings) -> Text | None:
         users = [x for x, fit in found.fits.items() if not fit.model.learner.depends_on_choices]
         points += [
             "Only the chosen option's reward was recorded. For "
-            f"{', '.join(users)}, the correct category is assumed to be the response when it was "
+            f"{joined(users)}, the correct category is assumed to be the response when it was "
             "rewarded, and the other option when it was not."
         ] * bool(users)
     if heaps := heaping(found.trials):
         text = f"Responses are heaped: {heaps[1]:.0%} are multiples of {heaps[0]:g}. "
         if bare := [x for x, fit in found.fits.items() if "rounding" not in fit.model.parameters()]:
             text += (
-                f"No allowance is made for that in {', '.join(bare)}, and it can decide the "
-                f"comparison. Fit {' and '.join(f'{x}+rounding' for x in bare)} instead."
+                f"No allowance is made for that in {joined(bare)}, and it can decide the "
+                f"comparison. Fit {joined([f'{x}+rounding' for x in bare])} instead."
             )
         else:
             text += "Each model has a round-number component to allow for that."
@@ -110,7 +116,13 @@ def _caveats(found: Findings) -> Text | None:
                 "what people learn."
             )
         if rivals := fit.diagnostics.rival_modes:
-            points.append(f"{name} has {counted(len(rivals), 'rival mode')}: see Convergence.")
-    if cautioned := [name for name, fit in found.fits.items() if fit.diagnostics.cautions]:
-        points.append(f"There are cautions under Estimates for {', '.join(cautioned)}.")
+            points.append(
+                f"The posterior of {name} has {counted(len(rivals), 'rival mode')}, listed under "
+                "Convergence. Its estimates and scores are those of the dominant mode."
+            )
     return Text(tone="warning", lead="Bear in mind", points=points) if points else None
+
+
+def _cautioned(found: Findings) -> Text | None:
+    names = [name for name, fit in found.fits.items() if fit.diagnostics.cautions]
+    return Text(f"The estimates of {joined(names)} come with cautions.", "aside") if names else None

@@ -77,11 +77,12 @@ def _simulated(experiment: Experiment, recipe: Recipe) -> tuple[CodedTrials, lis
     )
     name = recipe.design if isinstance(recipe.design, str) else recipe.design.source
     origin = [
-        f"Simulated from {recipe.model.name} on the schedule of {name}: {size}.",
-        f"Medians of the people's true values: {medians}. Seed {recipe.options['seed']}.",
+        f"{size} were simulated from {recipe.model.name}, with seed {recipe.options['seed']}. "
+        f"The medians of people's true values are {medians}."
     ]
     if design := DESIGNS.get(name):
-        if people * design.trials > len(trials) or people < design.participants:
-            origin[0] += f" The full design has {design.participants} × {design.trials:,}."
-        origin.append(f"{design.description}. Assumed: {'; '.join(design.assumed)}.")
-    return replace(trials, source=f"a simulation of {name}"), origin
+        origin.append(
+            f"In full, {name} is {design.participants} × {design.trials:,} trials "
+            f"({design.description}). It assumes: {'; '.join(design.assumed)}."
+        )
+    return replace(trials, source=f"{name} simulated by {recipe.model.name}"), origin

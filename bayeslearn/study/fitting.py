@@ -50,8 +50,8 @@ def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial],
         "seed": study.seed,
         "cores": resources.cores or (None if local else 1),
     }
-    sampler = asdict(plan.settings) | {"progress": resources.progress and local}
-    entries, work, jobs, labels = [], {}, {}, {}
+    sampler: dict[str, Any] = asdict(plan.settings) | {"progress": resources.progress and local}
+    entries, work, labels, jobs = [], {}, {}, dict[str, partial]()
     for experiment, trials, origin in ready(plan):
         name, data = experiment.name, fingerprint(trials)
         entry = Entry(name=name, description=experiment.description, origin=origin, fits=[])

@@ -1,0 +1,237 @@
+"""Whole runs, on a small file whose participants have awkward names."""
+
+import html
+import json
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import bayeslearn as bl
+from bayeslearn.cli import main
+from bayeslearn.report.files import to_html
+from bayeslearn.study import fitting, reporting
+
+STUDY = """
+models = [
+    { base = "delta-diffusion-basic", name = "<b>learner</b>", effects.boundary = "half" },
+    { base = "diffusion-fixed", fixed = { drift_sd = 0, non_decision_range = 0 } },
+]
+sampler = { draws = 30, tune = 30, attempts = 1 }
+
+[[experiments]]
+data = "t.csv"
+quantiles = { models = "diffusion-fixed", starts = 1, individual = false }
+"""
+RUN = ["run", "s.toml", "--cores", "1"]
+
+
+@pytest.fixture(scope="module")
+def original(tmp_path_factory, choices):
+    folder = tmp_path_factory.mktemp("study")
+    trials = choices.assign(half=(choices["block"] > 2).map({False: "early", True: "late"}))
+    trials.loc[trials.index[4], ["response", "rt"]] = None
+    trials.to_csv(folder / "t.csv", index=False)
+    (folder / "s.toml").write_text(STUDY)
+    out = folder / "results" / "s"
+    status = main(["run", str(folder / "s.toml"), "--out", str(out), "--cores", "1", "--quiet"])
+    return folder, out, status
+
+
+@pytest.fixture
+def copy(original, command):
+    shutil.copytree(original[0], ".", dirs_exist_ok=True)
+    return Path("results/s")
+
+
+@pytest.fixture
+def refits(monkeypatch):
+    """The models that a run sets out to fit. It is interrupted there, or else before its report."""
+    names = []
+
+    def interrupted(model, *_, **__):
+        names.extend([model.name] if isinstance(model, bl.Model) else [])
+        raise KeyboardInterrupt
+
+    for name in ("fit", "fit_quantiles", "report_on"):
+        monkeypatch.setattr(fitting, name, interrupted)
+    return names
+
+
+@pytest.fixture
+def text_of(monkeypatch):
+    """The words of the report of some fits, without the time that figures take."""
+    monkeypatch.setattr("bayeslearn.study.analysis.for_experiment", lambda *_: [])
+    monkeypatch.setattr(reporting, "page_files", lambda page, _: [("report.html", to_html(page))])
+    return lambda results: html.unescape(results.report.read_text(encoding="utf-8"))
+
+
+def table(out, name):
+    return pd.read_csv(out / "tables" / f"{name}.csv", dtype={"participant": str})
+
+
+def test_an_unconverged_run_says_so_first_and_names_no_winner(original):
+    _, out, status = original
+    page = (out / "report.html").read_text(encoding="utf-8")
+    results = json.loads((out / "results.json").read_text(encoding="utf-8"))
+    assert (status, results["converged"], results["experiments"]["t"]["winner"]) == (3, False, None)
+    order = [
+        "Not converged: 2 of 2",
+        "are simulated",
+        "<h3>Model comparison",
+        "<h3>Predictive checks",
+    ]
+    order += ["<h3>Maximum likelihood", "<h3>G² fits", "The ledger", "<h2>Methods", "noise s = 1"]
+    places = [page.index(words) for words in order]
+    assert places == sorted(places)
+    assert "drift_sd fixed at 0" in page
+
+
+def test_the_report_is_one_file_in_which_labels_are_text(original):
+    out = original[1]
+    page = (out / "report.html").read_text(encoding="utf-8")
+    assert "<script" not in page and "<b>" not in page and "&lt;script&gt;" in page
+    assert page.count(" src=") == page.count(' src="data:') == len(list(out.glob("figures/*.pdf")))
+    assert page.count(" href=") == page.count(' href="#')
+    assert table(out, "ledger")["participant"].tolist() == ["<script>", "'=1+1", "007"]
+
+
+def test_exports_hold_the_fits_numbers(original):
+    folder, out, _ = original
+    about = json.loads((out / "results.json").read_text(encoding="utf-8"))["experiments"]["t"]
+    fit = bl.load(out / about["fits"]["<b>learner</b>"]["file"])
+    levels = fit.posterior["boundary_level"]
+    expected = float((levels[..., 1] - levels[..., 0]).median())
+    assert table(out, "contrasts")["median"].item() == pytest.approx(expected)
+    assert about["trials"] == {"scored": 599, "censored_slow": 0, "censored_fast": 0, "unscored": 1}
+    assert table(out, "trials-not-scored")["row"].tolist() == [6]
+
+    trials, cells = pd.read_csv(folder / "t.csv"), table(out, "block-by-cue")
+    drifts = table(out, "t_diffusion-fixed_trajectories")
+    assert drifts["cue"].equals(trials["cue"])
+    assert (drifts["drift"] > 0).equals(trials["probability"] > 0.5)
+    assert len(cells) == 3 * 5 * 4
+    assert cells["mean_rt"] @ cells["n_used"] == pytest.approx(trials["rt"].sum())
+
+
+def test_a_new_process_reproduces_the_report_from_the_saved_files_alone(original, tmp_path):
+    out = original[1]
+    shutil.copytree(out, tmp_path / "moved", ignore=shutil.ignore_patterns("*.html", "tables"))
+    saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("moved/*.nc")}
+    line = [sys.executable, "-m", "bayeslearn", "report", "moved", "--cores", "1"]
+    assert subprocess.run(line, cwd=tmp_path, capture_output=True).returncode == 3
+    for file in [out / "report.html", out / "results.json", *out.glob("tables/*")]:
+        assert (tmp_path / "moved" / file.relative_to(out)).read_bytes() == file.read_bytes(), file
+    # Nothing was worked out afresh, or the fits would have been saved again.
+    assert {path: path.stat().st_mtime_ns for path in saved} == saved
+
+
+def test_a_rerun_reuses_every_finished_fit(copy, command, refits):
+    errors = command(*RUN)[2]
+    assert (refits, errors.count("Reusing")) == ([], 3)
+
+
+def test_only_a_changed_model_is_fitted_again_and_an_interrupt_leaves_no_report(
+    copy, command, refits
+):
+    Path("s.toml").write_text("priors.learning_rate.sd = 0.5\n" + STUDY)
+    assert (command(*RUN)[0], (copy / "report.html").exists()) == (2, True)
+    assert (command(*RUN, "--overwrite")[0], refits) == (130, ["<b>learner</b>"])
+    left = sorted(path.name for path in copy.rglob("*") if path.is_file())
+    assert left == ["analysis.json", "t_diffusion-fixed.json", "t_diffusion-fixed.nc"]
+    assert command("report", copy)[0] == 2
+
+
+def test_one_changed_cell_makes_every_fit_stale(copy, command, refits):
+    trials = pd.read_csv("t.csv", dtype=str)
+    trials.loc[0, "rt"] = "0.777"
+    trials.to_csv("t.csv", index=False)
+    assert "differs in its data" in command(*RUN)[2]
+    assert "Reusing" not in command(*RUN, "--overwrite")[2]
+
+
+@pytest.mark.parametrize("damage", ["cut short", "another fit"])
+def test_a_file_that_is_not_the_fit_is_never_used(copy, command, refits, damage):
+    other = next(copy.glob("*learner*.nc")).read_bytes()
+    (copy / "t_diffusion-fixed.nc").write_bytes(other if damage == "another fit" else other[:999])
+    assert command("report", copy)[0] == 2
+    command(*RUN)
+    assert refits == ["diffusion-fixed"]
+
+
+def test_write_report_states_assumptions_rivals_and_convergence(original, tmp_path, text_of):
+    fit = bl.load(next(original[1].glob("*learner*.nc")))
+    rival = {"medians": {"learning_rate": 0.6}, "log_ratio": -31.0}
+    diagnostics = replace(
+        fit.diagnostics, problems=(), rival_modes=(rival,), cautions=("Take care.",)
+    )
+    trials = replace(fit.trials, roles=fit.trials.roles | {"reward": ("payoff",)})
+    trials.table["reward"] = trials.reward
+    results = bl.write_report([replace(fit, diagnostics=diagnostics, trials=trials)] * 2, tmp_path)
+    verdict, rest = text_of(results).split("<nav")
+    assert results.converged
+    assert list(results.fits["t"]) == ["<b>learner</b>", "<b>learner</b> (2)"]
+    for words in (
+        "Both fits converged",
+        "cannot be told apart",
+        "is assumed to be",
+        "1 rival mode",
+    ):
+        assert words in verdict
+    for words in ("learning_rate ≈ 0.600", "Take care.", "What the sampler did"):
+        assert words in rest
+
+
+def test_write_report_refuses_fits_of_different_trials(original, tmp_path):
+    fit = bl.load(original[1] / "t_diffusion-fixed.nc")
+    with pytest.raises(bl.InputError, match="deadline"):
+        bl.write_report([fit, replace(fit, trials=replace(fit.trials, deadline=9))], tmp_path)
+    assert not list(tmp_path.iterdir())
+
+
+def test_fit_on_one_person_warns_of_heaping(command, text_of):
+    frame = bl.simulate("simple-delta", "chow-3", participants=1, trials=56, seed=1)
+    frame.assign(response=frame["response"].round(-1)).to_csv("one.csv", index=False)
+    flags = ["--draws", 20, "--tune", 20, "--attempts", 1, "--cores", 1]
+    status, output, _ = command("fit", "one.csv", "--model", "simple-delta", *flags)
+    assert status == 3
+    assert "100% are multiples of 10" in " ".join(output.split())
+    assert "Fit simple-delta+rounding" in Path("results/one/report.html").read_text(
+        encoding="utf-8"
+    )
+
+
+def test_recover_extends_a_run_but_does_not_mix_settings(command, monkeypatch):
+    monkeypatch.setattr("bayeslearn.report.files.render", lambda *_: b"")
+    monkeypatch.setattr("bayeslearn.report.files._embedded", lambda _: {"source": "", "inches": 1})
+    line = ["recover", "sewell2019", "--model", "delta-choice", "--method", "ml", "--cores", 1]
+    line += ["--participants", 4, "--trials", 60]
+    out = Path("results/recovery-sewell2019")
+    assert command(*line, "--replicates", 2)[0] == 0
+    assert command(*line, "--replicates", 3, "--seed", 2)[0] == 2
+    assert command(*line, "--replicates", 3)[0] == 0
+    (check,) = json.loads((out / "results.json").read_text(encoding="utf-8"))["checks"]
+    assert check["replicates"] == {"converged": 3, "unconverged": 0, "failed": 0}
+
+
+@pytest.mark.slow
+def test_a_scheduler_gives_the_same_fits(original, tmp_path):
+    from distributed import Client, LocalCluster
+
+    options = {"n_workers": 1, "threads_per_worker": 1, "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        bl.run(original[0] / "s.toml", tmp_path, scheduler=client, progress=False, cores=1)
+    for name in ("group-estimates", "comparison", "g2"):
+        pd.testing.assert_frame_equal(table(tmp_path, name), table(original[1], name))
+
+
+@pytest.mark.slow
+def test_the_quickstart_converges_and_finds_the_generating_models(tmp_path):
+    results = bl.run("quickstart", tmp_path, progress=False)
+    winners = {name: x.winner for name, x in results.comparisons.items()}
+    assert results.converged
+    assert winners == {"categories": "delta-diffusion-basic", "ratings": "distributed"}
