@@ -9,8 +9,7 @@ import joblib
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bayeslearn.errors import InputError
-from bayeslearn.inference.settings import check_count
+from bayeslearn.errors import InputError, check_count
 
 _RETRIES = 2
 _DAY = 86_400  # jobs can take minutes, so time remaining is judged from the whole run
@@ -33,12 +32,7 @@ def run_jobs[Key, Result](
         scheduler: a Dask scheduler's address, or a `distributed.Client`, to use instead.
         already_done: jobs finished by an earlier run, for the progress bar to count.
     """
-    if workers is not None:
-        check_count("workers", workers, 1)
-        if scheduler is not None:
-            raise InputError(
-                "Give workers or a scheduler, not both: a cluster has its own workers."
-            )
+    check_workers(workers, scheduler)
     if not jobs:
         return
     calls = [partial(_keyed, key, job) for key, job in jobs.items()]
@@ -56,6 +50,13 @@ def run_jobs[Key, Result](
         for result in results:
             yield result
             bar.advance(task)
+
+
+def check_workers(workers: int | None, scheduler: Any) -> None:
+    if workers is not None:
+        check_count("workers", workers, 1)
+        if scheduler is not None:
+            raise InputError("Give workers or a scheduler, not both: a cluster has its own.")
 
 
 def _keyed(key: Any, job: Callable) -> tuple:

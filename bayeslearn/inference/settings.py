@@ -1,18 +1,18 @@
 """The sampler's settings. The defaults are meant to be left alone."""
 
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 
 import numpy as np
 
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 
 
 @dataclass(frozen=True)
 class Settings:
     """`draws` and `tune` are per chain, in the first of at most `attempts` attempts."""
 
-    draws: int = 500
+    draws: int = 300
     tune: int = 120
     chains: int = 4
     target_accept: float = 0.85
@@ -27,11 +27,6 @@ class Settings:
     @property
     def most_draws(self) -> int:
         return max(4000, 2 * self.draws)
-
-
-def check_count(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
 
 
 def chosen_seed(seed: int | None) -> int:
