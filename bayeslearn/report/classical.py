@@ -32,7 +32,7 @@ def maximum_likelihood(found: Findings) -> Section | None:
         blocks.append(Section("Predictions from these estimates", predicted, folded=True))
     for name, table in found.maximum_likelihood.items():
         own = [x for x in found.figures("classical", name) if not _is_of_quantiles(x)]
-        title = f"{name}: {table['on_bound'].sum()} of {len(table)} have an estimate on a bound"
+        title = f"Estimates of {name} ({table['on_bound'].sum()} of {len(table)} people on a bound)"
         shown = table.drop(columns=["on_bound", "n_parameters", "aic"]).assign(
             **{x: numbers(table[x], 1) for x in ("log_likelihood", "bic")}
         )
@@ -59,7 +59,8 @@ def across_experiments(found: list[Findings]) -> Section | None:
         "Each dot is a person, fitted alone by maximum likelihood. A box spans the quartiles.",
         bic_differences(evidence, simulated=simulated),
     )
-    return Section("Across experiments", [_evidence("bic-evidence-by-experiment", table), plate])
+    blocks: list[Block] = [_evidence("bic-evidence-by-experiment", table), plate]
+    return Section("Across experiments", blocks, simulated=simulated)
 
 
 def _is_of_quantiles(plate: Plate) -> bool:

@@ -42,7 +42,7 @@ _DECIMALS = {"max_pareto_k": 2, "n_high_k": 0, "n_parameters": 0, "new_unreliabl
 def section(found: Findings) -> Section:
     comparison = found.comparison
     rivals = len(comparison.table) > 1
-    details = Section("Each criterion in full", _details(comparison), folded=rivals)
+    details = Section("Each criterion in full", _details(comparison), folded=True)
     overall = Table("comparison", comparison.table.reset_index(), "The criteria side by side")
     blocks: list[Block | None] = [
         _side_by_side(overall, comparison) if rivals else Data(overall.name, overall.data),

@@ -52,8 +52,8 @@ def _rivals(fits: dict[str, Fit]) -> Table | None:
     table = pd.DataFrame(
         {
             "model": name,
-            "where": ", ".join(f"{key} ≈ {number(x)}" for key, x in mode["medians"].items()),
             "log_ratio": mode["log_ratio"],
+            "where": ", ".join(f"{key} ≈ {number(x)}" for key, x in mode["medians"].items()),
         }
         for name, fit in fits.items()
         for mode in fit.diagnostics.rival_modes
@@ -61,7 +61,7 @@ def _rivals(fits: dict[str, Fit]) -> Table | None:
     if table.empty:
         return None
     shown = table.assign(log_ratio=numbers(table["log_ratio"], 0))
-    shown = shown.set_axis(["Model", "Group medians that set it apart", "Log mass"], axis=1)
+    shown = shown.set_axis(["Model", "Log mass", "Group medians that set it apart"], axis=1)
     note = (
         "Each is another explanation of the same trials, found from another start. Its mass is "
         "approximate, and relative to the dominant mode, which is the only one sampled."

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from bayeslearn.data.wording import counted
 from bayeslearn.inference.result import Fit
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
@@ -14,7 +15,7 @@ _ESTIMATE = "Median [95% interval]"
 def section(found: Findings) -> Section:
     opening = Text(
         "Posterior medians and equal-tailed 95% intervals, on each parameter's natural scale. "
-        "Times are in seconds. Methods says what each parameter means, and gives its prior."
+        "Methods gives each parameter's meaning, unit and prior."
     )
     models = [_model(found, name) for name in found.comparison.table.index]
     return Section("Estimates", [opening, *models])
@@ -118,7 +119,7 @@ def _sensitivity(found: Findings, name: str) -> Table | None:
             "Reading": table["reading"],
         }
     )
-    caption = f"Prior sensitivity: the prior matters for {table['sensitive'].sum() or 'none'}"
+    caption = f"Prior sensitivity: {counted(int(table['sensitive'].sum()), 'estimate')} affected"
     note = (
         "How far each posterior shifts when the prior, or the likelihood, is made a little "
         "stronger or weaker (power scaling). From 0.05 on, it counts as sensitive."

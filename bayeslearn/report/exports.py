@@ -52,7 +52,8 @@ def to_latex(table: Table, about: str = "") -> str:
         " & ".join(write(cell) for write, cell in zip(writers, row, strict=True)) + r" \\"
         for row in cells.to_numpy()
     ]
-    caption = rf"\caption{{{_escaped(' '.join(filter(None, [table.caption, about])))}}}"
+    title = f"{table.caption} ({about})" if about else table.caption
+    caption = rf"\caption{{{_escaped(title)}}}"
     head = [r"\toprule", " & ".join(map(_escaped, cells)) + r" \\", r"\midrule"]
     if len(rows) > _LONG:
         start = [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endhead"]

@@ -25,15 +25,16 @@ def page_files(
     page: Section, others: Mapping[str, str] | None = None
 ) -> Iterator[tuple[str, str | bytes]]:
     """(relative path, content). The HTML comes last, so that it vouches for the others."""
-    stacks = defaultdict(list)
+    stacks, simulated = defaultdict(list), _simulated_tables(page)
     for block, keys in page.walk():
         if isinstance(block, Data):
-            missing = {key: value for key, value in keys.items() if key not in block.data}
+            marks = keys | ({"simulated": block in simulated} if simulated else {})
+            missing = {key: value for key, value in marks.items() if key not in block.data}
             leading = pd.DataFrame(missing, range(len(block.data)))
             stem = file_stem(*(keys.values() if block.alone else ()), block.name)
             stacks[stem].append(leading.join(block.data.reset_index(drop=True)))
         if isinstance(block, Table):
-            about = f"({', '.join(keys.values())})" if keys else ""
+            about = ", ".join([*keys.values(), *["simulated data"] * (block in simulated)])
             yield f"latex/{file_stem(*keys.values(), block.name)}.tex", to_latex(block, about)
         if isinstance(block, Plate):
             labels = (value for value in keys.values() if value != block.model)
@@ -43,6 +44,12 @@ def page_files(
         yield f"tables/{stem}.csv", to_csv(pd.concat(tables))
     yield from (others or {}).items()
     yield REPORT, to_html(page)
+
+
+def _simulated_tables(page: Section) -> set[Data]:
+    sections = [page, *(block for block, _ in page.walk() if isinstance(block, Section))]
+    inside = (block for section in sections if section.simulated for block, _ in section.walk())
+    return {block for block in inside if isinstance(block, Data)}
 
 
 def file_stem(*labels: str) -> str:

@@ -61,7 +61,7 @@ def section(found: list[Findings]) -> Section:
 def _data(found: Findings, several: bool) -> Iterator[str]:
     coded = found.trials
     yield (
-        f"{f'Experiment {found.name}' if several else 'The data'} had {len(coded):,} "
+        f"{f'Experiment {found.name!r}' if several else 'The data'} had {len(coded):,} "
         f"{'simulated ' * coded.simulated}trials of "
         f"{counted(len(coded.participants), 'participant')} ({trials.account(found)})"
         f"{_reading(coded)}."

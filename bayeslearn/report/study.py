@@ -38,7 +38,7 @@ def _experiment(found: Findings, heading: str) -> Section:
         convergence.section(found),
         trials.section(found),
     ]
-    return Section(heading, blocks, {"experiment": found.name})
+    return Section(heading, blocks, {"experiment": found.name}, simulated=found.trials.simulated)
 
 
 def _checks(found: Findings) -> Section | None:

@@ -44,11 +44,8 @@ def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) ->
         for (name, result), part in zip(done, sections, strict=True)
     ]
     opening = Text(study.description) if study.description else None
-    page = Section(study.title or "Checks on simulated data", [opening, *sections])
-    if len(sections) == 1:
-        page = Section(
-            study.title or sections[0].title, [opening, *sections[0].blocks], sections[0].keys
-        )
+    whole = sections[0] if len(sections) == 1 else Section("Checks on simulated data", sections)
+    page = Section(study.title or whole.title, [opening, *whole.blocks], whole.keys, simulated=True)
     text = strict_json({"title": page.title, "checks": summary})
     folder.publish(page_files(page, {RESULTS: text}))
     counts = list(map(_counts, results))

@@ -34,7 +34,7 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
     rounding = "+rounding" if heaping(coded) else ""
     chosen = [model.name + rounding for model in suitable[:2]]
     parameter = next(iter(configured(chosen[0]).parameters(coded.scale).values()))
-    paths = [Path(os.path.relpath(os.path.expanduser(x), file.parent)).as_posix() for x in data]
+    paths = [_seen_from(file.parent, path) for path in data]
     options = trials.options
     columns = trials.roles | {role: "" for role, x in options.pop("columns", {}).items() if not x}
     examples = {"timed-choice": _TIMED, "rating": _RATED, "choice": {}}[coded.kind] | _ANY
@@ -57,7 +57,7 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
         "[[experiments]]",
         *_comment(f"{size}, read as {KIND_NAMES[coded.kind]}."),
         *(line for note in coded.notes for line in _comment(note)),
-        f"data = {_toml(paths if len(paths) > 1 else paths[0])}  # relative to this file",
+        f"data = {_toml(paths if len(paths) > 1 else paths[0])}  # a relative path starts at this file",
         *(f"{key} = {_toml(value)}" for key, value in options.items()),
         *(f"# {key} = {x}  # {why}" for key, (x, why) in examples.items() if key not in options),
         "",
@@ -65,6 +65,11 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
         *(f"{role} = {_toml(header)}" for role, header in columns.items()),
     ]
     return "\n".join([*lines, ""])
+
+
+def _seen_from(folder: Path, path: str) -> str:
+    whole = Path(path).expanduser().is_absolute()
+    return Path(path if whole else os.path.relpath(path, folder)).as_posix()
 
 
 def _suits(model: Model, trials: CodedTrials) -> bool:

@@ -83,10 +83,10 @@ print([status(line) for line in lines], sys.modules.keys() & {"pymc", "numba", "
 def test_every_key_of_reading_changing_and_sampling_has_a_flag():
     line = (
         "fit t.csv --model m --column cue=a --column cue=b --column run= --keep phase=x,y "
-        "--deadline 2 --rt-window 0.2 1.5 --scale -3 3 0.5 --upper A --rt-unit ms --encoding cp1252 "
-        "--sheet S --match-case --no-split-cues --fix a=1 --share b --include c --effect d=x*y "
-        "--prior e.sd=2 --prior e.median=3 --ceiling f=9 --round-to 5 --seed 0 --draws 10 --tune 11 "
-        "--chains 2 --target-accept 0.9 --attempts 3 --skip new-participant"
+        "--deadline 2 --rt-window 0.2 1.5 --scale -3 3 0.5 --upper A --rt-unit ms --sheet S "
+        "--encoding cp1252 --match-case --no-split-cues --fix a=1 --share b --include c "
+        "--effect d=x*y --prior e.sd=2 --prior e.median=3 --ceiling f=9 --round-to 5 --seed 0 "
+        "--draws 10 --tune 11 --chains 2 --target-accept 0.9 --attempts 3 --skip new-participant"
     )
     found = keys.fit_study(arguments.parser().parse_args(line.split()))
     assert found == {

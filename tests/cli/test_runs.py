@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.cli import main
 from bayeslearn.report.files import to_html
 from bayeslearn.study import fitting, reporting
 
@@ -27,6 +26,15 @@ sampler = { draws = 30, tune = 30, attempts = 1 }
 data = "t.csv"
 quantiles = { models = "diffusion-fixed", starts = 1, individual = false }
 """
+# Drawing takes most of a small run's time, so these runs keep one figure of each topic.
+FEW_FIGURES = """
+from bayeslearn import cli
+from bayeslearn.study import analysis
+def for_experiment(predictions, fits, *others, drawn=analysis.for_experiment):
+    return list({x.topic: x for x in drawn(predictions[:1], fits[:1], *others)}.values())
+analysis.for_experiment = for_experiment
+raise SystemExit(cli.main())
+"""
 RUN = ["run", "s.toml", "--cores", "1"]
 
 
@@ -38,8 +46,10 @@ def original(tmp_path_factory, choices):
     trials.to_csv(folder / "t.csv", index=False)
     (folder / "s.toml").write_text(STUDY)
     out = folder / "results" / "s"
-    status = main(["run", str(folder / "s.toml"), "--out", str(out), "--cores", "1", "--quiet"])
-    return folder, out, status
+    line = [sys.executable, "-c", FEW_FIGURES, *RUN]
+    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    return folder, out, done.returncode
 
 
 @pytest.fixture
@@ -118,16 +128,21 @@ def test_exports_hold_the_fits_numbers(original):
     assert cells["mean_rt"] @ cells["n_used"] == pytest.approx(trials["rt"].sum())
 
 
-def test_a_new_process_reproduces_the_report_from_the_saved_files_alone(original, tmp_path):
-    out = original[1]
-    shutil.copytree(out, tmp_path / "moved", ignore=shutil.ignore_patterns("*.html", "tables"))
-    saved = {path: path.stat().st_mtime_ns for path in tmp_path.glob("moved/*.nc")}
-    line = [sys.executable, "-m", "bayeslearn", "report", "moved", "--cores", "1"]
-    assert subprocess.run(line, cwd=tmp_path, capture_output=True).returncode == 3
-    for file in [out / "report.html", out / "results.json", *out.glob("tables/*")]:
-        assert (tmp_path / "moved" / file.relative_to(out)).read_bytes() == file.read_bytes(), file
+def reported_again(out, moved, *start):
+    """The exit status of `report` in a new process, given a copy of the saved files alone."""
+    shutil.copytree(out, moved, ignore=shutil.ignore_patterns("*.html", "tables", "results.json"))
+    saved = {path: path.stat().st_mtime_ns for path in moved.glob("*.nc")}
+    line = [sys.executable, *start, "report", moved, "--cores", "1"]
+    status = subprocess.run(line, cwd=moved.parent, capture_output=True).returncode
     # Nothing was worked out afresh, or the fits would have been saved again.
     assert {path: path.stat().st_mtime_ns for path in saved} == saved
+    for file in [out / "report.html", out / "results.json", *out.glob("tables/*")]:
+        assert (moved / file.relative_to(out)).read_bytes() == file.read_bytes(), file
+    return status
+
+
+def test_a_new_process_reproduces_the_report_from_the_saved_files(original, tmp_path):
+    assert reported_again(original[1], tmp_path / "moved", "-c", FEW_FIGURES) == 3
 
 
 def test_a_rerun_reuses_every_finished_fit(copy, command, refits):
@@ -231,7 +246,8 @@ def test_a_scheduler_gives_the_same_fits(original, tmp_path):
 
 @pytest.mark.slow
 def test_the_quickstart_converges_and_finds_the_generating_models(tmp_path):
-    results = bl.run("quickstart", tmp_path, progress=False)
+    results = bl.run("quickstart", tmp_path / "out", progress=False)
     winners = {name: x.winner for name, x in results.comparisons.items()}
     assert results.converged
     assert winners == {"categories": "delta-diffusion-basic", "ratings": "distributed"}
+    assert reported_again(results.folder, tmp_path / "moved", "-m", "bayeslearn") == 0

@@ -78,6 +78,17 @@ def test_tables_of_one_name_are_stacked_under_their_keys_and_the_page_comes_last
     assert files["tables/t.csv"] == '"model","n"\n"a",0\n"b",1\n'
 
 
+def test_exports_say_which_data_are_simulated():
+    def part(name, simulated):
+        table = Table("t", pd.DataFrame({"n": [1]}), "C")
+        return Section(name, [Section("inner", [table])], {"experiment": name}, simulated=simulated)
+
+    files = dict(page_files(Section("Title", [part("a", True), part("b", False)])))
+    assert files["tables/t.csv"].splitlines()[1:] == ['"a",True,1', '"b",False,1']
+    assert r"\caption{C (a, simulated data)}" in files["latex/a_t.tex"]
+    assert r"\caption{C (b)}" in files["latex/b_t.tex"]
+
+
 @pytest.mark.parametrize(("rows", "folded"), [(5, False), (685, True)])
 def test_long_tables_are_folded(rows, folded):
     tags = Parsed(to_html(Section("T", [Table("t", pd.DataFrame({"n": range(rows)}), "C")]))).tags
