@@ -94,7 +94,8 @@ def trade_offs(recovery: Recovery) -> Iterator[Plate]:
         _heat(panel, matrix, "RdBu_r", -1)
         caption = (
             "Rank correlations between errors on the link scale. Where one is strongly negative, "
-            "too high an estimate of one parameter makes up for too low an estimate of the other."
+            "too high an estimate of one parameter makes up for too low an estimate of the other. "
+            f"Values within ±{part['chance'].max():.2f} can be chance."
         )
         yield Plate(f"trade-offs-{name}", f"Errors that go together, for {about}", caption, figure)
 
@@ -140,7 +141,6 @@ def rank_ecdfs(calibration: Calibration) -> Plate:
         backend="matplotlib",
         visuals={
             "ecdf_lines": {"color": style.colour(0), "linewidth": 1.1},
-            "ref_line": {"color": style.GREY, "linewidth": 0.7},
             "suspicious_points": {"color": style.colour(1), "marker": "x", "size": 12},
             "p_value_text": {"text": lambda p: f" p = {p:.2g}", "size": style.SMALL_SIZE},
             **dict.fromkeys(("title", "xlabel", "ylabel"), False),
@@ -148,6 +148,7 @@ def rank_ecdfs(calibration: Calibration) -> Plate:
     )
     for panel, quantity in zip(axes, quantities, strict=True):
         style.title(panel, quantity, longest=26)
+        panel.set_xticks([0, 0.5, 1])
     figure.supxlabel("Rank of the true value, as a share of the draws", size=style.LABEL_SIZE)
     figure.supylabel("ECDF minus uniform", size=style.LABEL_SIZE)
     caption = (

@@ -9,6 +9,7 @@ KEYS = ["method", "level", "quantity"]
 WELL, ROUGHLY = 0.75, 0.5  # a convention, for correlations and for contractions alike
 _STATISTICS = ("bias", "rmse", "correlation", "coverage")
 _COLUMNS = [f"{name}{end}" for name in _STATISTICS for end in ("", "_lower", "_upper")]
+_SHORTFALL = 0.05  # in coverage; with less, chance would flag one of the many quantities
 _FEWEST_PEOPLE = 3  # two always correlate perfectly
 
 
@@ -23,13 +24,16 @@ def accuracy(estimates: pd.DataFrame, interval: float) -> pd.DataFrame:
         if part["lower"].notna().all():
             covered = part["true"].between(part["lower"], part["upper"])
             coverage = uncertainty.clustered_proportion(covered, replicate)
-        contraction = part["contraction"].mean()
-        score = correlation[0] if np.isnan(contraction) else contraction
-        judged = (contraction, _grade(score), bool(coverage[2] < interval))
+        contraction = uncertainty.mean(part["contraction"], high=1)
+        grade = _grade(*(correlation if np.isnan(contraction[0]) else contraction))
+        judged = (contraction[0], grade, bool(coverage[2] < interval - _SHORTFALL))
         about = (part["parameter"].iloc[0], replicate.nunique())
         rows.append((*key, *about, *bias, *rmse, *correlation, *coverage, *judged))
     names = ["parameter", "replicates", *_COLUMNS, "contraction", "measured", "undercovered"]
-    return pd.DataFrame(rows, columns=[*KEYS, *names]).set_index(KEYS)
+    table = pd.DataFrame(rows, columns=[*KEYS, *names])
+    # Levels in the rows' own order, or pandas warns of an unsorted index on every look-up.
+    codes, levels = zip(*(table.pop(key).factorize() for key in KEYS), strict=True)
+    return table.set_axis(pd.MultiIndex(levels, codes, names=KEYS))
 
 
 def _correlation(part: pd.DataFrame) -> uncertainty.Estimate:
@@ -48,14 +52,18 @@ def _correlation(part: pd.DataFrame) -> uncertainty.Estimate:
     return uncertainty.mean(within[varies["true"] & (experiments.size() >= _FEWEST_PEOPLE)], -1, 1)
 
 
-def _grade(score: float) -> str:
-    if np.isnan(score):
-        return "not judged"
+def _grade(score: float, lower: float, upper: float) -> str:
+    if np.isnan(lower) or (score > 0 and lower < ROUGHLY and upper >= WELL):
+        return "unclear"
     return "well" if score >= WELL else "roughly" if score >= ROUGHLY else "poorly"
 
 
 def trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
-    """The rank correlation of each pair of quantities' errors on the link scale."""
+    """The rank correlation of each pair of quantities' errors on the link scale.
+
+    Independent errors stay within ±`chance` 95% of the time. That counts replicates and not
+    people, whose errors share the group's.
+    """
     rows = []
     for (method, level), part in () if estimates.empty else estimates.groupby(KEYS[:2], sort=False):
         part = part[~part["quantity"].str.contains(r"_spread(?:\[|$)")]
@@ -64,6 +72,7 @@ def trade_offs(estimates: pd.DataFrame) -> pd.DataFrame:
         )
         names = part["quantity"].unique()
         matrix = cases[names].corr("spearman", min_periods=4).to_numpy()
+        chance = min(1, 1.96 / np.sqrt(max(1, part["replicate"].nunique() - 1)))
         for first, second in zip(*np.triu_indices(len(names), 1), strict=True):
-            rows.append((method, level, names[first], names[second], matrix[first, second]))
-    return pd.DataFrame(rows, columns=[*KEYS[:2], "first", "second", "correlation"])
+            rows.append((method, level, names[first], names[second], matrix[first, second], chance))
+    return pd.DataFrame(rows, columns=[*KEYS[:2], "first", "second", "correlation", "chance"])

@@ -158,7 +158,7 @@ def rank_true_values(model: Model, experiment: Experiment, replicate: Replicate)
             "pit": pit,
             "covered": np.append(covered, abs(pit[-1] - 0.5) < INTERVAL / 2),
         }
-    )
+    ).sort_values("level", kind="stable")
 
 
 def random_rank(values: np.ndarray, draws: np.ndarray, rng: np.random.Generator) -> np.ndarray:

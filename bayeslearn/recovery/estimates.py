@@ -29,12 +29,14 @@ def estimate_true_values(
     replicate: Replicate,
 ) -> pd.DataFrame:
     simulation = simulate_experiment(model, experiment, truth, replicate.rng)
-    parts = []
+    parts, prior = [], _prior_variances(simulation.hierarchy, replicate.rng)
     if "bayes" in methods:
         parts.append(_posterior_medians(simulation, interval, replicate).assign(method="bayes"))
     if "ml" in methods:
         parts.append(_maximum_likelihood(simulation, replicate).assign(method="ml"))
-    return pd.concat(parts).reindex(columns=COLUMNS)
+    rows = pd.concat(parts, ignore_index=True)
+    rows["contraction"] = 1 - rows["link_variance"] / rows["quantity"].map(prior)
+    return rows.reindex(columns=COLUMNS).sort_values(["method", "level"])
 
 
 def _posterior_medians(
@@ -51,14 +53,13 @@ def _posterior_medians(
     draws = quantities.flat(fit.posterior[list(true.data_vars)])
     lower, upper = quantities.central_interval(draws, interval)
     linked = quantities.on_link(draws, names, parameters)
-    prior_variance = names["quantity"].map(_prior_variances(hierarchy, replicate.rng))
     return names.assign(
         true=values,
         estimate=np.median(draws, axis=0),
         lower=lower,
         upper=upper,
         link_error=np.median(linked, axis=0) - quantities.on_link(values, names, parameters),
-        contraction=1 - linked.var(axis=0) / prior_variance,
+        link_variance=linked.var(axis=0),
     )
 
 
@@ -104,4 +105,6 @@ def _maximum_likelihood(simulation: Simulation, replicate: Replicate) -> pd.Data
         own = own[table[label].notna()]
         people = zip(estimates.index, own, estimates, linked - parameter.to_link(own), strict=True)
         rows += [("individual", label, name, *person) for person in people]
-    return pd.DataFrame(rows, columns=[*COLUMNS[1:7], "link_error"])
+    found = pd.DataFrame(rows, columns=[*COLUMNS[1:7], "link_error"])
+    # With no posterior, the squared error stands in for its variance.
+    return found.assign(link_variance=found["link_error"] ** 2)

@@ -60,7 +60,7 @@ class Recovery:
                 f"Measured {grade}": part["measured"] == grade
                 for grade in ("well", "roughly", "poorly")
             }
-            groups["Not judged, for want of variation"] = part["measured"] == "not judged"
+            groups["Too few replicates or people to tell"] = part["measured"] == "unclear"
             groups["Intervals miss the true value too often"] = part["undercovered"]
             found[f"{METHOD_NAMES[method]}, {LEVEL_NAMES[level]}"] = [
                 f"{words}: {', '.join(part['quantity'][chosen])}."

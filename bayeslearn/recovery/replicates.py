@@ -15,7 +15,7 @@ import pandas as pd
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import unknown
-from bayeslearn.execution import run_jobs
+from bayeslearn.execution import check_workers, run_jobs
 from bayeslearn.inference.fitting import fit
 from bayeslearn.inference.result import Fit
 from bayeslearn.inference.settings import Settings, check_count, chosen_seed
@@ -45,7 +45,8 @@ class Replicate:
         seed = int(self.rng.integers(2**31))
         with self.fitting():
             result = fit(model, trials, seed=seed, cores=1, progress=False, **asdict(self.sampler))
-        self.problems += [f"{model.name}: {x.finding}" for x in result.diagnostics.problems]
+        if findings := [problem.finding for problem in result.diagnostics.problems]:
+            self.problems.append(f"{model.name}: {' '.join(findings)}")
         return result
 
 
@@ -119,6 +120,7 @@ def run_replicates(
     `settings` holds all else that decides a result. The count does not, so a run can be extended.
     """
     check_count("replicates", replicates, 1)
+    check_workers(execution["workers"], execution["scheduler"])
     options = read_sampler(sampler)
     settings = settings | {"sampler": asdict(options), "version": version("bayeslearn")}
     folder = None if out is None else Folder(out, settings, seed)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
@@ -42,7 +43,7 @@ class Sweep:
         """For each method and level, the size with fewest trials in all that measures each well."""
         found = {}
         for (method, level), part in self.table.groupby(KEYS[:2], sort=False):
-            well = part[part["measured"] == "well"]
+            well = part[(part["measured"] == "well") & ~_contradicted(part)]
             well = well.iloc[well[SIZES].prod(axis=1).argsort(kind="stable")]
             smallest = well.drop_duplicates("quantity").groupby(SIZES, sort=False)["quantity"]
             lines = [f"Measured well with {p} × {t:,}: {', '.join(x)}." for (p, t), x in smallest]
@@ -89,6 +90,13 @@ def sweep(
         # A design that rounds two lengths to one gives the same replicates for both.
         recoveries[recovery.size], seed = recovery, recovery.replicates.seed
     return Sweep(tuple(recoveries.values()))
+
+
+def _contradicted(table: pd.DataFrame) -> np.ndarray:
+    """Rows whose quantity is measured only roughly or poorly at a larger size: good by luck."""
+    sizes, names = table[SIZES].to_numpy(), table["quantity"].to_numpy()
+    larger = (sizes >= sizes[:, None]).all(axis=2) & (names == names[:, None])
+    return (larger & table["measured"].isin(["roughly", "poorly"]).to_numpy()).any(axis=1)
 
 
 def _counts(name: str, given: int | Iterable[int] | None) -> list[int] | list[None]:

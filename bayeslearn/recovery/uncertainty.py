@@ -43,5 +43,7 @@ def rank_correlation(first: pd.Series, second: pd.Series) -> Estimate:
     if len(first) < 4 or min(first.nunique(), second.nunique()) < 2:
         return UNDEFINED
     value = first.corr(second, method="spearman")
-    centre, reach = np.arctanh(value * (1 - 1e-12)), _Z * np.sqrt(1.06 / (len(first) - 3))
+    if np.isclose(abs(value), 1):  # where Fisher's interval would claim certainty
+        return value, np.nan, np.nan
+    centre, reach = np.arctanh(value), _Z * np.sqrt(1.06 / (len(first) - 3))
     return value, np.tanh(centre - reach), np.tanh(centre + reach)

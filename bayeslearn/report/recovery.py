@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from bayeslearn.atomic import write_file
 from bayeslearn.catalogue.model import Model
 from bayeslearn.figures import recovery as figures
 from bayeslearn.recovery.accuracy import ROUGHLY, WELL
@@ -14,21 +15,22 @@ from bayeslearn.recovery.replicates import Replicates
 from bayeslearn.recovery.specs import Analysis
 from bayeslearn.recovery.sweeps import SIZES, Sweep
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
-from bayeslearn.report.files import to_html, write_file
-from bayeslearn.report.numbers import interval, number, numbers, probability
+from bayeslearn.report.files import to_html
+from bayeslearn.report.numbers import MISSING, interval, number, numbers, probability
 
 _GRADES = Text(
     f"A quantity is measured well at {WELL} or more, and roughly at {ROUGHLY} or more. That is a "
     "convention. It applies to the contraction of the group's values, which is the share of the "
-    "prior's variance that the data remove, and otherwise to the correlation with true values. A "
-    "correlation also depends on how much the true values differ.",
+    "prior's variance that the data remove, and to the correlation of individuals' estimates with "
+    "their true values. That correlation also depends on how much people differ.",
     "aside",
 )
 _ACCURACY = (
     "Brackets are 95% intervals over replicates. Bias and RMSE are in each quantity's own units. "
     "The correlation of individuals is Pearson's within an experiment, averaged; that of the group "
     "is Spearman's across experiments. Maximum likelihood gives no intervals, so it has no "
-    "coverage; its group values are the median and the link-scale SD of people's estimates."
+    "coverage. Its group values are the median and the link-scale SD of people's estimates, and "
+    "their contraction is negative where they err more than the prior alone would."
 )
 
 
@@ -48,6 +50,14 @@ def section(result: Analysis) -> Section:
 
 def _intervals(table: pd.DataFrame, name: str) -> list[str]:
     return [interval(*x) for x in table[[name, f"{name}_lower", f"{name}_upper"]].to_numpy()]
+
+
+def _shares(table: pd.DataFrame, name: str) -> list[str]:
+    """Proportions and correlations, all to two places."""
+    parts = (numbers(table[f"{name}{end}"], 2) for end in ("", "_lower", "_upper"))
+    return [
+        x if low == MISSING else f"{x} [{low}, {high}]" for x, low, high in zip(*parts, strict=True)
+    ]
 
 
 def _simulated(design: str) -> Text:
@@ -90,15 +100,15 @@ def _accuracy(name: str, table: pd.DataFrame, caption: str, probability: float) 
     shown = table[[x for x in SIZES if x in table]].rename(columns=str.title)
     columns = {
         "Quantity": table["quantity"],
+        "Measured": table["measured"],
         "Bias": _intervals(table, "bias"),
         "RMSE": _intervals(table, "rmse"),
-        "Correlation": _intervals(table, "correlation"),
-        f"{probability:.0%} coverage": _intervals(table, "coverage"),
+        "Correlation": _shares(table, "correlation"),
+        f"{probability:.0%} coverage": _shares(table, "coverage"),
         "Contraction": numbers(table["contraction"], 2),
-        "Measured": table["measured"],
     }
     shown = shown.assign(**columns)
-    return Table(name, table, caption, shown.loc[:, (shown != number(float("nan"))).any()])
+    return Table(name, table, caption, shown.loc[:, (shown != MISSING).any()])
 
 
 def _by_method(name: str, table: pd.DataFrame, probability: float) -> list[Block]:
@@ -137,8 +147,8 @@ def _model_recovery(result: ModelRecovery) -> Section:
             "Generating": table["generating"],
             "Chosen": table["chosen"],
             "Replicates": table["count"],
-            "P(chosen | generating)": _intervals(table, "confusion"),
-            "P(generating | chosen)": _intervals(table, "inversion"),
+            "P(chosen | generating)": _shares(table, "confusion"),
+            "P(generating | chosen)": _shares(table, "inversion"),
         }
     )
     note = (
@@ -186,7 +196,7 @@ def _ranks(result: Calibration) -> Section:
             "Quantity": table["quantity"],
             "Level": table["level"],
             "p, uniform ranks": table["rank_p"].map(probability),
-            f"{INTERVAL:.0%} coverage": _intervals(table, "coverage"),
+            f"{INTERVAL:.0%} coverage": _shares(table, "coverage"),
             "p, coverage": table["coverage_p"].map(probability),
             "Passed": table["passed"],
         }
