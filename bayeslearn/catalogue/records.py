@@ -24,7 +24,7 @@ def to_record(model: Model) -> dict[str, Any]:
 def from_record(record: dict[str, Any]) -> Model:
     values = _with_tuples(record)
     defaults = {
-        name: Parameter(**_with_tuples(x) | {"prior": Prior(**x["prior"])})
+        name: Parameter(**_with_tuples(x, prior=Prior(**x["prior"])))
         for name, x in values.pop("defaults").items()
     }
 
@@ -34,8 +34,8 @@ def from_record(record: dict[str, Any]) -> Model:
     name, response = values.pop("learner"), RESPONSE_RULES[values.pop("response")]
     if own := values.pop("own_learner", None):
         parameters = tuple(defaults[name] for name in own["stage"]["parameters"])
-        stage = StepStage(**_with_tuples(own["stage"]) | {"parameters": parameters, "step": None})
-        learner = Learner(**_with_tuples(own) | {"stage": stage})
+        stage = StepStage(**_with_tuples(own["stage"], parameters=parameters, step=None))
+        learner = Learner(**_with_tuples(own, stage=stage))
     else:
         learner = replace(LEARNERS[name], stage=as_saved(LEARNERS[name].stage))
     return Model(
@@ -68,5 +68,5 @@ def _fields(value: Any, *left_out: str) -> dict[str, Any]:
     return {x.name: getattr(value, x.name) for x in fields(value) if x.name not in left_out}
 
 
-def _with_tuples(record: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(x) if isinstance(x, list) else x for key, x in record.items()}
+def _with_tuples(record: dict[str, Any], **changes: Any) -> dict[str, Any]:
+    return {key: tuple(x) if isinstance(x, list) else x for key, x in record.items()} | changes

@@ -13,7 +13,7 @@ from pytensor.graph import Constant
 from pytensor.graph.traversal import toposort
 from pytensor.link.numba.dispatch import numba_funcify
 
-Scalars = Sequence[ps.ScalarVariable]
+Scalars = Sequence[Any]
 
 
 def digest(*parts: object) -> str:
@@ -83,7 +83,7 @@ class Code:
     def compiled(self) -> Callable:
         """For use inside kernels only. It allocates nothing."""
         function = self._define([_native(*operation) for operation in self.operations])
-        inner = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+        inner: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
         return numba.njit(function, error_model="numpy", fastmath=False, forceinline=True, **inner)
 
 
@@ -98,7 +98,9 @@ def _code(arguments: str, reads: dict, writes: dict[str, Any]) -> Code:
 
     def name(variable: Any) -> str:
         if isinstance(variable, Constant):
-            return repr(bool(variable.data) if variable.dtype == "bool" else float(variable.data))
+            return repr(
+                bool(variable.data) if variable.type.dtype == "bool" else float(variable.data)
+            )
         if variable not in names:
             assign(variable, reads[variable])
         return names[variable]

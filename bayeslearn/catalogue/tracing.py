@@ -14,7 +14,7 @@ from bayeslearn.errors import InputError, unknown
 from bayeslearn.kernels.stepped import Pieces
 
 _FEEDBACK = ("outcome", "response", "reward")
-_NUMBER = Real | pt.TensorVariable
+_NUMBER: Any = Real | pt.TensorVariable
 _ARITHMETIC = (
     "A step is arithmetic on single symbolic numbers. With `import pytensor.tensor as pt`, write "
     "pt.switch(condition, a, b) for `if`, pt.maximum(a, b) for `max` and pt.exp for math.exp."
@@ -165,7 +165,7 @@ def _scalar(tensor: Any, known: dict) -> Any:
     def leaf(variable: Any) -> Any:
         if variable in known:
             return known[variable]
-        if not isinstance(variable, Constant) or variable.ndim:
+        if not isinstance(variable, Constant) or variable.type.ndim:
             raise InputError(f"{variable} is not a number, a parameter or a state. {_ARITHMETIC}")
         return ps.constant(float(variable.data), dtype="float64")
 

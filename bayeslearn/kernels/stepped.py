@@ -153,7 +153,6 @@ def stage_kernels(
     # As with other kernels, the name tells versions apart. Numba cannot cache such closures.
     for function in (forward, pullback):
         function.__qualname__ += f"_{key}_{source_hash(Path(__file__))}"
-    compiled = numba.njit(
-        error_model="numpy", fastmath=False, nogil=True, no_cfunc_wrapper=True, _nrt=False
-    )
+    lean: Any = {"no_cfunc_wrapper": True, "_nrt": False}
+    compiled = numba.njit(error_model="numpy", fastmath=False, nogil=True, **lean)
     return compiled(forward), compiled(pullback)

@@ -6,12 +6,13 @@ from typing import Any
 
 import numba
 import numpy as np
-from numpy import ascontiguousarray as contiguous
+import pytensor.tensor as pt
 from pytensor.graph import Apply
 
 from bayeslearn.catalogue.stages import Stage
-from bayeslearn.kernels.interface import STRENGTH, Buffers, Sequence, sequence
+from bayeslearn.kernels.interface import STRENGTH, Buffers, Sequence, call_stage, sequence
 from bayeslearn.kernels.jit import view
+from bayeslearn.kernels.linking import locator, publish, symbol
 from bayeslearn.ops.base import KernelOp
 
 
@@ -20,17 +21,21 @@ def _trials(values: np.ndarray, n_parameters: int, data: tuple) -> Sequence:
     cues, columns, settings, rounding, _ = data
     if values.shape != (n_parameters, len(cues)) or columns.shape != (STRENGTH + 1, len(cues)):
         raise ValueError("A learner needs a value of each of its parameters on every trial.")
-    arrays = (contiguous(cues), contiguous(columns), settings, contiguous(rounding))
-    return sequence(arrays[0], arrays[1], arrays[2], arrays[3], np.empty((0, 0)), 0, len(cues))
+    # Kernels take contiguous, writable arrays, and a graph's need be neither.
+    none = np.empty((0, 0))
+    return sequence(cues.copy(), columns.copy(), settings, rounding.copy(), none, 0, len(cues))
 
 
 @cache
 def _passes(forward: Any, pullback: Any, n_parameters: int) -> tuple[Callable, Callable]:
+    find_forward, find_pullback = locator(forward), locator(pullback)
+
     def learn(values: np.ndarray, *data: Any) -> tuple:
         trials, (width, per_trial, other) = _trials(values, n_parameters, data), data[4]
         count, none = len(trials.cues), np.empty((0, 0))
         result, memory = np.empty((count, width)), np.zeros(per_trial * count + other)
-        forward(trials, Buffers(contiguous(values), none, result, memory, none, none, none))
+        buffers = Buffers(values.copy(), none, result, memory, none, none, none)
+        call_stage(find_forward(), trials, buffers)
         return result, memory
 
     def unlearn(
@@ -40,21 +45,15 @@ def _passes(forward: Any, pullback: Any, n_parameters: int) -> tuple[Callable, C
         if d_result.shape != result.shape:
             raise ValueError("A learner's result and its derivative must have one shape.")
         d_values, scratch = np.empty(values.shape), memory.copy()  # the pullback writes to memory
-        buffers = Buffers(
-            contiguous(values), none, contiguous(result), scratch, d_values, none, d_result.copy()
-        )
-        pullback(trials, buffers)
+        buffers = Buffers(values.copy(), none, result, scratch, d_values, none, d_result.copy())
+        call_stage(find_pullback(), trials, buffers)
         return d_values
 
-    for function in (learn, unlearn):
-        function.__qualname__ += _version(forward)  # machine code is linked by name
-    compiled = numba.njit(error_model="numpy", fastmath=False, no_cfunc_wrapper=True)
+    for function, kernel in ((learn, forward), (unlearn, pullback)):
+        publish(kernel)
+        function.__qualname__ += symbol(kernel)  # machine code is linked by name
+    compiled = numba.njit(error_model="numpy", fastmath=False)
     return compiled(learn), compiled(unlearn)
-
-
-def _version(kernel: Any) -> str:
-    """A kernel's name ends in a hash of all the source that it reaches."""
-    return kernel.py_func.__qualname__
 
 
 class _StageOp(KernelOp):
@@ -67,7 +66,7 @@ class _StageOp(KernelOp):
         return _passes(*self.stage.kernels(), len(self.stage.parameters))
 
     def cache_key(self) -> str:
-        return f"{_version(self.stage.kernels()[0])}{len(self.stage.parameters)}"
+        return f"{symbol(self.stage.kernels()[0])}{len(self.stage.parameters)}"
 
     def __str__(self) -> str:
         return f"{type(self).__name__}{{{self.stage.kernel}}}"
@@ -94,7 +93,7 @@ class Learn(_StageOp):
         return self.passes()[0]
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
-        count, shape = shapes[0][1], node.inputs[-1]
+        count, shape = shapes[0][1], pt.as_tensor(node.inputs[-1])
         return [(count, shape[0]), (shape[1] * count + shape[2],)]
 
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:

@@ -17,10 +17,13 @@ from pytensor.tensor.random.utils import normalize_size_param
 from bayeslearn.catalogue.stages import DIFFUSION
 from bayeslearn.errors import InputError
 from bayeslearn.kernels import diffusion, draws
-from bayeslearn.kernels.interface import Buffers, Sequence
+from bayeslearn.kernels.interface import Buffers, Sequence, call_stage
 from bayeslearn.kernels.jit import entry_point
+from bayeslearn.kernels.linking import locator, publish
 from bayeslearn.ops.base import KernelOp
 from bayeslearn.status import SCORED
+
+_find_score = locator(diffusion.score)
 
 
 @entry_point
@@ -37,7 +40,8 @@ def _log_density(values: np.ndarray, rt: np.ndarray, side: np.ndarray, memory: n
     )  # fmt: skip
     drift, d_drift = values[0].reshape((count, 1)), partials[0].reshape((count, 1))
     scratch = np.empty(memory[0] * count + memory[-1])
-    diffusion.score(
+    call_stage(
+        _find_score(),
         trials,
         Buffers(
             values[1:], drift, result.reshape((count, 1)), scratch, partials[1:], d_drift, none
@@ -53,6 +57,7 @@ class WienerLogp(KernelOp):
     differentiable_inputs = differentiable_outputs = 1
 
     def kernel(self) -> Callable:
+        publish(diffusion.score)
         return _log_density
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
@@ -74,7 +79,7 @@ def _draw(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
     # The sampler is vectorised NumPy, so it costs one call into Python for all of the trials.
     with numba.objmode(rows="float64[:, ::1]"):
         rows = _draw_in_numpy(seed, values)
-    return rows
+    return rows  # noqa: RET504
 
 
 class WienerDraw(KernelOp):

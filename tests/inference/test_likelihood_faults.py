@@ -116,9 +116,16 @@ def test_each_person_gets_their_stand_alone_likelihood(model):
     name, typical = next(iter(plain_values(model).items()))
     own = {person: typical * (1 + i / 5) for i, person in enumerate(["007", "1", "10", "2", "7"])}
     together = terms(model, frame, **{name: own})
+    likelihood = bind(model, frame)
+    labels = likelihood.trials.participants
+    totals = at(likelihood, **{name: [own[person] for person in labels]})[0]
     for person, rows in frame.groupby("participant"):
-        alone = terms(model, rows, **{name: own[person]})
-        assert_allclose(together[rows.index], alone, rtol=1e-12)
+        value = {name: own[person]}
+        assert totals[labels.index(person)] == at(bind(model, rows), **value)[0][0]
+        # `log_likelihood` scores people together, and omissions share one choice of quadrature.
+        error = (together[rows.index] - terms(model, rows, **value)).abs().fillna(0)
+        assert (error <= np.where(rows["response"].isna(), 1e-7, 1e-12)).all()
+        assert together[rows.index].sum() == pytest.approx(totals[labels.index(person)], abs=1e-7)
 
 
 def test_every_way_of_giving_values_agrees():
@@ -169,7 +176,7 @@ def test_rows_left_out_are_unscored_in_place():
     assert_allclose(result, terms(model, frame).where(frame["participant"].isin(["2", "7"])))
 
 
-@pytest.mark.parametrize("name", [name for name in PLAIN if PLAIN[name].kind != "rating"])
+@pytest.mark.parametrize("name", [name for name in bl.MODELS if TABLE[name].kind != "rating"])
 def test_swapping_the_categories_changes_nothing(name):
     model = TABLE[name]
     frame = awkward_frame(model)

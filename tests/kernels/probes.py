@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 
 import bayeslearn as bl
+from bayeslearn.inference.likelihood import bind
 
 NAMES = ("drift_strong", "boundary", "non_decision", "drift_sd", "non_decision_range")
 
 
 def upper_responses(rt, response="A"):
-    """A person for each trial, so that the kernel picks its method for each."""
+    """A person for each trial."""
     rt = np.atleast_1d(rt)
     frame = pd.DataFrame({"participant": np.arange(rt.size), "rt": rt, "response": response})
     frame = frame.assign(cue="x", outcome="A", probability=0.9)
@@ -25,6 +26,16 @@ def score(rt, *values, response="A", lapse=0.0, **reading):
     given = {name: np.r_[x, x[0], x[0]] for name, x in zip(NAMES, values, strict=True)}
     terms = bl.log_likelihood("diffusion-fixed", trials, given | {"drift_weak": 0, "lapse": lapse})
     return terms.to_numpy()[:-2]
+
+
+def score_omissions_alone(rt, *values):
+    """As the sampler does, a person at a time, so that the kernel picks its rule for each."""
+    frame = upper_responses(np.full(len(values[0]), rt), None)
+    likelihood = bind(bl.model("diffusion-fixed", fixed={"lapse": 0, "drift_weak": 0}), frame)
+    coefficients = np.empty((len(frame) - 2, likelihood.size))
+    for name, x in zip(NAMES, values, strict=True):
+        coefficients[:, likelihood.columns[name].start] = likelihood.parameters[name].to_link(x)
+    return likelihood.totals(coefficients, likelihood.people[:-1])
 
 
 def gauss_legendre(edges, count=8):

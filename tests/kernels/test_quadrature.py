@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 
 import bayeslearn as bl
 from bayeslearn.kernels.diffusion import upper_distribution
-from tests.kernels.probes import NAMES, score, upper_responses
+from tests.kernels.probes import NAMES, score, score_omissions_alone, upper_responses
 from tests.reference import first_passage as slow
 
 COUNT = 1_000
@@ -30,6 +30,7 @@ def test_density(box):
 def test_too_slow(box):
     expected = slow.log_either(slow.log_later, *box)
     assert_allclose(score(*box, response=None), expected, rtol=0, atol=TOLERANCE)
+    assert_allclose(score_omissions_alone(*box), expected, rtol=0, atol=TOLERANCE)
 
 
 def test_too_fast(box):
