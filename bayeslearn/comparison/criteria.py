@@ -50,7 +50,7 @@ def loo_columns(elpd: pd.DataFrame, lppd: pd.DataFrame) -> pd.DataFrame:
             n_data_points=len(elpd),
             scale="log",
             warning=False,
-            good_k=None,
+            good_k=np.nan,
             elpd_i=xr.DataArray(shifted[name].to_numpy()),
         )
         for name in elpd

@@ -128,7 +128,8 @@ def score(
     def score_person(person: int) -> tuple[np.ndarray, np.ndarray]:
         draws, trials = person_draws(likelihood, posterior, person), scored[person]
         terms, totals = np.empty((len(psis.TERMS), len(trials))), np.zeros(count)
-        # Beyond about 90,000 trials a person, even the tails are too many to hold at once.
+        # With tens of thousands of trials even the tails are too many, so the draws are run again
+        # for each window of trials.
         width = max(1, LARGEST_BATCH // (2 * tail + 1))
         for start in range(0, len(trials), width):
             window, sums = trials[start : start + width], []
