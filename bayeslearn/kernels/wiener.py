@@ -120,8 +120,11 @@ def _add_panel(
     _place_panel(batch, count, first, last)
     rule = SHORT_RULE
     for i in range(count if math.isinf(last - first) else 0):
-        # An open-ended panel needs more nodes, unless it starts late in the density's tail.
-        if first < 0 or batch[_SPAN + i] > 0.4 * batch[_ROOT + i]:
+        # An open-ended panel needs more nodes, unless it lies late in a gently falling tail.
+        v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
+        root, span = batch[_ROOT + i], batch[_SPAN + i]
+        fall = exponents(root**8, v, a, eta)[1] - exponents((root + span) ** 8, v, a, eta)[1]
+        if first < 0 or span > 0.4 * root or fall > 30:
             rule = LONG_RULE
     for row in (_SUM, _UNWEIGHTED, _D_ROOT, _D_SPAN):
         fill(batch[row : row + count], 0.0)
