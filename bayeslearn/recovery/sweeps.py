@@ -103,6 +103,8 @@ def _counts(name: str, given: int | Iterable[int] | None) -> list[int] | list[No
     if given is None:
         return [None]
     counts = list(given) if isinstance(given, Iterable) else [given]
-    for count in counts or [counts]:
+    if not counts:
+        raise InputError(f"{name} is empty. List the sizes to try, or leave it out.")
+    for count in counts:
         check_count(name, count, 1)
     return sorted(set(counts))

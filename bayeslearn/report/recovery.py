@@ -125,8 +125,14 @@ def _by_method(name: str, table: pd.DataFrame, probability: float) -> list[Block
 def _recovery(result: Recovery) -> Section:
     summary = [_simulated(result.design), _account(result.replicates), *_findings(result.findings)]
     accuracy = _by_method("recovery", result.table.reset_index(), result.interval)
-    trade_offs = [*figures.trade_offs(result), Data("recovery-trade-offs", result.trade_offs)]
-    plots = [*figures.true_against_recovered(result), Data("recovery-estimates", result.estimates)]
+    trade_offs: list[Block] = [
+        *figures.trade_offs(result),
+        Data("recovery-trade-offs", result.trade_offs),
+    ]
+    plots: list[Block] = [
+        *figures.true_against_recovered(result),
+        Data("recovery-estimates", result.estimates),
+    ]
     blocks = [
         Section("What this design can measure", [*summary, _GRADES]),
         Section("Accuracy", [Text(_ACCURACY, "aside"), *accuracy]),
@@ -162,7 +168,7 @@ def _model_recovery(result: ModelRecovery) -> Section:
             "makes LOO less certain."
         )
     summary = [_simulated(result.design), _account(result.replicates), Text(points=result.findings)]
-    matrices = [
+    matrices: list[Block] = [
         *figures.confusion_matrices(result),
         Table("model-recovery", table, "Both matrices, with 95% intervals", shown),
         Data("model-recovery-scores", scores),
