@@ -237,7 +237,7 @@ def test_workers_compile_the_step_for_themselves(manual):
     here, there = (
         bl.recover(manual["model"], "sewell2019", 2, workers=x, **options) for x in (1, 2)
     )
-    assert len(here.estimates) == 2 * 3 * 4
+    assert (here.estimates["level"] == "individual").sum() == 2 * 3 * 4
     pd.testing.assert_frame_equal(here.estimates, there.estimates)
 
 
