@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
-import pytensor
+import pytensor.tensor as pt
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.inference.fitting import check_fittable
@@ -33,7 +33,7 @@ def build(model: str | Model, trials: Any, *, whiten: bool = True, seed: int = 0
     with pm.Model(coords={"participant": likelihood.trials.participants}) as built:
         arrays = model_data(hierarchy, maps)
         del arrays["addresses"]
-        data = {name: pytensor.shared(array, name=name) for name, array in arrays.items()}
+        data: dict[str, Any] = {name: pt.constant(array) for name, array in arrays.items()}
         data["addresses"] = StageAddresses(likelihood.model.stages)()
         means, spreads, coefficients, _ = assemble(data)
         if whiten:

@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import xarray as xr
 
+from bayeslearn.data.ledger import ledger
 from bayeslearn.data.ratings import heaping
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood
@@ -23,6 +24,7 @@ def cautions(hierarchy: Hierarchy, posterior: xr.Dataset) -> list[str]:
         *_trade_offs(likelihood, posterior, links),
         *_heaped(likelihood, posterior),
         *_anticipations(likelihood),
+        *_unvarying(likelihood),
     ]
 
 
@@ -136,3 +138,11 @@ def _anticipations(likelihood: Likelihood) -> list[str]:
         f"{listed}. Estimate lapses, or censor them with rt_window."
     )
     return [text] if stray.size else []
+
+
+def _unvarying(likelihood: Likelihood) -> list[str]:
+    flagged = ledger(likelihood.trials)["one_response"].to_numpy()
+    people = [likelihood.trials.participants[p] for p in np.flatnonzero(flagged)]
+    listed = ", ".join(people[:10]) + ", ..." * (len(people) > 10)
+    text = f"These participants gave one response only, which says little about learning: {listed}."
+    return [text] if people else []

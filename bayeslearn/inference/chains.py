@@ -3,7 +3,7 @@
 import ctypes
 import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
@@ -79,7 +79,7 @@ class _Chain:
         self.made += 1
         return {"unused": np.zeros(1)}
 
-    def run(self, draws: int, advance: Callable[[], None]) -> None:
+    def run(self, draws: int) -> None:
         with self.changed:
             if self.closed:
                 return
@@ -90,7 +90,6 @@ class _Chain:
             with self.changed:
                 if self.changed.wait_for(lambda: self.held or self.closed, timeout=0.2):
                     return
-            advance()
             with suppress(TimeoutError):
                 self.sampler.wait(timeout=0.001)  # raises the error of a chain that has failed
 
@@ -103,7 +102,7 @@ class _Chain:
             [np.dtype(float)],
             [(1,)],
             ["unused"],
-            make_initial_point_fn=lambda _: start.copy(),
+            make_initial_point_fn=lambda seed: np.array(start),
         )
         return nutpie.sample(
             target,
@@ -163,14 +162,14 @@ class Chains:
         chains = self._chains
         total = len(chains) * (self.tune + draws)
 
-        def report() -> None:
-            advance(sum(chain.made for chain in chains) / total)
-
         pool = ThreadPoolExecutor(cores)
-        try:
-            list(pool.map(lambda chain: chain.run(draws, report), chains))
-        finally:
-            pool.shutdown(wait=False)
+        running = {pool.submit(chain.run, draws) for chain in chains}
+        pool.shutdown(wait=False)
+        while running:
+            done, running = wait(running, timeout=0.2)
+            for future in done:
+                future.result()
+            advance(sum(chain.made for chain in chains) / total)
         traces = [chain.sampler.inspect()["sample_stats"] for chain in chains]
         statistics = {x: np.concatenate([trace[x].values for trace in traces]) for x in STATISTICS}
         group, people = (np.array([[x[i] for x in c.recorded] for c in chains]) for i in range(2))

@@ -5,10 +5,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logsumexp
 
-from bayeslearn.inference.anchor import Anchor, refit
+from bayeslearn.inference.anchor import Anchor, flat_anchor, refit
 from bayeslearn.inference.approximation import Approximation
-from bayeslearn.inference.climbing import evaluate
+from bayeslearn.inference.climbing import climb, evaluate
 from bayeslearn.inference.group import update_group
+
+_LOST = 25.0  # log units by which the middle of an anchor may fall short of its row's mass
 
 
 def _weighted_points(
@@ -58,7 +60,28 @@ def improve(current: Approximation, rng: np.random.Generator, count: int) -> App
         log_masses=logsumexp(log_weights, axis=1) - np.log(log_weights.shape[1]),
         misfit=_softened(shortfall.clip(-30)).std(axis=1),
     )
-    return update_group(improved)
+    return rescued(update_group(improved))
+
+
+def rescued(current: Approximation) -> Approximation:
+    """Start afresh on any row whose anchor has run away, as one fitted beside a cliff can."""
+    likelihood, (centres, spreads) = current.hierarchy.likelihood, current.prior
+    anchor, z = current.anchor, np.zeros((len(centres), 1, len(spreads)))
+    middles, log_weights = anchor.place(centres, spreads, z)
+    log_weights += evaluate(likelihood, anchor.owner, middles)[0]
+    lost = ~(log_weights[:, 0] > current.log_masses.clip(-1e99) - _LOST)
+    if not lost.any():
+        return current
+    owner = anchor.owner[lost]
+    peaks, precisions, _ = climb(
+        likelihood, owner, likelihood.start()[owner], centres[lost], spreads, 12
+    )
+    fresh = (
+        flat_anchor(likelihood)
+        .take(owner)
+        .with_quadratic(precisions, peaks, centres[lost], spreads)
+    )
+    return replace(current, anchor=anchor.replaced(fresh.take(np.cumsum(lost) - 1), lost))
 
 
 def from_draws(current: Approximation, group: np.ndarray, people: np.ndarray) -> Approximation:
@@ -75,4 +98,4 @@ def from_draws(current: Approximation, group: np.ndarray, people: np.ndarray) ->
     weights = np.exp(served) + 1e-30
     fitted = refit(anchor, points, gradients + served_gradients, weights, *moved.prior)
     visited = weights.sum(axis=1) > 10 * points.shape[2]
-    return replace(moved, anchor=anchor.replaced(fitted, visited))
+    return rescued(replace(moved, anchor=anchor.replaced(fitted, visited)))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from numba.extending import overload
 from numpy import ascontiguousarray as contiguous
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
@@ -15,12 +16,22 @@ from bayeslearn.kernels.jit import entry_point
 from bayeslearn.ops.base import KernelOp
 
 
+def _as_mutable(array: Any) -> Any:
+    """Stage kernels are compiled for ordinary arrays, but nutpie's and constants are read-only."""
+
+
+@overload(_as_mutable, strict=False)
+def _copy_if_read_only(array):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+    return (lambda array: array) if array.mutable else (lambda array: array.copy())
+
+
 @entry_point
-def _log_likelihood(coefficients: np.ndarray, people: np.ndarray, *program: Any) -> tuple:
+def _log_likelihood(coefficients: np.ndarray, people: np.ndarray, *arrays: Any) -> tuple:
+    cues, columns, settings, rounding = arrays[7:]
+    mutable = (_as_mutable(cues), _as_mutable(columns), settings, _as_mutable(rounding))
+    program = engine.Program(*(arrays[:7] + mutable))
     gradient = np.empty(coefficients.shape)
-    totals = engine.evaluate(
-        engine.Program(*program), people, contiguous(coefficients), gradient, np.empty(0)
-    )
+    totals = engine.evaluate(program, people, contiguous(coefficients), gradient, np.empty(0))
     return totals, gradient
 
 

@@ -1,0 +1,137 @@
+"""Run bayeslearn beside its peers on one core, and print the ratios.
+
+    ./run python benchmarks/peers.py [--seeds 5]
+
+JAX and HSSM are installed into an environment of their own. Stan is included if CMDSTAN is set.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from convergence import measure
+from datasets import SHARED, load
+
+from bayeslearn.inference.density import Density
+from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.inference.likelihood import bind
+from bayeslearn.inference.modes import approximate
+
+HERE = Path(__file__).resolve().parent
+MODELS = {"D1": "delta-diffusion-basic", "D2": "delta-diffusion", "D3": "distributed"}
+JAX, HSSM = "peer_jax.py --series half", "peer_hssm.py --route rl"
+GRADIENTS = {  # (data, peer): (its command, the ratio aimed at)
+    ("D1", "JAX, three terms"): (JAX, 3),
+    ("D1", "HSSM"): (HSSM, 20),
+    ("D1", "Stan"): ("peer_stan.py", 60),
+    ("D2", "JAX, our quadrature"): ("jax_quadrature.py", 3),
+    ("D2", "Stan"): ("peer_stan.py --wiener 7 --participants 1", 10_000),
+    ("D3", "JAX"): (JAX, 15),
+}
+FIRST_DRAW = """
+import os, time
+import bayeslearn as bl
+from bayeslearn.inference import chains
+chains._Chain._record = lambda *_: (print(time.process_time(), flush=True), os._exit(0))
+bl.fit("delta-diffusion-basic", bl.read_trials({path!r}, {{"outcome": "feedback"}}), cores=1)
+"""
+
+
+def peers_python():
+    environment = HERE.parent / ".venv-peers"
+    if not environment.exists():
+        uv = str(HERE.parent / ".venv-uv/bin/uv")
+        subprocess.run([uv, "venv", environment], check=True)
+        packages = ["hssm", "nutpie", "jax", "cmdstanpy"]
+        subprocess.run([uv, "pip", "install", "-p", environment, *packages], check=True)
+    return environment / "bin/python"
+
+
+def run_peer(python, folder, command, data):
+    """The peer's JSON lines, by what they measure."""
+    script, *options = command.split()
+    arguments = [python, script, f"data/{data}.csv", *options]
+    output = subprocess.run(
+        arguments, cwd=folder, capture_output=True, text=True, check=True
+    ).stdout
+    lines = (json.loads(line) for line in output.splitlines() if line.startswith("{"))
+    return {line["what"]: line for line in lines}
+
+
+def gradient_ns(data):
+    """CPU ns per trial for the sampler's own log density and gradient, timed as the peers are."""
+    likelihood, rng = bind(MODELS[data], load(data, None)), np.random.default_rng(0)
+    density = Density(approximate(Hierarchy(likelihood), rng)[0])
+    position, batches = rng.standard_normal(density.size), []
+    for _ in range(5):
+        began, count = time.process_time(), 0
+        while time.process_time() - began < 0.5:
+            for _ in range(10):
+                density.evaluate(position)
+            count += 10
+        batches.append((time.process_time() - began) / count)
+    return 1e9 * np.median(batches) / len(likelihood.trials)
+
+
+def first_draw_seconds(folder):
+    """CPU seconds from the start of a process, on data of a size that no cache has seen."""
+    lines = (folder / "data/D1.csv").read_text().splitlines()
+    (folder / "new.csv").write_text("\n".join(lines[: np.random.randint(10_000, 11_400)]))
+    script = FIRST_DRAW.format(path=str(folder / "new.csv"))
+    return float(subprocess.run([sys.executable, "-c", script], capture_output=True).stdout)
+
+
+def show(measure_name, ours, theirs, ratio, target):
+    print(f"| {measure_name} | {ours:.4g} | {theirs:.4g} | {ratio:.4g} | {target} |", flush=True)
+
+
+def compare_gradients(python, folder):
+    for (data, peer), (command, target) in GRADIENTS.items():
+        if peer == "Stan" and "CMDSTAN" not in os.environ:
+            continue
+        lines = run_peer(python, folder, command, data)
+        ours, theirs = gradient_ns(data), lines["gradient"]["ns_per_trial_cpu_wall"][0]
+        show(f"{data} gradient, ns per trial: {peer}", ours, theirs, theirs / ours, f"≥ {target}")
+        if peer == "HSSM":
+            theirs = lines["import"]["cpu_wall_s"][0] + lines["compile"]["cpu_wall_s"][0]
+            ours = first_draw_seconds(folder)
+            show("First draw against HSSM's start-up, s", ours, theirs, ours / theirs, "≤ 1.7")
+
+
+def compare_sampling(python, folder, seeds, draws):
+    ours = np.median([measure("D1", MODELS["D1"], seed)[1]["ess_per_cpu_s"] for seed in seeds])
+    for peer, command, target in (("JAX, three terms", JAX, 30), ("HSSM", HSSM, 150)):
+        runs = [
+            run_peer(python, folder, f"{command} --sample {draws} --seed {seed}", "D1")
+            for seed in seeds
+        ]
+        theirs = np.median([x["sample"]["min_ess"] / x["sample"]["cpu_wall_s"][0] for x in runs])
+        show(f"D1 smallest group ESS per CPU s: {peer}", ours, theirs, ours / theirs, f"≥ {target}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=5, help="of sampling runs; 0 for none")
+    parser.add_argument("--draws", type=int, default=300, help="and warm-up steps, for the peers")
+    parser.add_argument("--python", help="an interpreter that has the peers' packages")
+    arguments = parser.parse_args()
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children inherit it
+    python = arguments.python or peers_python()
+    load("D1", None)  # says so if the data are absent
+    with tempfile.TemporaryDirectory() as temporary:
+        # Stan compiles beside its sources, so the peers run from a copy.
+        folder = Path(shutil.copytree(SHARED / "peers", Path(temporary) / "peers"))
+        for path in (folder, *folder.rglob("*")):
+            path.chmod(0o700)
+        shutil.copy(HERE / "jax_quadrature.py", folder)
+        print("| Measure | bayeslearn | Peer | Ratio | Target |\n|---|---|---|---|---|")
+        compare_gradients(python, folder)
+        if arguments.seeds:
+            compare_sampling(python, folder, range(1, arguments.seeds + 1), arguments.draws)

@@ -1,0 +1,103 @@
+"""Diagnostics, the response to each symptom, and interrupts."""
+
+import _thread
+import threading
+import time
+
+import numpy as np
+import pytest
+import xarray as xr
+
+import bayeslearn as bl
+from bayeslearn.inference import chains, sampling
+from bayeslearn.inference.diagnostics import diagnose
+
+BASIC = "delta-diffusion-basic"
+QUIET = {"seed": 1, "cores": 1, "progress": False}
+
+
+@pytest.fixture
+def perfect():
+    rng, dims = np.random.default_rng(0), ("chain", "draw")
+    posterior = xr.Dataset(
+        {
+            "x_group": (dims, rng.normal(size=(4, 500))),
+            "x": ((*dims, "participant"), rng.normal(size=(4, 500, 2))),
+        },
+        {"participant": ["ann", "bob"]},
+    )
+    flags = {name: (dims, np.zeros((4, 500), bool)) for name in ("diverging", "maxdepth_reached")}
+    others = {"energy": (dims, rng.normal(size=(4, 500))), "depth": (dims, np.full((4, 500), 3))}
+    return posterior, xr.Dataset(flags | others)
+
+
+def symptoms(posterior, statistics):
+    return {problem.symptom: str(problem) for problem in diagnose(posterior, statistics).problems}
+
+
+def test_independent_draws_pass(perfect):
+    found = diagnose(*perfect)
+    assert found.ok and found.bfmi == pytest.approx(2, abs=0.2)
+
+
+def test_a_saturated_tree_alone_fails(perfect):
+    perfect[1]["maxdepth_reached"][0, 0] = True
+    assert list(symptoms(*perfect)) == ["tree depth"]
+
+
+def test_divergences_are_traced_to_a_participant(perfect):
+    posterior, statistics = perfect
+    statistics["diverging"] = posterior["x"].sel(participant="bob", drop=True) > 2.5
+    assert "x[bob] is high" in symptoms(*perfect)["divergences"]
+
+
+def test_a_participant_whose_chains_disagree_is_named(perfect):
+    perfect[0]["x"][0, :, 0] += 3
+    assert "x[ann]" in symptoms(*perfect)["disagreement"]
+
+
+def test_short_or_few_chains_fail(perfect):
+    assert "few draws" in symptoms(*(x.isel(draw=slice(60)) for x in perfect))
+    assert list(symptoms(*(x.isel(chain=[0]) for x in perfect))) == ["few chains"]
+
+
+def test_short_chains_are_extended_and_keep_their_draws(small_trials):
+    short = bl.fit(BASIC, small_trials, draws=60, attempts=1, **QUIET)
+    assert not short.diagnostics.ok and "more draws" in repr(short.diagnostics)
+    full = bl.fit(BASIC, small_trials, draws=60, **QUIET)
+    assert full.diagnostics.ok and full.diagnostics.attempts[1].action == "drew more"
+    assert full.posterior.isel(draw=slice(60)).equals(short.posterior)
+
+
+def test_divergences_lead_to_a_new_anchor_and_smaller_steps(small_trials):
+    fit = bl.fit(BASIC, small_trials, target_accept=0.2, **QUIET)
+    first, *later = fit.diagnostics.attempts
+    assert fit.diagnostics.ok
+    assert "smaller steps" in later[0].action and later[0].target_accept > first.target_accept
+
+
+def test_a_close_rival_mode_is_a_problem_and_a_distant_one_a_caution(perfect):
+    close, distant = (sampling.Rival({"node_width": 0.2}, x) for x in (-2.0, -50.0))
+    assert not sampling._with_rivals(diagnose(*perfect), [close]).ok
+    found = sampling._with_rivals(diagnose(*perfect), [distant])
+    assert found.ok and "node_width ≈ 0.2" in found.cautions[0]
+
+
+def test_an_interrupt_raises_stops_the_chains_and_saves_nothing(
+    small_trials, tmp_path, monkeypatch
+):
+    calls, record = [], chains._Chain._record
+
+    def counted(chain, position):
+        calls.append(threading.get_ident())
+        if len(calls) == 300:
+            _thread.interrupt_main()
+        return record(chain, position)
+
+    monkeypatch.setattr(chains._Chain, "_record", counted)
+    with pytest.raises(KeyboardInterrupt):
+        bl.fit(BASIC, small_trials, draws=20_000, cores=2, progress=False, save=tmp_path / "fit.nc")
+    stopped_at = len(calls)
+    time.sleep(0.3)
+    assert len(calls) == stopped_at < 20_000
+    assert not list(tmp_path.iterdir())
