@@ -20,7 +20,8 @@ from bayeslearn.kernels.stepped import N_FACTS
 # Names that results give to other things, or that the likelihood treats as times.
 _TAKEN = (
     *("participant", "chain", "draw", "trial", "drift_reached", "log_likelihood", "bic", "aic"),
-    *("n_trials", "n_parameters", "on_bound", "non_decision", "non_decision_range"),
+    *("n_trials", "n_parameters", "on_bound", "bounded", "g2", "df"),
+    *("non_decision", "non_decision_range"),
 )
 _TAKEN_ENDS = ("_group", "_spread", "_level", "_effect", "_condition", "_factors", "_term")
 _SEARCHED = 8  # maximum likelihood looks this many prior SDs either side of the median

@@ -70,7 +70,7 @@ class Anchor:
     ) -> "Anchor":
         """The quadratic that gives a posterior this precision and peak under this prior."""
         scale = np.outer(spreads, spreads)
-        values, axes = np.linalg.eigh(precision * scale - np.eye(len(spreads)))
+        values, axes = np.linalg.eigh(_finite(precision * scale) - np.eye(len(spreads)))
         curvature = (axes * values.clip(0, 1e8)[:, None]) @ axes.mT / scale
         matrices, vectors = self.matrices.copy(), self.vectors.copy()
         matrices[:, CURVATURE] = curvature
@@ -80,6 +80,10 @@ class Anchor:
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     return (matrices @ vectors[..., None])[..., 0]
+
+
+def _finite(matrices: np.ndarray) -> np.ndarray:
+    return np.nan_to_num(matrices).clip(-1e12, 1e12)
 
 
 def flat_anchor(likelihood: Likelihood) -> Anchor:
@@ -148,6 +152,9 @@ def refit(
         penalty = 0.02 / ((weights @ score[:, :, None] ** 2)[:, 0] + spreads[k] ** -2)
         penalties = np.hstack([1e-9 * sd[:, : k + 1] ** 2, np.repeat(penalty, k, axis=1)])
         gram = weighted @ design + penalties[:, None] * np.eye(2 * k + 1)
+        gram += np.eye(2 * k + 1) * (
+            1e-10 * gram + 1e-100
+        )  # never singular, however poor the points
         slopes = np.linalg.solve(gram, weighted @ score[:, :, None])[..., 0]
         precision = np.maximum(-slopes[:, k], 0.8 * spreads[k] ** -2)
         root, bend = np.sqrt(precision), slopes[:, k + 1 :]

@@ -74,7 +74,10 @@ class Approximation:
         z = np.broadcast_to(np.vstack([half, -half]), (len(centres), 2 * len(half), len(spreads)))
         points, _ = self.anchor.place(centres, spreads, z)
         offsets = points - points.mean(axis=1, keepdims=True)
-        precisions = np.linalg.inv(offsets.mT @ offsets / z.shape[1])
+        covariances = offsets.mT @ offsets / z.shape[1]
+        precisions = np.linalg.inv(
+            covariances + np.eye(len(spreads)) * (1e-10 * covariances + 1e-20)
+        )
         heights = np.log(self.shares + 1e-3) + np.linalg.slogdet(precisions).logabsdet / 2
         return Regions(points.mean(axis=1), precisions, heights)
 
