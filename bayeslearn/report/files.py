@@ -56,10 +56,10 @@ def file_stem(*labels: str) -> str:
     """A name that is safe on any system, whatever the labels hold, and differs if they do."""
     parts = []
     for label in labels:
-        plain = "-".join(re.findall(r"[A-Za-z0-9+]+", label))[:48]
+        plain = "-".join(re.findall(r"[A-Za-z0-9_+]+", label))[:48]
         tag = "" if plain == label else hashlib.sha256(label.encode()).hexdigest()[:6]
         parts.append("-".join(filter(None, [plain, tag])))
-    return "_".join(parts)
+    return "--".join(parts)
 
 
 def to_html(page: Section) -> str:

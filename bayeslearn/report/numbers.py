@@ -17,9 +17,9 @@ def number(value: float, decimals: int | None = None) -> str:
         return MISSING
     if math.isinf(value):
         return "∞" if value > 0 else "−∞"
+    if abs(value) >= 1e12 or (decimals is None and 0 < abs(value) < 1e-4):
+        return f"{value:.1e}".replace("-", "−", int(value < 0))
     if decimals is None:
-        if value and not 1e-4 <= abs(value) < 1e9:
-            return f"{value:.1e}".replace("-", "−", int(value < 0))
         decimals = max(0, 2 - math.floor(math.log10(abs(value)))) if value else 0
     return f"{value:z,.{decimals}f}".replace("-", "−")
 

@@ -75,8 +75,8 @@ def _trajectories(fit: Fit) -> pd.DataFrame:
         columns = {name: ("row", x.to_numpy(np.float32)) for name, x in trajectories(fit).items()}
         fit.analyses["trajectories"] = xr.Dataset(columns)
     trials = fit.trials
-    roles = (trials.file_column, "participant", "run", "block", "trial", "cue")
-    labels = {x: trials.table[x].to_numpy() for x in roles if x in (*trials.roles, roles[0]) and x}
+    roles = [x for x in ("participant", "run", "block", "trial", "cue") if x in trials.roles]
+    labels = {x: trials.table[x].to_numpy() for x in (trials.file_column, *roles) if x}
     rows = trials.input_index[trials.row].to_numpy() if trials.line is None else trials.line
     places = trials.aligned({"row": rows} | labels).reset_index(drop=True).convert_dtypes()
     return places.assign(**{str(x): v.values for x, v in fit.analyses["trajectories"].items()})

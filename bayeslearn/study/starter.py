@@ -57,7 +57,7 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
         "[[experiments]]",
         *_comment(f"{size}, read as {KIND_NAMES[coded.kind]}."),
         *(line for note in coded.notes for line in _comment(note)),
-        f"data = {_toml(paths if len(paths) > 1 else paths[0])}  # a relative path starts at this file",
+        f"data = {_toml(paths if len(paths) > 1 else paths[0])}  # seen from this file",
         *(f"{key} = {_toml(value)}" for key, value in options.items()),
         *(f"# {key} = {x}  # {why}" for key, (x, why) in examples.items() if key not in options),
         "",

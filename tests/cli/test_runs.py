@@ -121,7 +121,7 @@ def test_exports_hold_the_fits_numbers(original):
     assert table(out, "trials-not-scored")["row"].tolist() == [6]
 
     trials, cells = pd.read_csv(folder / "t.csv"), table(out, "block-by-cue")
-    drifts = table(out, "t_diffusion-fixed_trajectories")
+    drifts = table(out, "t--diffusion-fixed--trajectories")
     assert drifts["cue"].equals(trials["cue"])
     assert (drifts["drift"] > 0).equals(trials["probability"] > 0.5)
     assert len(cells) == 3 * 5 * 4
@@ -157,7 +157,7 @@ def test_only_a_changed_model_is_fitted_again_and_an_interrupt_leaves_no_report(
     assert (command(*RUN)[0], (copy / "report.html").exists()) == (2, True)
     assert (command(*RUN, "--overwrite")[0], refits) == (130, ["<b>learner</b>"])
     left = sorted(path.name for path in copy.rglob("*") if path.is_file())
-    assert left == ["analysis.json", "t_diffusion-fixed.json", "t_diffusion-fixed.nc"]
+    assert left == ["analysis.json", "t--diffusion-fixed.json", "t--diffusion-fixed.nc"]
     assert command("report", copy)[0] == 2
 
 
@@ -172,7 +172,7 @@ def test_one_changed_cell_makes_every_fit_stale(copy, command, refits):
 @pytest.mark.parametrize("damage", ["cut short", "another fit"])
 def test_a_file_that_is_not_the_fit_is_never_used(copy, command, refits, damage):
     other = next(copy.glob("*learner*.nc")).read_bytes()
-    (copy / "t_diffusion-fixed.nc").write_bytes(other if damage == "another fit" else other[:999])
+    (copy / "t--diffusion-fixed.nc").write_bytes(other if damage == "another fit" else other[:999])
     assert command("report", copy)[0] == 2
     command(*RUN)
     assert refits == ["diffusion-fixed"]
@@ -202,7 +202,7 @@ def test_write_report_states_assumptions_rivals_and_convergence(original, tmp_pa
 
 
 def test_write_report_refuses_fits_of_different_trials(original, tmp_path):
-    fit = bl.load(original[1] / "t_diffusion-fixed.nc")
+    fit = bl.load(original[1] / "t--diffusion-fixed.nc")
     with pytest.raises(bl.InputError, match="deadline"):
         bl.write_report([fit, replace(fit, trials=replace(fit.trials, deadline=9))], tmp_path)
     assert not list(tmp_path.iterdir())

@@ -85,8 +85,8 @@ def test_exports_say_which_data_are_simulated():
 
     files = dict(page_files(Section("Title", [part("a", True), part("b", False)])))
     assert files["tables/t.csv"].splitlines()[1:] == ['"a",True,1', '"b",False,1']
-    assert r"\caption{C (a, simulated data)}" in files["latex/a_t.tex"]
-    assert r"\caption{C (b)}" in files["latex/b_t.tex"]
+    assert r"\caption{C (a, simulated data)}" in files["latex/a--t.tex"]
+    assert r"\caption{C (b)}" in files["latex/b--t.tex"]
 
 
 @pytest.mark.parametrize(("rows", "folded"), [(5, False), (685, True)])
@@ -98,7 +98,7 @@ def test_long_tables_are_folded(rows, folded):
 def test_numbers_are_rounded_for_reading():
     values = [0.012345, -1234.56, 0, 2.5e-7, np.nan]
     assert list(map(number, values)) == ["0.0123", "−1,235", "0", "2.5e-07", "n/a"]
-    assert number(-0.01, 1) == "0.0"
+    assert (number(-0.01, 1), number(-2.4e101, 0)) == ("0.0", "−2.4e+101")
     assert interval(0.33333, 0.3211, 0.3456) == "0.333 [0.321, 0.346]"
     assert list(map(probability, [0, 0.5, 1])) == ["< 0.001", "0.500", "> 0.999"]
 
