@@ -1,6 +1,7 @@
 """Run seeded replicates, keep each as it finishes, and account for every one."""
 
 import time
+import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields
@@ -98,11 +99,12 @@ def run_one(job: Job, sampler: Settings, seed: int, *key: int) -> dict[str, Any]
     try:
         rows = job(replicate).to_dict("list")
         status = "unconverged" if replicate.problems else "converged"
-        note = " ".join(replicate.problems)
+        note, trace = " ".join(replicate.problems), ""
     except Exception as error:  # extreme values can break a fit, and that is itself a result
         rows, status, note = {}, "failed", f"{type(error).__name__}: {error}"
+        trace = traceback.format_exc()
     times = {"seconds": time.process_time() - began, "fit_seconds": replicate.fit_seconds}
-    return {"status": status, "note": note, **times, "rows": rows}
+    return {"status": status, "note": note, **times, "traceback": trace, "rows": rows}
 
 
 def run_replicates(
@@ -144,5 +146,6 @@ def run_replicates(
 
     tables = [pd.DataFrame(labels[x] | rows) for x in calls if (rows := records[x].pop("rows"))]
     status = pd.DataFrame([labels[name] | records[name] for name in calls])
+    status = status.drop(columns="traceback")  # it names local paths, and reports are shared
     rows = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     return Replicates(seed, options, status, rows)

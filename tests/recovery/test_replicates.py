@@ -59,7 +59,8 @@ def test_failed_replicates_are_counted_and_shown(monkeypatch, tmp_path, broken):
         return bl.fit_ml(*arguments, **options)
 
     monkeypatch.setattr(estimates, "fit_ml", fit_ml)
-    result = recover(replicates=3)
+    result = recover(replicates=3, out=tmp_path)
+    assert "in fit_ml" in (tmp_path / "replicates" / "1-00002.json").read_text()
     status = result.replicates.status
     assert set(status.loc[status["status"] == "failed", "replicate"]) == broken
     assert result.table["replicates"].eq(3 - len(broken)).all()
