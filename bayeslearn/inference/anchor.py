@@ -181,7 +181,9 @@ def refit(
     matrices[:, BEND_LINEAR] = -matrices[:, BEND] @ mean_jacobian
     vectors[:, BEND_OFFSET] = -apply(matrices[:, BEND], mean_features + mean_bends)
     vectors[:, BEND_OFFSET] -= apply(matrices[:, BEND_LINEAR], mean)
-    step = np.linalg.solve(factor, peak_offset[..., None])[..., 0]
+    step = np.zeros((people, size))
+    for k in range(size):  # by substitution, which unlike a general solver cannot fail
+        step[:, k] = (peak_offset[:, k] - (factor[:, k] * step).sum(axis=1)) / factor[:, k, k]
     # The fit says nothing about places far from the points.
     step /= (np.abs(step) / (2 * sd)).max(axis=1, keepdims=True).clip(1)
     fitted_anchor = replace(anchor, matrices=matrices, vectors=vectors)
