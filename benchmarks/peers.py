@@ -92,9 +92,9 @@ def show(measure_name, ours, theirs, ratio, target):
     print(f"| {measure_name} | {ours:.4g} | {theirs:.4g} | {ratio:.4g} | {target} |", flush=True)
 
 
-def compare_gradients(python, folder):
+def compare_gradients(python, folder, left_out):
     for (data, peer), (command, target) in GRADIENTS.items():
-        if peer == "Stan" and "CMDSTAN" not in os.environ:
+        if peer in left_out:
             continue
         lines = run_peer(python, folder, command, data)
         ours, theirs = gradient_ns(data), lines["gradient"]["ns_per_trial_cpu_wall"][0]
@@ -105,9 +105,11 @@ def compare_gradients(python, folder):
             show("First draw against HSSM's start-up, s", ours, theirs, ours / theirs, "≤ 1.7")
 
 
-def compare_sampling(python, folder, seeds, draws):
+def compare_sampling(python, folder, seeds, draws, left_out):
     ours = np.median([measure("D1", MODELS["D1"], seed)[1]["ess_per_cpu_s"] for seed in seeds])
     for peer, command, target in (("JAX, three terms", JAX, 30), ("HSSM", HSSM, 150)):
+        if peer in left_out:
+            continue
         runs = [
             run_peer(python, folder, f"{command} --sample {draws} --seed {seed}", "D1")
             for seed in seeds
@@ -121,7 +123,9 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, default=5, help="of sampling runs; 0 for none")
     parser.add_argument("--draws", type=int, default=300, help="and warm-up steps, for the peers")
     parser.add_argument("--python", help="an interpreter that has the peers' packages")
+    parser.add_argument("--without", nargs="+", default=[], choices=["HSSM", "Stan"])
     arguments = parser.parse_args()
+    left_out = arguments.without + ["Stan"] * ("CMDSTAN" not in os.environ)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children inherit it
     python = arguments.python or peers_python()
     load("D1", None)  # says so if the data are absent
@@ -132,6 +136,8 @@ if __name__ == "__main__":
             path.chmod(0o700)
         shutil.copy(HERE / "jax_quadrature.py", folder)
         print("| Measure | bayeslearn | Peer | Ratio | Target |\n|---|---|---|---|---|")
-        compare_gradients(python, folder)
+        compare_gradients(python, folder, left_out)
         if arguments.seeds:
-            compare_sampling(python, folder, range(1, arguments.seeds + 1), arguments.draws)
+            compare_sampling(
+                python, folder, range(1, arguments.seeds + 1), arguments.draws, left_out
+            )

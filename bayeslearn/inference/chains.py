@@ -58,9 +58,8 @@ class _Chain:
             # longer than a small model's gradient.
             self.python_state = ctypes.pythonapi.PyGILState_Ensure()
         self.gradients += 1
-        value, gradient, *rest = self.density.evaluate(position)
-        self.visited[_key(position)] = rest
-        return float(value), gradient
+        evaluated = self.visited[_key(position)] = self.density.evaluate(position)
+        return float(evaluated[0]), evaluated[1]
 
     def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
         with self.changed:
@@ -73,8 +72,8 @@ class _Chain:
             self.python_state = None
         if self.made >= self.options["tune"]:
             # The draw was nearly always a point on the trajectory, and need not be evaluated again.
-            found = self.visited.get(_key(position)) or self.density.evaluate(position)[2:]
-            self.recorded.append(self.density.draw(*found, self.rng))
+            found = self.visited.get(_key(position)) or self.density.evaluate(position)
+            self.recorded.append(self.density.draw(found, self.rng))
         self.visited.clear()
         self.made += 1
         return {"unused": np.zeros(1)}
@@ -126,6 +125,7 @@ class _Chain:
 
 
 def _key(position: np.ndarray) -> bytes:
+    """Every step moves every coordinate, so a few of them identify a point."""
     return position[:4].tobytes()
 
 

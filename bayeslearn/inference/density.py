@@ -49,9 +49,10 @@ def _compile(inputs: tuple[tuple[str, str, int], ...]) -> Callable:
         log_density + log_jacobian, include=("local_remove_check_parameter",)
     )
 
+    gradient: Any = pt.grad(log_density, position)
     function = pytensor.function(
         [position, *data.values()],
-        [log_density, pt.grad(log_density, position), group, *rows],
+        [log_density, gradient, group, *rows],
         mode="NUMBA",
         on_unused_input="ignore",
     )
@@ -79,17 +80,12 @@ class Density:
         return len(self._owner)
 
     def evaluate(self, position: np.ndarray) -> tuple:
-        """The log density and its gradient, followed by the arguments of `draw`."""
+        """The log density and its gradient, followed by what `draw` needs."""
         return self._function(position, *self._data)
 
-    def draw(
-        self,
-        group: np.ndarray,
-        coefficients: np.ndarray,
-        shares: np.ndarray,
-        rng: np.random.Generator,
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def draw(self, evaluated: tuple, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The group's means and log spreads, and the coefficients of one row for each person."""
+        _, _, group, coefficients, shares = evaluated
         people = np.arange(self._owner[-1] + 1)
         if self.rows == len(people):
             return group, coefficients

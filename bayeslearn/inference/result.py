@@ -79,7 +79,7 @@ class Fit:
         """A copy of `trace` with the draws x trials array that `az.loo` reads. It can be large."""
         values = pointwise.log_likelihood_array(self.likelihood, self.posterior)
         coords = {dim: self.posterior[dim] for dim in SAMPLE}
-        coords["trial"] = self.trace["observed_data"]["trial"]
+        coords["trial"] = self.trace["observed_data"].to_dataset()["trial"]
         trace = self.trace.copy()
         trace["log_likelihood"] = xr.Dataset({"response": ((*SAMPLE, "trial"), values)}, coords)
         return trace

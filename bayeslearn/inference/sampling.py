@@ -19,6 +19,7 @@ from bayeslearn.inference.diagnostics import (
     Attempt,
     Diagnostics,
     Problem,
+    Symptom,
     diagnose,
 )
 from bayeslearn.inference.hierarchy import Hierarchy
@@ -109,7 +110,7 @@ def _needs_pilot(approximation: Approximation) -> bool:
     )
 
 
-def _symptoms(diagnostics: Diagnostics) -> set[str]:
+def _symptoms(diagnostics: Diagnostics) -> set[Symptom]:
     return {problem.symptom for problem in diagnostics.problems} - {"few chains"}
 
 
