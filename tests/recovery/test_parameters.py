@@ -72,8 +72,9 @@ def test_q_diffusion_is_recovered(quick):
 
 @pytest.mark.slow
 def test_q_diffusion_passes_a_recovery_check():
+    # One run of 200 trials is too little to tell people's learning rates apart.
     result = bl.recover(
-        "q-diffusion", "sewell2019", 20, participants=8, trials=200, seed=1, workers=1
+        "q-diffusion", "sewell2019", 20, participants=8, trials=600, seed=1, workers=1
     )
     assert result.replicates.counts["failed"] == 0
     assert result.replicates.counts["converged"] >= 19

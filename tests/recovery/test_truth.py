@@ -1,8 +1,10 @@
 import numpy as np
 import pytest
 from scipy.special import logit
+from scipy.stats import sem
 
 import bayeslearn as bl
+from bayeslearn.inference.likelihood import bind
 from bayeslearn.recovery.experiment import read_experiment
 from bayeslearn.recovery.truth import read_truth, simulate_experiment
 
@@ -65,3 +67,18 @@ def test_an_own_schedule_is_cut_and_reused(own_schedule):
     assert (first.outcome != second.outcome).any()  # drawn afresh from the probabilities
     with pytest.raises(bl.InputError, match="at most 6 trials"):
         simulated("delta-choice", "prior", 3, 1, own_schedule, 7)
+
+
+def test_choices_that_teach_are_simulated_as_they_are_scored():
+    # At the true values a right likelihood's gradient has mean zero over people.
+    truth = {"learning_rate": 0.15, "drift_scale": 3}
+    simulation = simulated("q-diffusion", truth, participants=600, trials=60)
+    likelihood = bind("q-diffusion", simulation.trials)
+
+    def z_scores(people):
+        gradients = likelihood.with_gradient(people)[1]
+        return gradients.mean(axis=0) / sem(gradients)
+
+    assert np.abs(z_scores(simulation.people)).max() < 3.5
+    shift = 0.3 * np.eye(likelihood.size)[likelihood.columns["learning_rate"].start]
+    assert np.abs(z_scores(simulation.people + shift)).max() > 3.5
