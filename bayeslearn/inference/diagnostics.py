@@ -179,7 +179,7 @@ def _disagreement(worst: list[str], r_hat: float, limit: float) -> Problem:
         "disagreement",
         finding,
         "The chains settled on different explanations of the same trials, or are too short.",
-        "Look at the named participants' trials, or give the parameter a tighter prior.",
+        "Share the parameter or tighten its prior; if a participant is named, check their trials.",
     )
 
 

@@ -43,7 +43,8 @@ def approximate(
 
     rivals: list[Approximation] = []
     for other in sorted(found, key=lambda x: -x.log_evidence):
-        if all(_apart(other, known) for known in (best, *rivals)):
+        failed = not other.log_evidence > -1e50  # someone had no finite point at all
+        if not failed and all(_apart(other, known) for known in (best, *rivals)):
             rivals.append(other)
     final = _rounds(best, rng, few, 2)
     final = add_modes(final, [*(x.regions.centres for x in found), *likely_starts(final, rng)])
