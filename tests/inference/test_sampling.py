@@ -1,6 +1,7 @@
 """Diagnostics, the response to each symptom, and interrupts."""
 
 import _thread
+import signal
 import threading
 import time
 
@@ -83,6 +84,15 @@ def test_a_close_rival_mode_is_a_problem_and_a_distant_one_a_caution(perfect):
     assert found.ok and "node_width ≈ 0.2" in found.cautions[0]
 
 
+@pytest.fixture
+def interruptible():
+    """A process started in the background ignores interrupts."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_raises_stops_the_chains_and_saves_nothing(
     small_trials, tmp_path, monkeypatch
 ):

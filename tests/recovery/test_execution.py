@@ -19,7 +19,7 @@ ROOT = Path(bl.__file__).parents[1]
 RUN = {
     "model": "delta-diffusion-basic",
     "design": "sewell2019",
-    "replicates": 16,
+    "replicates": 40,  # enough that a run is still going when it is killed
     "method": "ml",
     "participants": 3,
     "trials": 100,
@@ -45,7 +45,7 @@ def wait_until(condition):
 
 
 def assert_same(result, expected):
-    assert result.replicates.counts == {"converged": 16, "unconverged": 0, "failed": 0}
+    assert result.replicates.counts == {"converged": 40, "unconverged": 0, "failed": 0}
     pd.testing.assert_frame_equal(result.estimates, expected.estimates, check_exact=True)
 
 
