@@ -84,7 +84,7 @@ def _about_people(scores: Scores, frequencies: pd.DataFrame | None) -> Iterator[
     name = frequencies["frequency"].idxmax()
     row = frequencies.loc[name]
     finding = (
-        f"{name} is the commonest model, and describes an estimated {row['frequency']:.0%} of people"
+        f"{name} is the commonest model, fitting an estimated {row['frequency']:.0%} of people"
         if row["protected_exceedance"] >= 0.95
         else "No model is clearly the commonest"
     )
