@@ -14,10 +14,10 @@ from bayeslearn.classical.ascent import ascend
 from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import Starts
 from bayeslearn.data.coded import KIND_NAMES
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.fitting import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.inference.settings import check_count, chosen_seed
+from bayeslearn.inference.settings import chosen_seed
 
 if TYPE_CHECKING:
     from bayeslearn.inference.result import Fit

@@ -17,9 +17,9 @@ from bayeslearn.classical.cell_predictions import EXACT_NODES, SEARCH_NODES, Cel
 from bayeslearn.classical.quantile_fit import QuantileFit, tidy
 from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import start_values, with_non_decision
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.inference.settings import check_count, chosen_seed
+from bayeslearn.inference.settings import chosen_seed
 
 _LEAST_SHARE = 1e-10  # below this, a difference of distribution functions is rounding error
 _NO_WORSE = 1e-5  # in G²

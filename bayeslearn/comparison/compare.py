@@ -7,13 +7,13 @@ import pandas as pd
 
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.frequencies import model_frequencies
+from bayeslearn.comparison.names import distinct
 from bayeslearn.comparison.notes import notes
 from bayeslearn.comparison.result import COLUMNS, Comparison
 from bayeslearn.comparison.scores import Scores, gather
 from bayeslearn.comparison.verdict import decide
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import check_count
 
 
 def compare(
@@ -59,15 +59,8 @@ def _named(fits: Iterable[Fit] | Mapping[str, Fit] | Fit) -> dict[str, Fit]:
         labelled = [("", fit) for fit in (fits if isinstance(fits, Iterable) else [fits])]
     if not labelled or not all(isinstance(fit, Fit) for _, fit in labelled):
         raise InputError("compare needs a list of fits, from bayeslearn.fit or bayeslearn.load.")
-    named: dict[str, Fit] = {}
-    for label, fit in labelled:
-        name = base = label or fit.model.name
-        repeats = 1
-        while name in named:
-            repeats += 1
-            name = f"{base} ({repeats})"
-        named[name] = fit
-    return named
+    names = distinct(label or fit.model.name for label, fit in labelled)
+    return {name: fit for name, (_, fit) in zip(names, labelled, strict=True)}
 
 
 def _table(scores: Scores) -> pd.DataFrame:

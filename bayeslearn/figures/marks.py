@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from bayeslearn.comparison.names import distinct
 from bayeslearn.errors import InputError
 from bayeslearn.figures import style
 from bayeslearn.prediction.result import Prediction
@@ -36,15 +37,9 @@ def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
     return renamed(found)
 
 
-def numbered(names: Sequence[str]) -> list[str]:
-    """Names with " (2)" and so on after a repeated one, as a comparison has them."""
-    counts = [names[: i + 1].count(name) for i, name in enumerate(names)]
-    return [x if n == 1 else f"{x} ({n})" for x, n in zip(names, counts, strict=True)]
-
-
 def renamed(predictions: Sequence[Prediction]) -> list[Prediction]:
     """The same predictions, with labels that differ."""
-    labels = numbered([x.label for x in predictions])
+    labels = distinct([x.label for x in predictions])
     return [
         Prediction(x.data.assign_attrs(model=x.model + label.removeprefix(x.label)))
         for x, label in zip(predictions, labels, strict=True)

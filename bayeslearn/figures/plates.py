@@ -7,6 +7,7 @@ import pandas as pd
 
 from bayeslearn.classical.evidence import bic_evidence
 from bayeslearn.classical.quantile_fit import QuantileFit
+from bayeslearn.comparison.names import distinct
 from bayeslearn.comparison.result import Comparison
 from bayeslearn.figures import captions, evidence, marks, parameters, quantiles
 from bayeslearn.figures.check_plates import checks, histograms, overlays, plate, terminal
@@ -38,7 +39,7 @@ def for_experiment(
     predictions = marks.renamed(predictions)
     colours = {x.model: i for group in overlays(predictions) for i, x in enumerate(group)}
     plates = [*(() if comparison is None else _comparison(comparison)), *checks(predictions)]
-    for name, fit in zip(marks.numbered([x.model.name for x in fits]), fits, strict=True):
+    for name, fit in zip(distinct([x.model.name for x in fits]), fits, strict=True):
         plates += _estimates(fit, name, colours.get(name, 0))
     plates += [_quantile_fit(x, colours.get(x.model.name, 0)) for x in quantile_fits]
     return plates + list(_maximum_likelihood(ml or (), fits, predictions))

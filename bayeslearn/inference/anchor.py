@@ -1,10 +1,9 @@
 """An anchor: the approximation of each person's likelihood that whitening is built on.
 
-It is fitted to gradients at points spread over the person's posterior, not to the curvature at
-its peak, so it reflects the posterior's true width, its bends and its skew. A poor anchor costs
-speed, never correctness.
+A poor anchor costs speed, never correctness.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,9 +11,8 @@ import pandas as pd
 
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.kernels import whitening
-from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, CURVATURE, PULL, SKEW
+from bayeslearn.kernels.whitening import CURVATURE, FACTOR, PULL, SKEW
 
-_MOST_SKEW = 0.6
 _BY_ROW = ("owner", "matrices", "vectors", "constants")
 
 
@@ -36,21 +34,6 @@ class Anchor:
     @property
     def pull(self) -> np.ndarray:
         return self.vectors[:, PULL]
-
-    def place(
-        self, centres: np.ndarray, spreads: np.ndarray, z: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Coefficients at coordinates z, both (row, point, coefficient), and log weights.
-
-        For standard normal z, the weights are the prior's density over the points' own.
-        """
-        arrays = (self.matrices, self.vectors, self.ridge, self.constants)
-        residuals, log_weights = np.empty(z.shape), np.empty(z.shape[:2])
-        for i in range(z.shape[1]):
-            whitened = whitening.whiten(centres, spreads, z[:, i].copy(), *arrays)
-            residuals[:, i], log_weights[:, i] = whitened[:2]
-        log_weights += (z**2 - residuals**2).sum(axis=2) / 2
-        return centres[:, None] + spreads * residuals, log_weights
 
     def take(self, rows: np.ndarray) -> "Anchor":
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
@@ -76,6 +59,53 @@ class Anchor:
         matrices[:, CURVATURE] = curvature
         vectors[:, PULL] = apply(curvature, peak) + (peak - centres) / spreads**2
         return replace(self, matrices=matrices, vectors=vectors)
+
+
+class Placement:
+    """An anchor's map under one prior, for (row, point, coefficient) arrays of `count` points."""
+
+    def __init__(
+        self, anchor: Anchor, centres: np.ndarray, spreads: np.ndarray, count: int
+    ) -> None:
+        self._shape, self._spreads = (len(centres), count, len(spreads)), spreads
+        rows = np.repeat(np.arange(len(centres)), count)
+        self._anchor, self._centres = anchor.take(rows), centres[rows]
+
+    def _whiten(self, z: np.ndarray) -> tuple:
+        anchor = self._anchor
+        arrays = (anchor.matrices, anchor.vectors, anchor.ridge, anchor.constants)
+        return whitening.whiten(self._centres, self._spreads, z, *arrays)
+
+    def place(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, Callable]:
+        """The coefficients at coordinates z, log weights, and a pullback.
+
+        For standard normal z, the weights are the prior's density over the points' own. The
+        pullback turns a log-likelihood's gradients into the log posterior's, by z.
+        """
+        flat = np.array(z).reshape(self._centres.shape)
+        residuals, log_jacobian, *tapes = self._whiten(flat)
+
+        def pull_back(gradients: np.ndarray) -> np.ndarray:
+            inputs = self._centres, self._spreads, flat, self._anchor.matrices, self._anchor.vectors
+            d_residuals = gradients.reshape(flat.shape) * self._spreads - residuals
+            *_, d_z = whitening.whiten_pullback(*inputs, *tapes, d_residuals, np.ones(len(flat)))
+            return d_z.reshape(self._shape)
+
+        log_weights = log_jacobian + (flat**2 - residuals**2).sum(axis=1) / 2
+        points = self._centres + self._spreads * residuals
+        return points.reshape(self._shape), log_weights.reshape(self._shape[:2]), pull_back
+
+    def locate(self, points: np.ndarray) -> np.ndarray:
+        """The coordinates of these points: the inverse of `place`, a coefficient at a time."""
+        z = np.zeros(self._centres.shape)
+        wanted = (points.reshape(z.shape) - self._centres) / self._spreads
+        for k in range(z.shape[1]):
+            residuals, _, tape, _ = self._whiten(z)
+            pivot = tape[:, FACTOR, k, k]
+            skew = self._anchor.vectors[:, SKEW, k] * (1 - pivot**-2)
+            shifted = skew + (wanted[:, k] - residuals[:, k]) * pivot  # z + skew √(1 + z²)
+            z[:, k] = (shifted - skew * np.sqrt(shifted**2 + 1 - skew**2)) / (1 - skew**2)
+        return z.reshape(self._shape)
 
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -111,90 +141,3 @@ def _ridge_constants(likelihood: Likelihood) -> np.ndarray:
     constants /= np.diff(trials.offsets)[:, None]
     constants[:, whitening.LOG_ASYMPTOTE] = np.log(constants[:, whitening.LOG_ASYMPTOTE])
     return constants
-
-
-def refit(
-    anchor: Anchor,
-    points: np.ndarray,
-    gradients: np.ndarray,
-    weights: np.ndarray,
-    centres: np.ndarray,
-    spreads: np.ndarray,
-    curved: bool = True,
-) -> Anchor:
-    """Fit an anchor to likelihood gradients at weighted (row, point, coefficient) points.
-
-    The last coefficient's posterior score is regressed on all coefficients and features, which
-    gives its distribution given the others. It is then integrated out, and so on to the first.
-    """
-    people, count, size = points.shape
-    weights = (weights / weights.sum(axis=1, keepdims=True))[:, None, :]
-    mean = (weights @ points)[:, 0]
-    offsets = points - mean[:, None]
-    sd = np.sqrt((weights @ offsets**2)[:, 0]) + 1e-12
-    vectors, matrices = np.zeros_like(anchor.vectors), np.zeros_like(anchor.matrices)
-    vectors[:, whitening.KNEE], vectors[:, whitening.KNEE_WIDTH] = mean, 2 * sd
-    features, jacobians = whitening.features(points, vectors, anchor.ridge, anchor.constants)
-    mean_features = (weights @ features)[:, 0]
-    mean_jacobian = (weights @ jacobians.reshape(people, count, -1)).reshape(people, size, size)
-    bends = features - mean_features[:, None] - offsets @ mean_jacobian.mT
-    bends *= curved
-    mean_bends, bend_sd = (weights @ bends)[:, 0], np.sqrt((weights @ bends**2)[:, 0]) + 1e-12
-
-    scores = gradients - (points - centres[:, None]) / spreads**2
-    factor, peak_offset = np.zeros((people, size, size)), np.zeros((people, size))
-    for k in reversed(range(size)):
-        level = (weights @ scores[:, :, k, None])[:, 0, 0]
-        score = scores[:, :, k] - level[:, None]
-        design = np.concatenate([offsets[:, :, : k + 1], bends[:, :, :k]], axis=2)
-        weighted = design.mT * weights
-        # A mild penalty keeps a feature that is nearly linear here from a wild coefficient.
-        penalty = 0.02 / ((weights @ score[:, :, None] ** 2)[:, 0] + spreads[k] ** -2)
-        penalties = np.hstack([1e-9 * sd[:, : k + 1] ** 2, np.repeat(penalty, k, axis=1)])
-        gram = weighted @ design + penalties[:, None] * np.eye(2 * k + 1)
-        gram += np.eye(2 * k + 1) * (
-            1e-10 * gram + 1e-100
-        )  # never singular, however poor the points
-        slopes = np.linalg.solve(gram, weighted @ score[:, :, None])[..., 0]
-        precision = np.maximum(-slopes[:, k], 0.8 * spreads[k] ** -2)
-        root, bend = np.sqrt(precision), slopes[:, k + 1 :]
-        # No earlier coefficient may move this one by more than the points can vouch for.
-        reach = 2 * (precision * np.maximum(sd[:, k], 1 / root))[:, None]
-        bend[:] = bend.clip(-reach / bend_sd[:, :k] / 4, reach / bend_sd[:, :k] / 4)
-        slopes[:, :k] = slopes[:, :k].clip(-4 * reach / sd[:, :k], 4 * reach / sd[:, :k])
-
-        factor[:, k, :k], factor[:, k, k] = -slopes[:, :k] / root[:, None], root
-        matrices[:, BEND, k, :k], peak_offset[:, k] = bend, level / root
-        # How the conditional mean of coefficient k moves with each earlier one, at each point.
-        turning = jacobians[:, :, :k, :k] - mean_jacobian[:, None, :k, :k]
-        moves = slopes[:, None, :k] + (bend[:, None, None] @ turning)[:, :, 0]
-        scores[:, :, :k] += moves * (scores[:, :, k] / precision[:, None])[:, :, None]
-
-        fitted = apply(design, slopes)
-        vectors[:, SKEW, k] = _skew(
-            -fitted / root[:, None], (score - fitted) / root[:, None], weights
-        )
-        share = 1 - spreads[k] ** -2 / precision
-        vectors[:, SKEW, k] = (vectors[:, SKEW, k] / share.clip(0.2)).clip(-_MOST_SKEW, _MOST_SKEW)
-    vectors[:, SKEW] *= curved
-
-    matrices[:, BEND_LINEAR] = -matrices[:, BEND] @ mean_jacobian
-    vectors[:, BEND_OFFSET] = -apply(matrices[:, BEND], mean_features + mean_bends)
-    vectors[:, BEND_OFFSET] -= apply(matrices[:, BEND_LINEAR], mean)
-    step = np.zeros((people, size))
-    for k in range(size):  # by substitution, which unlike a general solver cannot fail
-        step[:, k] = (peak_offset[:, k] - (factor[:, k] * step).sum(axis=1)) / factor[:, k, k]
-    # The fit says nothing about places far from the points.
-    step /= (np.abs(step) / (2 * sd)).max(axis=1, keepdims=True).clip(1)
-    fitted_anchor = replace(anchor, matrices=matrices, vectors=vectors)
-    return fitted_anchor.with_quadratic(factor.mT @ factor, mean + step, centres, spreads)
-
-
-def _skew(standard: np.ndarray, unexplained: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The skew that accounts for a score's curvature in a standardised coefficient."""
-    hyperbola = np.sqrt(1 + standard**2)
-    hyperbola -= (weights @ hyperbola[:, :, None])[:, 0]
-    covariance, variance = (
-        (weights[:, 0] * hyperbola * x).sum(1) for x in (unexplained, hyperbola)
-    )
-    return covariance / (variance + 0.02) / 2.7  # a skew γ puts about 2.7 γ on the hyperbola

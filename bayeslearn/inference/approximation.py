@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslearn.inference.anchor import Anchor
+from bayeslearn.inference.anchor import Anchor, Placement
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.kernels import mixture
 
@@ -45,15 +45,28 @@ class Approximation:
         count = len(self.hierarchy.mean_location)
         return group[..., :count], np.exp(group[..., count:])
 
+    def prior_at(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' centres, and the spreads, under these means and log spreads."""
+        means, estimated = self.split(group)
+        return self.hierarchy.centres(means)[self.anchor.owner], self.hierarchy.spreads(estimated)
+
     @cached_property
     def prior(self) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' centres, and spreads. A shared coefficient is given its mean's uncertainty."""
+        """The rows' centres, and the spreads over which their anchors must hold.
+
+        These allow for the group's own uncertainty. An anchor fitted within a small, poorly
+        measured spread is noise when a chain tries a larger one, and a large group adds that up.
+        """
         hierarchy = self.hierarchy
         means, estimated = self.split(self.group)
         variances = (hierarchy.loading**2).mean(axis=0) @ np.diag(self.covariance)[: len(means)]
-        spreads = hierarchy.spreads(estimated)
-        spreads = np.where(spreads > 0, spreads, np.sqrt(variances))
-        return hierarchy.centres(means)[self.anchor.owner], spreads
+        curvature = self.anchor.curvature
+        shrinkage = np.eye(len(variances)) + curvature * hierarchy.spreads(estimated) ** 2
+        precisions = np.diagonal(np.linalg.solve(shrinkage, curvature), axis1=1, axis2=2)
+        information = (self.shares @ precisions**2)[hierarchy.individual] / 2  # about each variance
+        leeway = (information + hierarchy.spread_mean**-4) ** -0.5
+        spreads = hierarchy.spreads(np.sqrt(estimated**2 + leeway))
+        return hierarchy.centres(means)[self.anchor.owner], np.sqrt(spreads**2 + variances)
 
     @property
     def shares(self) -> np.ndarray:
@@ -72,7 +85,7 @@ class Approximation:
         half = np.random.default_rng(0).standard_normal((4 * len(spreads), len(spreads)))
         half = np.linalg.qr(half).Q * np.sqrt(len(half))
         z = np.broadcast_to(np.vstack([half, -half]), (len(centres), 2 * len(half), len(spreads)))
-        points, _ = self.anchor.place(centres, spreads, z)
+        points, *_ = Placement(self.anchor, centres, spreads, z.shape[1]).place(z)
         offsets = points - points.mean(axis=1, keepdims=True)
         covariances = offsets.mT @ offsets / z.shape[1]
         precisions = np.linalg.inv(

@@ -85,12 +85,10 @@ class _Chain:
             self.wanted, self.held = self.options["tune"] + draws, False
             self.sampler = self.sampler or self._start()
             self.changed.notify_all()
-        while not self.closed:
-            with self.changed:
-                if self.changed.wait_for(lambda: self.held or self.closed, timeout=0.2):
-                    return
-            with suppress(TimeoutError):
-                self.sampler.wait(timeout=0.001)  # raises the error of a chain that has failed
+            # The lock keeps `close` from cancelling during `wait`, which nutpie does not allow.
+            while not self.changed.wait_for(lambda: self.held or self.closed, timeout=0.2):
+                with suppress(TimeoutError):
+                    self.sampler.wait(timeout=0.001)  # raises the error of a chain that has failed
 
     def _start(self) -> Any:
         start = dispersed_start(self.density, self.rng)

@@ -23,6 +23,7 @@ def _unwhiten_group(position: Any, data: dict[str, Any]) -> tuple[Any, Any, Any]
     offsets, count = (data["group_root"] * straightened).sum(axis=1), data["mean_location"].shape[0]
     widening = 1 + (data["group_funnel"] * pt.expm1(2 * offsets[count:])).sum(axis=1)
     means = data["group_centre"][:count] + offsets[:count] * pt.sqrt(widening)
+    means += (data["group_drift"] * pt.expm1(offsets[count:])).sum(axis=1)
     log_jacobian = pt.log(slopes).sum() + pt.log(widening).sum() / 2
     return means, data["group_centre"][count:] + offsets[count:], log_jacobian
 

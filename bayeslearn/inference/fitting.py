@@ -11,14 +11,14 @@ import xarray as xr
 
 from bayeslearn.atomic import check_writable
 from bayeslearn.catalogue.model import Model
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.cautions import cautions
 from bayeslearn.inference.diagnostics import convergence
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.posterior import drift_reached
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import Settings, check_count, chosen_seed
+from bayeslearn.inference.settings import Settings, chosen_seed
 from bayeslearn.status import FAST, SCORED
 
 _LIBRARIES = ("bayeslearn", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy")
@@ -60,8 +60,9 @@ def fit(
 
     hierarchy, coded = Hierarchy(likelihood), likelihood.trials
     posterior, statistics, sampled, diagnostics = sample(hierarchy, settings, seed, cores, progress)
-    posterior = posterior.assign(drift_reached(likelihood, sampled.people))
-    checks = convergence(posterior)
+    derived = drift_reached(likelihood, sampled.people)
+    posterior = posterior.assign(derived)
+    checks = diagnostics.by_parameter | (convergence(posterior[list(derived)]) if derived else {})
     found = (*diagnostics.cautions, *cautions(hierarchy, posterior))
     observed = {"response": coded.response} | (
         {"rt": coded.time} if coded.kind == "timed-choice" else {}

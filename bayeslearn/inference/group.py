@@ -1,6 +1,8 @@
-"""The group's posterior when people are integrated out under their anchors, and its whitening."""
+"""The group's posterior with people integrated out: its peak, its width, and its whitening."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -8,19 +10,38 @@ from scipy.linalg import block_diag
 from bayeslearn.inference.anchor import apply
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
+from bayeslearn.inference.survey import Survey, paired_normals, survey
+from bayeslearn.kernels.mixture import sum_by_owner
+
+_LONGEST_STEP = 0.7  # on the link scale, or in a log spread
 
 
-def _score(current: Approximation, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The log posterior's gradient at these means and log spreads, and the inverse information."""
-    hierarchy, curvature = current.hierarchy, current.anchor.curvature
-    owner, share = current.anchor.owner, current.shares
-    loading, own = hierarchy.loading[owner], hierarchy.individual
+class _Slope(NamedTuple):
+    score: np.ndarray  # the log posterior's gradient, by the means and log spreads
+    covariance: np.ndarray  # the inverse information, were the anchors exact
+
+
+def _slope(current: Approximation, group: np.ndarray, seen: Survey | None = None) -> _Slope:
+    """The score is the anchors' own, unless a survey at these values corrects it.
+
+    The correction has no Monte Carlo error where an anchor is exact, and little where it is close.
+    """
+    hierarchy, anchor, curvature = current.hierarchy, current.anchor, current.anchor.curvature
+    loading, own = hierarchy.loading[anchor.owner], hierarchy.individual
     means, estimated = current.split(group)
-    spreads, centres = hierarchy.spreads(estimated), hierarchy.centres(means)[owner]
+    centres, spreads = current.prior_at(group)
     shrinkage = np.linalg.inv(np.eye(len(spreads)) + curvature * spreads**2)
     precision = shrinkage @ curvature  # of a person's estimate around its centre
     precision = (precision + precision.mT) / 2
-    pull = apply(shrinkage, current.anchor.pull - apply(curvature, centres))
+    if seen is None:
+        share, widening = current.shares, np.zeros(len(own))
+        pull = apply(shrinkage, anchor.pull - apply(curvature, centres))
+    else:
+        share = sum_by_owner(seen.log_masses, anchor.owner)[1]
+        offsets = seen.points - centres[:, None]
+        pulls = np.nan_to_num(seen.gradients + offsets @ curvature) @ shrinkage.mT
+        pull = seen.mean(pulls)
+        widening = share @ np.nan_to_num(seen.mean(offsets * (pulls - pull[:, None])))[:, own]
 
     mean_score = share @ apply(loading.mT, pull)
     mean_score -= (means - hierarchy.mean_location) / hierarchy.mean_scale**2
@@ -32,44 +53,90 @@ def _score(current: Approximation, group: np.ndarray) -> tuple[np.ndarray, np.nd
     precision = precision - through_means @ mean_covariance @ through_means.mT
     variances, prior_pull = estimated**2, SPREAD_SHAPE * estimated / hierarchy.spread_mean
     excess = (share @ (pull**2 - np.diagonal(precision, axis1=1, axis2=2)))[own]
-    spread_score = variances * excess + SPREAD_SHAPE - prior_pull
+    spread_score = variances * excess + widening + SPREAD_SHAPE - prior_pull
     information = 2 * np.tensordot(share, precision**2, 1)[np.ix_(own, own)]
-    information = information * np.outer(variances, variances) + np.diag(prior_pull.clip(1))
+    information = information * np.outer(variances, variances) + np.diag(prior_pull.clip(2))
     covariance = block_diag(mean_covariance, np.linalg.inv(information))
-    return np.concatenate([mean_score, spread_score]), covariance
+    return _Slope(np.concatenate([mean_score, spread_score]), covariance)
 
 
-def update_group(current: Approximation, steps: int = 4) -> Approximation:
-    """Steps of Fisher scoring."""
+def _scorer(current: Approximation, z: np.ndarray, walked: bool = False) -> Callable:
+    """The true score as a function of the group's values, from points at coordinates z.
+
+    These are standard normal, or else draws that walkers made under `current.prior`.
+    """
+    level: Any = 0.0
+    if walked:
+        level = survey(current, current.anchor, current.prior, z).log_weights
+        level = level - current.log_masses[:, None]
+
+    def score(group: np.ndarray) -> np.ndarray:
+        seen = survey(current, current.anchor, current.prior_at(group), z)
+        return _slope(current, group, seen._replace(log_weights=seen.log_weights - level)).score
+
+    return score
+
+
+def _shortened(step: np.ndarray, longest: float) -> np.ndarray:
+    return np.nan_to_num(step / max(1.0, np.abs(step).max(initial=0) / longest))
+
+
+def follow_anchors(current: Approximation, steps: int = 4) -> Approximation:
+    """Steps of Fisher scoring that take the anchors at their word, and evaluate nothing."""
     group = current.group
     for _ in range(steps):
-        score, covariance = _score(current, group)
-        step = covariance @ score
-        # A whole step overshoots for spreads that are poorly measured.
-        step[len(current.hierarchy.mean_location) :] /= 2
-        group = group + step / max(1.0, np.abs(step).max(initial=0) / 0.3)
+        score, covariance = _slope(current, group)
+        group = group + _shortened(covariance @ score, 0.3)
     return replace(current, group=group, covariance=covariance)
 
 
-def group_map(current: Approximation) -> dict[str, np.ndarray]:
-    """What the sampler needs to whiten the group's values.
+def newton_step(current: Approximation, z: np.ndarray, walked: bool) -> Approximation:
+    """A step on the true posterior, with its curvature measured one SD away in each direction.
 
-    `group_root` removes their correlations and `group_skew` the skew of the log spreads.
-    `group_funnel[mean, spread]` is the share of a mean's variance that comes from that spread.
+    Quadratic anchors cannot see a plateau that ends in a cliff. In a large group that error can
+    put a spread many SDs from its place, and hides its trade-off with the mean.
     """
-    hierarchy, variances = current.hierarchy, np.diag(current.covariance)
-    count, skew = len(hierarchy.mean_location), np.zeros(len(variances))
+    group, root = current.group, np.linalg.cholesky(current.covariance)
+    score = _scorer(current, z, walked)(group)
+    rough_score = _scorer(current, z[:, -16 if walked else -8 :], walked)
+    level = rough_score(group)
+    falls = [level - rough_score(group + x) for x in root.T]
+    measured = np.nan_to_num(np.reshape(falls, root.shape) @ root)
+    curvatures, axes = np.linalg.eigh((measured + measured.T) / 2)
+    # The measure is noisy, so it only goes part of the way from the last one.
+    axes = root @ axes / ((1 + 2 * curvatures.clip(0, 15)) / 3) ** 0.5
+    covariance = axes @ axes.T
+    step = _shortened(covariance @ score, _LONGEST_STEP)
+    return replace(current, group=group + step, covariance=covariance)
+
+
+def group_map(current: Approximation) -> dict[str, np.ndarray]:
+    """What the sampler needs to whiten the group's values: the log spreads, then the means.
+
+    `group_root` removes the correlations within each, and `group_skew` the skew of the log
+    spreads. `group_drift[mean, spread]` moves a mean in proportion to a spread, and
+    `group_funnel[mean, spread]` is the share of that mean's variance which comes from it.
+    """
+    hierarchy, covariance, group = current.hierarchy, current.covariance, current.group
+    count, skew = len(hierarchy.mean_location), np.zeros(len(group))
+    score = _scorer(current, paired_normals(current, np.random.default_rng(0), 12))
+    middle = score(group)
     for k in range(count, len(skew)):
-        step = 1.5 * np.sqrt(variances[k]) * np.eye(len(skew))[k]
-        left, middle, right = (_score(current, current.group + x)[0][k] for x in (-step, 0, step))
-        lower, upper = np.sqrt(np.maximum([left - middle, middle - right], 1e-6))
+        step = 1.5 * covariance[k] / np.sqrt(covariance[k, k])
+        left, right = (score(group + x) for x in (-step, step))
+        falls = np.nan_to_num([(left - middle) @ step, (middle - right) @ step])
+        lower, upper = np.sqrt(falls.clip(0.1))
         skew[k] = np.clip((lower - upper) / (lower + upper), -0.5, 0.5)
 
+    of_spreads, between = covariance[count:, count:], covariance[count:, :count]
+    drift = np.linalg.solve(of_spreads, between).T
+    of_means = covariance[:count, :count] - drift @ between
     weight = (hierarchy.loading[:, hierarchy.individual] ** 2).sum(axis=0).T
-    sampling_variance = current.split(current.group)[1] ** 2 / np.where(weight > 0, weight, np.inf)
+    sampling_variance = current.split(group)[1] ** 2 / np.where(weight > 0, weight, np.inf)
     return {
-        "group_centre": current.group,
-        "group_root": np.linalg.cholesky(current.covariance),
+        "group_centre": group,
+        "group_root": np.linalg.cholesky(block_diag(of_means, of_spreads)),
         "group_skew": skew,
-        "group_funnel": (sampling_variance / variances[:count, None]).clip(0, 0.9),
+        "group_drift": drift,
+        "group_funnel": (sampling_variance / np.diag(of_means)[:, None]).clip(0, 0.9),
     }

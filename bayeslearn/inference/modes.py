@@ -7,10 +7,11 @@ import numpy as np
 from bayeslearn.inference.anchor import flat_anchor
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import climb
-from bayeslearn.inference.group import update_group
+from bayeslearn.inference.group import follow_anchors
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.person_modes import add_modes, drop_faint_modes, likely_starts
-from bayeslearn.inference.refinement import from_draws, improve
+from bayeslearn.inference.refinement import from_draws, improve_anchors, remeasured, rescued
+from bayeslearn.inference.settling import settled
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def approximate(
     likelihood = hierarchy.likelihood
     starts: list[dict[str, float]] = [{}]
     starts += [{x: v} for x, p in likelihood.parameters.items() for v in p.rival_starts]
-    few, many = 6 * likelihood.size + 12, 16 * likelihood.size + 48
+    few = 6 * likelihood.size + 12
     found = [_rounds(_first_guess(hierarchy, start), rng, few, 4) for start in starts]
     best = max(found, key=lambda x: x.log_evidence)
     # Starts that still disagree may only be slow on a ridge, so they get longer to meet.
@@ -48,7 +49,8 @@ def approximate(
             rivals.append(other)
     final = _rounds(best, rng, few, 2)
     final = add_modes(final, [*(x.regions.centres for x in found), *likely_starts(final, rng)])
-    final = _rounds(drop_faint_modes(_rounds(final, rng, few, 3)), rng, many, 2)
+    final = drop_faint_modes(_with_new_rows_fitted(final, rng, few))
+    final = settled(final, rng)
     return final, [Rival(_apart(x, best), x.log_evidence - best.log_evidence) for x in rivals]
 
 
@@ -56,7 +58,15 @@ def _rounds(
     current: Approximation, rng: np.random.Generator, points: int, rounds: int
 ) -> Approximation:
     for _ in range(rounds):
-        current = improve(current, rng, points)
+        current = follow_anchors(improve_anchors(current, rng, points))
+    return rescued(current)
+
+
+def _with_new_rows_fitted(
+    current: Approximation, rng: np.random.Generator, points: int
+) -> Approximation:
+    for _ in range(3):
+        current = improve_anchors(current, rng, points)
     return current
 
 
@@ -75,7 +85,7 @@ def _first_guess(hierarchy: Hierarchy, medians: dict[str, float]) -> Approximati
     guess = Approximation(
         hierarchy, anchor, group, np.eye(len(group)), masses, np.zeros(len(peaks))
     )
-    return update_group(guess, steps=6)
+    return follow_anchors(guess, steps=6)
 
 
 def _apart(one: Approximation, other: Approximation) -> dict[str, float]:
@@ -106,7 +116,7 @@ def reanchor(
     moved = from_draws(current, *flat)
     grown = add_modes(moved, list(np.median(people, axis=1)))
     if grown is moved:
-        return moved
+        return remeasured(moved, rng)
     # New rows need rounds of their own, after which the draws have the last word on the old.
-    grown = drop_faint_modes(_rounds(grown, rng, 10 * people.shape[3] + 20, 3))
-    return from_draws(grown, *flat)
+    grown = drop_faint_modes(_with_new_rows_fitted(grown, rng, 10 * people.shape[3] + 20))
+    return remeasured(from_draws(grown, *flat), rng)

@@ -10,7 +10,6 @@ import xarray as xr
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bayeslearn.inference.approximation import MIRROR_ABOVE, Approximation
 from bayeslearn.inference.chains import Chains, Draws
 from bayeslearn.inference.density import Density
 from bayeslearn.inference.diagnostics import (
@@ -27,7 +26,6 @@ from bayeslearn.inference.modes import Rival, approximate, reanchor
 from bayeslearn.inference.posterior import SAMPLE, named_draws
 from bayeslearn.inference.settings import Settings
 
-_PILOT_TUNE, _PILOT_DRAWS = 40, 70
 _CLOSE_RIVAL = -5.0  # a mode with more log mass than this, against the dominant one, matters
 
 
@@ -46,6 +44,11 @@ class _Runner:
         self.name = hierarchy.likelihood.model.name
         self.task = bar.add_task(f"{self.name}: finding the posterior's modes", total=None)
         self.attempts: list[Attempt] = []
+
+    def within(self, settings: Settings) -> bool:
+        """Whether the budget allows another attempt."""
+        spent = sum(attempt.gradients for attempt in self.attempts)
+        return len(self.attempts) < settings.attempts and spent < settings.most_gradients
 
     def draw(self, chains: Chains, count: int, action: str) -> Draws:
         began, before = time.perf_counter(), chains.gradients
@@ -75,21 +78,16 @@ def sample(
     ) as bar:
         runner = _Runner(hierarchy, cores, bar)
         approximation, rivals = approximate(hierarchy, rng)
-        if _needs_pilot(approximation):
-            with Chains(Density(approximation), rng, settings.chains, _PILOT_TUNE, 0.75) as chains:
-                pilot = runner.draw(chains, _PILOT_DRAWS, "pilot run, to anchor on")
-            approximation = reanchor(approximation, pilot.group, pilot.people, rng)
-
-        action, accept, left = "sampling", settings.target_accept, settings.attempts
+        action, accept = "sampling", settings.target_accept
         while True:
             with Chains(
                 Density(approximation), rng, settings.chains, settings.tune, accept
             ) as chains:
-                result, left = runner.judge(chains, settings.draws, action), left - 1
-                while left and (longer := _longer(result, settings)):
-                    result, left = runner.judge(chains, longer, "drew more"), left - 1
+                result = runner.judge(chains, settings.draws, action)
+                while runner.within(settings) and (longer := _longer(result, settings)):
+                    result = runner.judge(chains, longer, "drew more")
             symptoms = _symptoms(result.diagnostics)
-            if not symptoms or not left:
+            if not symptoms or not runner.within(settings):
                 break
             approximation = reanchor(approximation, result.draws.group, result.draws.people, rng)
             action = "re-anchored, for slow mixing"
@@ -101,13 +99,6 @@ def sample(
 
     diagnostics = replace(result.diagnostics, attempts=tuple(runner.attempts))
     return result._replace(diagnostics=_with_rivals(diagnostics, rivals))
-
-
-def _needs_pilot(approximation: Approximation) -> bool:
-    """Where a large group's anchors fit poorly, their errors add up in the group's own map."""
-    return bool(
-        (approximation.misfit > MIRROR_ABOVE).sum() >= max(15, len(approximation.misfit) / 3)
-    )
 
 
 def _symptoms(diagnostics: Diagnostics) -> set[Symptom]:

@@ -15,7 +15,7 @@ class Settings:
     draws: int = 300
     tune: int = 120
     chains: int = 4
-    target_accept: float = 0.85
+    target_accept: float = 0.8
     attempts: int = 10
 
     def __post_init__(self) -> None:
@@ -27,6 +27,11 @@ class Settings:
     @property
     def most_draws(self) -> int:
         return max(4000, 2 * self.draws)
+
+    @property
+    def most_gradients(self) -> int:
+        """No attempt starts once this many have been spent."""
+        return 40 * self.chains * self.most_draws
 
 
 def chosen_seed(seed: int | None) -> int:

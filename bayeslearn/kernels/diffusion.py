@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeslearn.kernels import wiener
 from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import entry_point, inlined, stage_kernel, subroutine
+from bayeslearn.kernels.jit import entry_point, inlined, stage_kernel
 from bayeslearn.kernels.vector_math import exp, fill, log, total
 from bayeslearn.kernels.wiener import BATCH, NARROWEST_RANGE, exponents, first_passage
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
@@ -41,7 +41,7 @@ def _contaminant(status: float, time: float) -> float:
     return survival if status == SLOW else time * survival
 
 
-@subroutine
+@inlined
 def _score_without_range(trials: Sequence, buffers: Buffers) -> None:
     """Score every uncensored trial in closed form."""
     values, partials = buffers.parameters, buffers.d_parameters
@@ -90,7 +90,7 @@ def _load(batch: np.ndarray, entry: int, time: float, drift: float, values: tupl
     batch[wiener.SHIFT + entry] = 0.0
 
 
-@subroutine
+@inlined
 def _peak_exponent(batch: np.ndarray, entry: int, status: int) -> float:
     """Roughly the largest exponent of the density over the times that a trial covers."""
     v, a = batch[wiener.DRIFT + entry], batch[wiener.BOUNDARY + entry]
@@ -105,7 +105,7 @@ def _peak_exponent(batch: np.ndarray, entry: int, status: int) -> float:
     return exponents(t, v if status == SCORED else abs(v), a, batch[wiener.DRIFT_SD + entry])[1]
 
 
-@subroutine
+@inlined
 def _score_batch(trials: Sequence, buffers: Buffers, status: int, count: int) -> None:
     values, partials = buffers.parameters, buffers.d_parameters
     batch, members = buffers.memory[: wiener.BATCH_SIZE], buffers.memory[wiener.BATCH_SIZE :]
@@ -145,7 +145,7 @@ def _score_batch(trials: Sequence, buffers: Buffers, status: int, count: int) ->
         buffers.result[np.uintp(members[entry]), 0] = batch[wiener.SHIFT + entry]
 
 
-@subroutine
+@inlined
 def _score_by_quadrature(trials: Sequence, buffers: Buffers, status: int) -> None:
     """Score the trials that have this status, a batch at a time."""
     members, count = buffers.memory[wiener.BATCH_SIZE :], 0

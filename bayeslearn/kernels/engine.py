@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslearn.kernels.interface import Buffers, call_stage, sequence
-from bayeslearn.kernels.jit import entry_point, inlined, subroutine, view
+from bayeslearn.kernels.jit import entry_point, inlined, view
 from bayeslearn.kernels.vector_math import add_scaled, dot, exp, fill, logistic, total
 
 IDENTITY, LOG, LOGIT = range(3)
@@ -52,7 +52,7 @@ def _link_slope(link: float, ceiling: float, value: float) -> float:
     return value if link == LOG else value * (1 - value / ceiling)
 
 
-@subroutine
+@inlined
 def _fill_values(
     program: Program, coefficients: np.ndarray, start: int, values: np.ndarray
 ) -> None:
@@ -72,7 +72,7 @@ def _fill_values(
                 row[i] = _inverse_link(link, ceiling, row[i])
 
 
-@subroutine
+@inlined
 def _pull_back_values(
     program: Program, start: int, values: np.ndarray, d_values: np.ndarray, gradient: np.ndarray
 ) -> None:
@@ -90,7 +90,7 @@ def _pull_back_values(
                 gradient[d] = dot(d_row, program.design[design_row + d - first - 1][start:])
 
 
-@subroutine
+@inlined
 def _apply_limit(limit: np.ndarray, values: np.ndarray) -> tuple:
     """Enforce `Program.limit`. Returns the bound and the trial that set it, -1 if not reached."""
     if limit.size == 0:
@@ -108,7 +108,7 @@ def _apply_limit(limit: np.ndarray, values: np.ndarray) -> tuple:
     return bound, tightest if reached else -1
 
 
-@subroutine
+@inlined
 def _pull_back_limit(
     limit: np.ndarray, bound: float, tightest: int, values: np.ndarray, d_values: np.ndarray
 ) -> None:
@@ -153,7 +153,7 @@ def _buffers(
     )
 
 
-@subroutine
+@inlined
 def _evaluate_person(
     program: Program,
     person: int,

@@ -42,9 +42,10 @@ def _compiler(**options: Any) -> Callable[[Callable], Any]:
 # Without Numba's runtime a function cannot allocate, and pays nothing for the views it takes.
 _INNER = {"_nrt": False, "no_cpython_wrapper": True}
 
-entry_point = _compiler(fastmath=_FUSE, cache=True, nogil=True)
+# Every call between kernels is inlined. A call by name can reach a copy that rounds differently,
+# according to what was compiled and what was cached, and one seed would then give two results.
+entry_point = _compiler(fastmath=_FUSE, forceinline=True, cache=True, nogil=True)
 stage_kernel = _compiler(fastmath=_FUSE, cache=True, nogil=True, _nrt=False)
-subroutine = _compiler(fastmath=_FUSE, **_INNER)
 inlined = _compiler(fastmath=_FUSE, forceinline=True, **_INNER)
 reorderable = _compiler(fastmath={"contract", "reassoc", "nsz"}, forceinline=True, **_INNER)
 # A function without the runtime cannot return a view, so these are pasted into their callers.

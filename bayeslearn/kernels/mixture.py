@@ -11,10 +11,10 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import entry_point, subroutine
+from bayeslearn.kernels.jit import entry_point, inlined
 
 
-@subroutine
+@inlined
 def _log_bump(
     point: np.ndarray, centre: np.ndarray, precision: np.ndarray, slope: np.ndarray
 ) -> float:

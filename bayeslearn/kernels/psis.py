@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import entry_point, inlined, subroutine
+from bayeslearn.kernels.jit import entry_point, inlined
 from bayeslearn.kernels.vector_math import exp, fill, largest, log, plus, total
 
 # An observation's running sums, over draws l. LIKELIHOOD is Σ exp(l − HIGHEST), WEIGHT is
@@ -23,7 +23,7 @@ _SHORTEST_TAIL = 5
 _ROUNDING_ERROR = 1e-11  # log-likelihoods that differ by less are the same
 
 
-@subroutine
+@inlined
 def _add(draws: np.ndarray, sums: np.ndarray) -> None:
     before, count = sums[COUNT], draws.size
     if before == 0:
@@ -60,7 +60,7 @@ def _shape_given(rate: float, excess: np.ndarray) -> float:
     return result / excess.size
 
 
-@subroutine
+@inlined
 def _shapes_given(
     rates: np.ndarray, excess: np.ndarray, shapes: np.ndarray, products: np.ndarray
 ) -> None:
@@ -82,7 +82,7 @@ def _shapes_given(
             shapes[j] = _shape_given(rates[j], excess)
 
 
-@subroutine
+@inlined
 def _fit_pareto(excess: np.ndarray, grid: np.ndarray) -> tuple:
     """Shape and scale for rising `excess`; NaN if it has too many ties. `grid` is scratch."""
     count, rates, shapes, scores = excess.size, grid[0], grid[1], grid[2]

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslearn.kernels.category_learners import add_to_shown, summed
 from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import inlined, stage_kernel, subroutine, view
+from bayeslearn.kernels.jit import inlined, stage_kernel, view
 from bayeslearn.kernels.vector_math import add_scaled, dot, exp, fill, plus, total
 
 # Memory of the distributed learner, in rows of one value per node. After the rows
@@ -52,7 +52,7 @@ def simple_delta_pullback(trials: Sequence, buffers: Buffers) -> None:
             d_context = 0.0
 
 
-@subroutine
+@inlined
 def _tabulate(memory: np.ndarray, nodes: int, width: float, offset: float) -> None:
     """A Gaussian at every whole distance from the node nearest an outcome, which gets 1."""
     table, squares = memory[_TABLE * nodes :], memory[_SQUARES * nodes :]
@@ -154,7 +154,7 @@ def distributed(trials: Sequence, buffers: Buffers) -> None:
         _share_change(memory, trials.cues, i, nodes)
 
 
-@subroutine
+@inlined
 def _pull_back_nodes(rows: tuple, numbers: tuple) -> tuple:
     """One trial of the pullback. Inside the backward loop itself it would not be vectorised."""
     d_shown, d_context, strength, d_strength, gaussian, squares = rows

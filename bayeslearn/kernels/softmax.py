@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import inlined, stage_kernel, subroutine
+from bayeslearn.kernels.jit import inlined, stage_kernel
 from bayeslearn.kernels.vector_math import dot, exp, largest, log, logistic, plus, total
 from bayeslearn.status import UNSCORED
 
 
-@subroutine
+@inlined
 def _exponentiate(strength: np.ndarray, gain: float, shift: float, odds: np.ndarray) -> float:
     for j in range(strength.size):
         odds[j] = exp(gain * (strength[j] - shift))

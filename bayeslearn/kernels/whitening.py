@@ -16,7 +16,7 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import entry_point, inlined, subroutine
+from bayeslearn.kernels.jit import entry_point, inlined
 from bayeslearn.kernels.vector_math import exp, fill, log, logistic
 
 # An anchor's matrices: H, then N = BEND · features(u) + BEND_LINEAR · u + BEND_OFFSET.
@@ -28,7 +28,7 @@ RATE, DISCOUNT, GAIN = range(3)
 PRESENTATIONS, ELAPSED, LOG_ASYMPTOTE = range(3)
 
 MEAN_HYPERBOLA = 1.3545  # of sqrt(1 + z²) for a standard normal z
-_FACTOR, _JACOBIAN = range(2)  # the tape's matrices
+FACTOR, _JACOBIAN = range(2)  # the tape's matrices
 _H, _FORCE, _RESIDUAL, _COEFFICIENT, _FEATURE = range(5)  # the tape's vectors
 
 
@@ -43,7 +43,7 @@ def _log_weight(u: np.ndarray, ridge: np.ndarray, constants: np.ndarray) -> tupl
     return constants[LOG_ASYMPTOTE] + log(learned), slope * (1 - rate), -slope * delay / (1 + delay)
 
 
-@subroutine
+@inlined
 def _feature(
     k: int,
     u: np.ndarray,
@@ -67,10 +67,11 @@ def _feature(
         features[k], jacobian[k, k] = log(reached), product * (1 / reached - reached)
         for j in range(weight + 1):
             jacobian[k, j] = jacobian[k, k] * jacobian[weight, j]
-    else:
-        distance = u[k] - vectors[KNEE, k]
-        features[k] = math.sqrt(vectors[KNEE_WIDTH, k] ** 2 + distance * distance)
-        jacobian[k, k] = distance / features[k]
+    else:  # a softplus, which levels off as a parameter does when it nears a bound
+        distance = (u[k] - vectors[KNEE, k]) / vectors[KNEE_WIDTH, k]
+        tail = exp(-abs(distance))
+        features[k] = max(distance, 0.0) + log(1 + tail)
+        jacobian[k, k] = (1.0 if distance > 0 else tail) / ((1 + tail) * vectors[KNEE_WIDTH, k])
 
 
 @entry_point
@@ -89,7 +90,7 @@ def features(
     return values, jacobians
 
 
-@subroutine
+@inlined
 def _factorise(
     centre: np.ndarray,
     spread: np.ndarray,
@@ -119,7 +120,7 @@ def _factorise(
                 factor[i, j] -= factor[k, i] * factor[k, j]
 
 
-@subroutine
+@inlined
 def _factorise_pullback(
     factor: np.ndarray, h: np.ndarray, d_factor: np.ndarray, d_h: np.ndarray
 ) -> None:
@@ -147,7 +148,7 @@ def skewed(z: float, skew: float) -> tuple:
     return z + skew * (hyperbola - MEAN_HYPERBOLA), 1 + skew * z / hyperbola, hyperbola
 
 
-@subroutine
+@inlined
 def _whiten_person(
     centre: np.ndarray,
     spread: np.ndarray,
@@ -159,7 +160,7 @@ def _whiten_person(
     tape_matrices: np.ndarray,
     tape: np.ndarray,
 ) -> float:
-    factor, u, residual = tape_matrices[_FACTOR], tape[_COEFFICIENT], tape[_RESIDUAL]
+    factor, u, residual = tape_matrices[FACTOR], tape[_COEFFICIENT], tape[_RESIDUAL]
     _factorise(centre, spread, matrices[CURVATURE], vectors[PULL], factor, tape[_H])
     determinant = 1.0
     for k in range(spread.size):
@@ -228,7 +229,7 @@ def whiten_pullback(
     d_centres, d_spread, d_z = np.empty((people, size)), np.zeros(size), np.empty((people, size))
     d_factor, d_h = np.empty((size, size)), np.empty(size)
     d_residual, d_u, d_feature = np.empty(size), np.empty(size), np.empty(size)
-    factors, jacobians = tape_matrices[:, _FACTOR], tape_matrices[:, _JACOBIAN]
+    factors, jacobians = tape_matrices[:, FACTOR], tape_matrices[:, _JACOBIAN]
     for p in range(people):
         for k in range(size):
             d_residual[k], d_u[k], d_feature[k] = d_residuals[p, k], 0.0, 0.0
@@ -257,7 +258,7 @@ def whiten_pullback(
                 d_feature[j] += d_force * matrices[p, BEND, k, j]
                 d_u[j] += d_force * matrices[p, BEND_LINEAR, k, j]
 
-        _factorise_pullback(tape_matrices[p, _FACTOR], tapes[p, _H], d_factor, d_h)
+        _factorise_pullback(tape_matrices[p, FACTOR], tapes[p, _H], d_factor, d_h)
         for k in range(size):
             net = vectors[p, PULL, k]
             for j in range(size):

@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import inlined, subroutine
+from bayeslearn.kernels.jit import inlined
 from bayeslearn.kernels.vector_math import exp, fill, largest
 
 
@@ -83,7 +83,7 @@ def _eighth_root(t: float) -> float:
     return math.sqrt(math.sqrt(math.sqrt(t)))
 
 
-@subroutine
+@inlined
 def _place_panel(batch: np.ndarray, count: int, first: float, last: float) -> None:
     """Trim each panel to where the integrand is above about e^-18 of its peak."""
     for i in range(count):
@@ -103,7 +103,7 @@ def _place_panel(batch: np.ndarray, count: int, first: float, last: float) -> No
         batch[_MOVES_HIGH + i] = root_high / (8 * latest) if latest == high else 0.0
 
 
-@subroutine
+@inlined
 def _add_panel(
     batch: np.ndarray,
     count: int,
@@ -173,13 +173,13 @@ def _add_panel(
         )
 
 
-@subroutine
+@inlined
 def clear_outputs(batch: np.ndarray, count: int) -> None:
     for row in (VALUE, D_DRIFT, D_BOUNDARY, D_DRIFT_SD, D_CENTRE, D_WIDTH):
         fill(batch[row : row + count], 0.0)
 
 
-@subroutine
+@inlined
 def density(batch: np.ndarray, count: int) -> None:
     """Set the outputs to the density of the response, averaged over the non-decision range."""
     clear_outputs(batch, count)
@@ -194,7 +194,7 @@ def density(batch: np.ndarray, count: int) -> None:
         batch[D_WIDTH + i] = (batch[D_WIDTH + i] - batch[VALUE + i]) * per_width
 
 
-@subroutine
+@inlined
 def add_tail(batch: np.ndarray, count: int, later: bool) -> None:
     """Add the probability of this response later, or earlier, than the batch's times."""
     widest = largest(batch[WIDTH : WIDTH + count])
@@ -205,7 +205,7 @@ def add_tail(batch: np.ndarray, count: int, later: bool) -> None:
     _add_panel(batch, count, first, last, 1.0, 0.0)
 
 
-@subroutine
+@inlined
 def switch_response(batch: np.ndarray, count: int) -> None:
     for i in range(count):
         batch[DRIFT + i] = -batch[DRIFT + i]

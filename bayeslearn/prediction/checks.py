@@ -8,10 +8,9 @@ import pandas as pd
 import xarray as xr
 
 from bayeslearn.catalogue.model import Model
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import check_count
 from bayeslearn.prediction import layout, result, statistics
 from bayeslearn.prediction.behaviour import (
     is_drawn_in_turn,

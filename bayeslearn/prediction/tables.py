@@ -9,8 +9,8 @@ import pandas as pd
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.data.trials import Trials, read_trials
+from bayeslearn.errors import check_count
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import check_count
 from bayeslearn.prediction import layout
 from bayeslearn.prediction.behaviour import observed
 from bayeslearn.prediction.grouped import Cells

@@ -4,10 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import Scale
-from bayeslearn.errors import InputError
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import check_count
 from bayeslearn.kernels.interface import Sequence
 from bayeslearn.prediction.grouped import central_interval
 from bayeslearn.prediction.parameters import posterior_draws

@@ -15,10 +15,9 @@ from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.limits import within_row_limit
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.data.trials import as_coded, read_trials
-from bayeslearn.errors import InputError, unknown
+from bayeslearn.errors import InputError, check_count, unknown
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.settings import check_count
 from bayeslearn.inference.simulation import coded_schedule
 
 

@@ -15,11 +15,11 @@ import pandas as pd
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.errors import unknown
+from bayeslearn.errors import check_count, unknown
 from bayeslearn.execution import check_workers, run_jobs
 from bayeslearn.inference.fitting import fit
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import Settings, check_count, chosen_seed
+from bayeslearn.inference.settings import Settings, chosen_seed
 from bayeslearn.recovery.folder import Folder
 
 STATUSES = ("converged", "unconverged", "failed")

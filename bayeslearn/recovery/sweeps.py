@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
-from bayeslearn.errors import InputError
-from bayeslearn.inference.settings import check_count
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.recovery.accuracy import KEYS
 from bayeslearn.recovery.parameters import LEVEL_NAMES, METHOD_NAMES, Recovery, recover
 

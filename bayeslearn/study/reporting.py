@@ -6,9 +6,9 @@ from pathlib import Path
 
 from bayeslearn.atomic import write_file
 from bayeslearn.comparison.matching import match
+from bayeslearn.comparison.names import distinct
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.errors import InputError
-from bayeslearn.figures.marks import numbered
 from bayeslearn.inference.result import Fit, load
 from bayeslearn.report import study as layout
 from bayeslearn.report import verdict
@@ -140,7 +140,7 @@ def _named_apart(fits: list[Fit]) -> list[Fit]:
         unnamed = {key: x for key, x in fit.analyses.items() if "model" not in x.attrs}
         return replace(fit, model=replace(fit.model, name=name), analyses=unnamed)
 
-    names = numbered([fit.model.name for fit in fits])
+    names = distinct([fit.model.name for fit in fits])
     return [
         x if x.model.name == name else renamed(x, name) for x, name in zip(fits, names, strict=True)
     ]

@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from bayeslearn.inference.settings import check_count
+from bayeslearn.errors import check_count
 
 
 @dataclass(frozen=True)

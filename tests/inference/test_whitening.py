@@ -11,6 +11,7 @@ import pytest
 from scipy import special, stats
 
 import bayeslearn as bl
+from bayeslearn.inference.anchor import Placement
 from bayeslearn.inference.chains import dispersed_start
 from bayeslearn.inference.density import Density
 from bayeslearn.inference.hierarchy import Hierarchy
@@ -71,6 +72,41 @@ def test_log_jacobian_is_that_of_the_map(small_trials):
     columns = [(whiten(z + e)[0] - whiten(z - e)[0]) / 2e-6 for e in 1e-6 * np.eye(len(spreads))]
     numeric = np.linalg.slogdet(np.stack(columns, axis=2)).logabsdet
     np.testing.assert_allclose(whiten(z)[1], numeric, atol=1e-6)
+
+
+def test_locating_points_undoes_placing_them(small_trials):
+    found = approximation_of("delta-diffusion-discount", small_trials)
+    assert np.abs(found.anchor.vectors[:, whitening.SKEW]).max() > 0.1
+    placement = Placement(found.anchor, *found.prior, 5)
+    z = 2 * np.random.default_rng(3).standard_normal((len(found.misfit), 5, 9))
+    np.testing.assert_allclose(placement.locate(placement.place(z)[0]), z, atol=1e-8)
+
+
+def test_the_group_is_found_when_most_people_are_at_a_bound():
+    """Each likelihood is a cliff beside a plateau, which no quadratic describes."""
+    values = {"cue_rate": 0.3, "context_rate": 0.05, "prediction_sd": 15}
+    model = bl.model("simple-delta", fixed=values)
+    parts = [
+        bl.simulate(model, "chow-4", {"consistency": k}, seed=n, participants=n, trials=14)
+        for k, n in ((4.99, 110), (2.0, 10))
+    ]
+    frame = pd.concat(x.assign(participant=f"{len(x)}-" + x.participant.astype(str)) for x in parts)
+    likelihood, grid = bind(model, frame), np.linspace(-15, 30, 600)
+    people = np.repeat(likelihood.people, len(grid))
+    logs = likelihood.totals(np.tile(grid, 120)[:, None], people).reshape(120, -1)
+    means, spreads = (
+        x.ravel() for x in np.meshgrid(np.arange(1, 10, 0.1), np.geomspace(0.1, 6, 90))
+    )
+    populations = stats.norm.pdf(grid[:, None], means, spreads)
+    log_mass = np.log(special.softmax(logs, axis=1) @ populations).sum(axis=0)
+    log_mass += stats.norm.logpdf(means, special.logit(0.8), 1.5)
+    log_mass += stats.gamma.logpdf(spreads, 2, scale=0.4) + np.log(spreads)
+    nodes, mass = np.array([means, np.log(spreads)]), special.softmax(log_mass)
+    expected, sd = nodes @ mass, np.sqrt(np.diag(np.cov(nodes, aweights=mass)))
+
+    found = approximation_of(model, frame)
+    assert (np.abs(found.group - expected) < 1.5 * sd).all()
+    np.testing.assert_allclose(np.sqrt(np.diag(found.covariance)), sd, rtol=0.5)
 
 
 def test_a_persons_weights_sum_to_one_everywhere():
