@@ -16,6 +16,7 @@ from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 # Memory holds a batch, then the trial that each of its entries came from, then three
 # values for every trial.
 _TRIAL_ROWS = wiener.BATCH_SIZE + BATCH
+_GENTLE = -1  # beside the statuses: a scored trial that few nodes integrate
 _LANES = 4  # batches are padded to whole vectors
 
 
@@ -106,7 +107,7 @@ def _peak_exponent(batch: np.ndarray, entry: int, status: int) -> float:
 
 
 @inlined
-def _score_batch(trials: Sequence, buffers: Buffers, status: int, count: int) -> None:
+def _score_batch(trials: Sequence, buffers: Buffers, status: int, gentle: bool, count: int) -> None:
     values, partials = buffers.parameters, buffers.d_parameters
     batch, members = buffers.memory[: wiener.BATCH_SIZE], buffers.memory[wiener.BATCH_SIZE :]
     padded = -(-count // _LANES) * _LANES
@@ -119,7 +120,7 @@ def _score_batch(trials: Sequence, buffers: Buffers, status: int, count: int) ->
             batch[wiener.SHIFT + entry] = _shift(_peak_exponent(batch, entry, status), 0.0)
 
     if status == SCORED:
-        wiener.density(batch, padded)
+        wiener.density(batch, padded, gentle)
     else:
         wiener.clear_outputs(batch, padded)
         for _ in range(2):
@@ -146,40 +147,45 @@ def _score_batch(trials: Sequence, buffers: Buffers, status: int, count: int) ->
 
 
 @inlined
-def _score_by_quadrature(trials: Sequence, buffers: Buffers, status: int) -> None:
-    """Score the trials that have this status, a batch at a time."""
-    members, count = buffers.memory[wiener.BATCH_SIZE :], 0
-    for i in range(trials.time.size):
-        if trials.status[i] == status:
-            members[count] = i
-            count += 1
-            if count == BATCH:
-                _score_batch(trials, buffers, status, count)
-                count = 0
-    if count:
-        _score_batch(trials, buffers, status, count)
+def _score_by_quadrature(trials: Sequence, buffers: Buffers, kinds: np.ndarray, kind: int) -> None:
+    """Score the trials of this kind, a batch at a time."""
+    members, i = buffers.memory[wiener.BATCH_SIZE :], 0
+    while i < kinds.size:
+        count = 0
+        while i < kinds.size and count < BATCH:
+            members[count] = i  # kept only if it is of this kind: a branch here is unpredictable
+            count += kinds[i] == kind
+            i += 1
+        if count:
+            _score_batch(
+                trials, buffers, SCORED if kind == _GENTLE else kind, kind == _GENTLE, count
+            )
 
 
 @stage_kernel
 def score(trials: Sequence, buffers: Buffers) -> None:
-    count = trials.time.size
+    count, values, kinds = trials.time.size, buffers.parameters, trials.status
     slow = fast = 0
     for i in range(count):
         slow += trials.status[i] == SLOW
         fast += trials.status[i] == FAST
-    if total(buffers.parameters[3]) <= count * NARROWEST_RANGE:
-        _score_without_range(trials, buffers)
-    else:
+    ranged = total(values[3]) > count * NARROWEST_RANGE
+    if ranged:
+        kinds, drift = buffers.memory[_TRIAL_ROWS:][:count], buffers.source.reshape(count)
+        for i in range(count):
+            centre, status = trials.time[i] - values[1, i], trials.status[i]
+            gentle = wiener.is_gentle(centre, values[3, i], drift[i], values[0, i])
+            kinds[i] = _GENTLE if gentle & (status == SCORED) else status
         for i in range(count):
             if trials.status[i] == UNSCORED:
                 buffers.result[i, 0] = buffers.d_source[i, 0] = 0.0
                 for parameter in range(5):
                     buffers.d_parameters[parameter, i] = 0.0
-        _score_by_quadrature(trials, buffers, np.int64(SCORED))
-    if slow:
-        _score_by_quadrature(trials, buffers, np.int64(SLOW))
-    if fast:
-        _score_by_quadrature(trials, buffers, np.int64(FAST))
+    else:
+        _score_without_range(trials, buffers)
+    for kind, present in ((_GENTLE, ranged), (SCORED, ranged), (SLOW, slow > 0), (FAST, fast > 0)):
+        if present:
+            _score_by_quadrature(trials, buffers, kinds, kind)
 
 
 @entry_point

@@ -6,15 +6,17 @@ import numpy as np
 
 from bayeslearn.kernels.interface import Buffers, Sequence
 from bayeslearn.kernels.jit import inlined, stage_kernel
-from bayeslearn.kernels.vector_math import dot, exp, largest, log, logistic, plus, total
+from bayeslearn.kernels.vector_math import dot, exp, largest, log, logistic, plus
 from bayeslearn.status import UNSCORED
 
 
 @inlined
 def _exponentiate(strength: np.ndarray, gain: float, shift: float, odds: np.ndarray) -> float:
+    mass = 0.0
     for j in range(strength.size):
         odds[j] = exp(gain * (strength[j] - shift))
-    return total(odds)
+        mass = plus(mass, odds[j])
+    return mass
 
 
 @inlined

@@ -23,6 +23,7 @@ def _gauss_legendre(count: int) -> np.ndarray:
     return np.array([(nodes + 1) / 2, weights / 2])
 
 
+GENTLE_RULE = _gauss_legendre(5)
 SHORT_RULE = _gauss_legendre(10)
 LONG_RULE = _gauss_legendre(24)
 NARROWEST_RANGE = 1e-6  # seconds; a narrower s_t changes the density by less than rounding does
@@ -79,6 +80,14 @@ def first_passage(t: float, v: float, a: float, eta: float, q: float) -> tuple:
 
 
 @inlined
+def is_gentle(centre: float, width: float, v: float, a: float) -> bool:
+    """Whether the density changes so little across a range that five nodes reach 1e-6."""
+    earliest, per_centre = centre - width / 2, 1 / centre
+    steepness = (a * a / (8 * earliest) + 2.5) * per_centre + math.pi**2 / (2 * a * a) + v * v / 2
+    return (earliest > 0) & (steepness * width < 5)
+
+
+@inlined
 def _eighth_root(t: float) -> float:
     return math.sqrt(math.sqrt(math.sqrt(t)))
 
@@ -111,6 +120,7 @@ def _add_panel(
     last: float,
     level: float,
     slope: float,
+    gentle: bool,
 ) -> None:
     """Add ∫ f(t) (level + slope (t - centre) / width) dt, and its derivatives, to the outputs.
 
@@ -118,7 +128,7 @@ def _add_panel(
     r = t^(1/8), which resolves the leading edge as log time does but needs no exponential.
     """
     _place_panel(batch, count, first, last)
-    rule = SHORT_RULE
+    rule = GENTLE_RULE if gentle else SHORT_RULE
     for i in range(count if math.isinf(last - first) else 0):
         # An open-ended panel needs more nodes, unless it lies late in a gently falling tail.
         v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
@@ -180,10 +190,10 @@ def clear_outputs(batch: np.ndarray, count: int) -> None:
 
 
 @inlined
-def density(batch: np.ndarray, count: int) -> None:
+def density(batch: np.ndarray, count: int, gentle: bool) -> None:
     """Set the outputs to the density of the response, averaged over the non-decision range."""
     clear_outputs(batch, count)
-    _add_panel(batch, count, -0.5, 0.5, 1.0, 0.0)
+    _add_panel(batch, count, -0.5, 0.5, 1.0, 0.0, gentle)
     for i in range(count):
         per_width = 1 / batch[WIDTH + i]
         batch[VALUE + i] *= per_width
@@ -199,10 +209,10 @@ def add_tail(batch: np.ndarray, count: int, later: bool) -> None:
     """Add the probability of this response later, or earlier, than the batch's times."""
     widest = largest(batch[WIDTH : WIDTH + count])
     if widest > NARROWEST_RANGE:
-        _add_panel(batch, count, -0.5, 0.5, 0.5, 1.0 if later else -1.0)
+        _add_panel(batch, count, -0.5, 0.5, 0.5, 1.0 if later else -1.0, np.bool_(False))
     edge = 0.5 if widest > NARROWEST_RANGE else 0.0
     first, last = (edge, np.inf) if later else (-np.inf, -edge)
-    _add_panel(batch, count, first, last, 1.0, 0.0)
+    _add_panel(batch, count, first, last, 1.0, 0.0, np.bool_(False))
 
 
 @inlined
