@@ -102,10 +102,16 @@ class Placement:
         for k in range(z.shape[1]):
             residuals, _, tape, _ = self._whiten(z)
             pivot = tape[:, FACTOR, k, k]
-            skew = self._anchor.vectors[:, SKEW, k] * (1 - pivot**-2)
-            shifted = skew + (wanted[:, k] - residuals[:, k]) * pivot  # z + skew √(1 + z²)
-            z[:, k] = (shifted - skew * np.sqrt(shifted**2 + 1 - skew**2)) / (1 - skew**2)
+            skew = self._anchor.vectors[:, SKEW, k] * whitening.skew_share.py_func(1 / pivot)[0]
+            at_zero = whitening.skewed.py_func(0.0, skew)[0]
+            z[:, k] = unskewed(at_zero + (wanted[:, k] - residuals[:, k]) * pivot, skew)
         return z.reshape(self._shape)
+
+
+def unskewed(value: np.ndarray, skew: np.ndarray | float) -> np.ndarray:
+    """The inverse of `whitening.skewed`."""
+    shifted = value + skew * whitening.MEAN_HYPERBOLA
+    return (shifted - skew * np.sqrt(shifted**2 + 1 - skew**2)) / (1 - skew**2)
 
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:

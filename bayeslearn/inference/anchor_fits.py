@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslearn.inference.anchor import Anchor, apply
+from bayeslearn.inference.anchor import Anchor, Placement, apply, unskewed
 from bayeslearn.kernels import whitening
 from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW
 
-_MOST_SKEW = 0.6
+_MOST_SKEW = 0.66
 
 
 class Cloud:
@@ -23,12 +23,14 @@ class Cloud:
         self,
         anchor: Anchor,
         points: np.ndarray,
+        gradients: np.ndarray,
         weights: np.ndarray,
         prior: tuple[np.ndarray, np.ndarray],
     ) -> None:
         self.anchor, self.points, (self.centres, self.spreads) = anchor, points, prior
         self.weights = (weights / weights.sum(axis=1, keepdims=True))[:, None, :]
-        self.middle = self.mean(points)
+        self.scores = gradients - (points - self.centres[:, None]) / self.spreads**2
+        self.gradients, self.middle = gradients, self.mean(points)
         self.offsets = points - self.middle[:, None]
         self.sd = sd = np.sqrt(self.mean(self.offsets**2)) + 1e-12
         # A wide posterior is level towards its nearer bound, and turns on the other side.
@@ -50,6 +52,12 @@ class Cloud:
         gram += diagonal * (1e-10 * gram + 1e-100)  # never singular, however poor the points
         return np.linalg.solve(gram, weighted @ target[:, :, None])[..., 0]
 
+    def whitened(self, anchor: Anchor) -> tuple[np.ndarray, np.ndarray]:
+        """The points' coordinates under this anchor, and the log posterior's slopes by them."""
+        placement = Placement(anchor, self.centres, self.spreads, self.points.shape[1])
+        z = placement.locate(self.points)
+        return z, placement.place(z)[2](self.gradients)
+
     def fitted(
         self, factor: np.ndarray, peak: np.ndarray, bend: np.ndarray, skew: np.ndarray
     ) -> Anchor:
@@ -58,32 +66,52 @@ class Cloud:
         matrices[:, BEND], matrices[:, BEND_LINEAR] = bend, -bend @ self.mean_jacobian
         vectors[:, BEND_OFFSET] = -apply(bend, self.mean_features)
         vectors[:, BEND_OFFSET] -= apply(matrices[:, BEND_LINEAR], self.middle)
-        likelihood_share = 1 - (self.spreads * np.diagonal(factor, axis1=1, axis2=2)) ** -2
-        vectors[:, SKEW] = (skew / likelihood_share.clip(0.2)).clip(-_MOST_SKEW, _MOST_SKEW)
+        pivots = (self.spreads * np.diagonal(factor, axis1=1, axis2=2)).clip(1)
+        share, _ = whitening.skew_share.py_func(1 / pivots)
+        vectors[:, SKEW] = (skew / share.clip(0.3)).clip(-_MOST_SKEW, _MOST_SKEW)
         anchor = replace(self.anchor, matrices=matrices, vectors=vectors)
         return anchor.with_quadratic(factor.mT @ factor, peak, self.centres, self.spreads)
 
 
 def fit_moments(cloud: Cloud) -> Anchor:
-    """Regress each coefficient on the earlier ones and their bends."""
+    """Regress each coefficient on the earlier ones and their bends.
+
+    Its score has mean zero given them, so adding some of it removes noise and nothing else.
+    """
     rows, _, size = cloud.points.shape
-    factor, bend, skew = np.zeros((rows, size, size)), np.zeros((rows, size, size)), cloud.sd * 0
+    factor, bend = np.zeros((rows, size, size)), np.zeros((rows, size, size))
     penalties = 0.03 * cloud.mean(cloud.bends**2)
+    # No coefficient's variance, given the others, is smaller than this.
+    floor = 1 / np.maximum(cloud.mean(cloud.scores**2), cloud.spreads**-2)
+    steadied = cloud.offsets + floor[:, None] * cloud.scores
+    shift = cloud.mean(steadied)
     for k in range(size):
         design = np.concatenate([cloud.offsets[:, :, :k], cloud.bends[:, :, :k]], axis=2)
-        own = cloud.offsets[:, :, k]
-        slopes = cloud.regress(design, own, np.hstack([np.zeros((rows, k)), penalties[:, :k]]))
-        left = own - apply(design, slopes) if k else own
-        variance = (cloud.mean(left**2) + 1e-6 * cloud.sd[:, k] ** 2).clip(0, cloud.spreads[k] ** 2)
-        root = variance[:, None] ** -0.5
+        target = steadied[:, :, k] - shift[:, k, None]
+        slopes = cloud.regress(design, target, np.hstack([np.zeros((rows, k)), penalties[:, :k]]))
+        explained = apply(design, slopes)
+        left = cloud.offsets[:, :, k] - shift[:, k, None] - explained
+        variance = floor[:, k] + cloud.mean(left * (target - explained)).clip(0)
+        root = variance.clip(0, cloud.spreads[k] ** 2)[:, None] ** -0.5
         factor[:, k, :k], factor[:, k, k] = -slopes[:, :k] * root, root[:, 0]
         bend[:, k, :k] = slopes[:, k:] * root**2
-        # A skew γ gives z |z| a mean of about 0.7 γ.
-        skew[:, k] = cloud.mean(left * np.abs(left)) / variance / 0.7
-    return cloud.fitted(factor, cloud.middle, bend, skew)
+    unskewed_anchor = cloud.fitted(factor, cloud.middle + shift, bend, np.zeros((rows, size)))
+    skew = _best_skew(cloud, *cloud.whitened(unskewed_anchor))
+    return cloud.fitted(factor, cloud.middle + shift, bend, skew)
 
 
-def fit_gradients(cloud: Cloud, gradients: np.ndarray, curved: bool = True) -> Anchor:
+def _best_skew(cloud: Cloud, standard: np.ndarray, scores: np.ndarray) -> np.ndarray:
+    """The skew that leaves the smallest product of variance and squared score: 1, for a normal."""
+    skews, products = np.linspace(-_MOST_SKEW, _MOST_SKEW, 13), []
+    for skew in skews:  # with a mild penalty, or noise alone would choose a large one
+        z = unskewed(standard, skew)
+        _, slope, hyperbola = whitening.skewed.py_func(z, skew)
+        stiffness = cloud.mean((scores * slope + skew / (hyperbola**3 * slope)) ** 2)
+        products.append((cloud.mean(z**2) - cloud.mean(z) ** 2) * stiffness * (1 + skew**2 / 4))
+    return skews[np.argmin(products, axis=0)]
+
+
+def fit_gradients(cloud: Cloud, curved: bool = True) -> Anchor:
     """Regress the last coefficient's posterior score on all coefficients and bends.
 
     That gives its distribution given the others. It is then integrated out, and so on to the first.
@@ -93,7 +121,7 @@ def fit_gradients(cloud: Cloud, gradients: np.ndarray, curved: bool = True) -> A
     skew, peak_offset = np.zeros((rows, size)), np.zeros((rows, size))
     bends = cloud.bends * curved
     bend_sd = np.sqrt(cloud.mean(bends**2)) + 1e-12
-    scores = gradients - (cloud.points - cloud.centres[:, None]) / spreads**2
+    scores = cloud.scores.copy()
     for k in reversed(range(size)):
         level = cloud.mean(scores[:, :, k])
         score = scores[:, :, k] - level[:, None]

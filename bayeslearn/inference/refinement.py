@@ -10,6 +10,7 @@ from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import climb, evaluate
 from bayeslearn.inference.survey import paired_normals, softened, survey
 
+_SOUND = 1.0  # above this misfit, an anchor may be wild in places that no draw shows
 _LOST = 25.0  # log units by which the middle of an anchor may fall short of its row's mass
 
 
@@ -31,8 +32,8 @@ def improve_anchors(current: Approximation, rng: np.random.Generator, count: int
     # Importance weights, tempered so that neither one lucky point nor a cliff decides the fit.
     shortfall = seen.shortfall
     weights = np.exp((-shortfall).clip(0, 1.5)) / (1 + shortfall.clip(0, 1e6) / 3) ** 3
-    cloud = Cloud(current.anchor, seen.points, weights, current.prior)
-    fits = [fit_gradients(cloud, seen.gradients, curved) for curved in (False, True)]
+    cloud = Cloud(current.anchor, seen.points, seen.gradients, weights, current.prior)
+    fits = [fit_gradients(cloud, curved) for curved in (False, True)]
     anchor = _safest(current, [current.anchor, *fits], rng)
     return rescued(replace(current, anchor=anchor, log_masses=seen.log_masses, misfit=seen.misfit))
 
@@ -61,15 +62,16 @@ def rescued(current: Approximation) -> Approximation:
 def fit_to_draws(
     current: Approximation, points: np.ndarray, gradients: np.ndarray, weights: np.ndarray
 ) -> Anchor:
-    """For each row, the fit under which its draws' log density is most like a standard normal's."""
-    cloud = Cloud(current.anchor, points, weights, current.prior)
-    chosen, least = current.anchor, np.full(len(points), np.inf)
-    for anchor in (current.anchor, fit_moments(cloud), fit_gradients(cloud, gradients)):
-        placement = Placement(anchor, *current.prior, points.shape[1])
-        z = placement.locate(points)
-        error = cloud.mean(np.linalg.norm(placement.place(z)[2](gradients) + z, axis=2) ** 1.5)
-        chosen, least = chosen.replaced(anchor, error < least), np.fmin(error, least)
-    return chosen
+    """A fit to the draws' moments, except where the present anchor is sound and does better."""
+    cloud = Cloud(current.anchor, points, gradients, weights, current.prior)
+    fitted = fit_moments(cloud)
+    # Cubed, because it is the few steep places that set the sampler's step size.
+    old, new = (
+        cloud.mean(np.linalg.norm(np.add(*cloud.whitened(x)), axis=2) ** 3)
+        for x in (current.anchor, fitted)
+    )
+    sound = (old < new) & (current.misfit < _SOUND)
+    return current.anchor.replaced(fitted, np.isfinite(new) & ~sound)
 
 
 def from_draws(current: Approximation, group: np.ndarray, people: np.ndarray) -> Approximation:

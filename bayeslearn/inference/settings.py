@@ -15,7 +15,7 @@ class Settings:
     draws: int = 300
     tune: int = 120
     chains: int = 4
-    target_accept: float = 0.8
+    target_accept: float = 0.85
     attempts: int = 10
 
     def __post_init__(self) -> None:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslearn.inference.anchor import Placement
-from bayeslearn.inference.approximation import MIRROR_ABOVE, Approximation
+from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.group import newton_step
 from bayeslearn.inference.refinement import fit_to_draws, improve_anchors, remeasured
 from bayeslearn.inference.survey import paired_normals
 from bayeslearn.inference.walkers import Walkers
 
 _MOST_STEPS, _CALM_STEPS = 15, 3
+_WALK_ABOVE = 0.4  # the misfit that a tenth of the rows exceed
 _LARGE_GROUP = 40  # in a smaller one, chains cross between narrow and wide spreads unaided
 _POORLY_MEASURED = 0.4  # the SD of a log spread
 
@@ -28,7 +29,7 @@ def settled(current: Approximation, rng: np.random.Generator) -> Approximation:
         group = current.group.copy()
         group[count:][unsure] = np.log(3 * hierarchy.spread_mean[unsure])
         current = replace(current, group=group)
-    elif np.quantile(current.misfit, 0.9) < MIRROR_ABOVE:
+    elif np.quantile(current.misfit, 0.9) < _WALK_ABOVE:
         stepped = newton_step(current, paired_normals(current, rng, 32), walked=False)
         if _is_short(current, stepped):
             return improve_anchors(stepped, rng, points)

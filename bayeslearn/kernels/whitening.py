@@ -28,6 +28,7 @@ RATE, DISCOUNT, GAIN = range(3)
 PRESENTATIONS, ELAPSED, LOG_ASYMPTOTE = range(3)
 
 MEAN_HYPERBOLA = 1.3545  # of sqrt(1 + z²) for a standard normal z
+_HALF_SKEW_AT = 0.1
 FACTOR, _JACOBIAN = range(2)  # the tape's matrices
 _H, _FORCE, _RESIDUAL, _COEFFICIENT, _FEATURE = range(5)  # the tape's vectors
 
@@ -142,6 +143,17 @@ def _factorise_pullback(
 
 
 @inlined
+def skew_share(per_pivot: float) -> tuple:
+    """The part of an anchor's skew that applies, and its slope by 1 / L_kk.
+
+    Skew comes from the likelihood, so it fades when the likelihood adds little precision.
+    """
+    informed = 1 - per_pivot * per_pivot
+    per_total = 1 / (informed + _HALF_SKEW_AT)
+    return informed * per_total, -2 * per_pivot * _HALF_SKEW_AT * per_total * per_total
+
+
+@inlined
 def skewed(z: float, skew: float) -> tuple:
     """z with one side stretched and the other squeezed: (value, slope, sqrt(1 + z²))."""
     hyperbola = np.sqrt(1 + z * z)
@@ -169,8 +181,7 @@ def _whiten_person(
         for j in range(k):
             force += matrices[BEND, k, j] * tape[_FEATURE, j] + matrices[BEND_LINEAR, k, j] * u[j]
             explained += factor[k, j] * residual[j]
-        # Skew comes from the likelihood, so it fades with the likelihood's share of the precision.
-        shifted, slope, _ = skewed(z[k], vectors[SKEW, k] * (1 - per_pivot * per_pivot))
+        shifted, slope, _ = skewed(z[k], vectors[SKEW, k] * skew_share(per_pivot)[0])
         tape[_FORCE, k] = force
         residual[k] = (
             tape[_H, k] + shifted + spread[k] * force * per_pivot - explained
@@ -242,13 +253,14 @@ def whiten_pullback(
             d_centres[p, k] = d_u[k]
             d_spread[k] += d_u[k] * residual + d_h[k] * tapes[p, _FORCE, k] * per_pivot
 
-            skew = vectors[p, SKEW, k] * (1 - per_pivot * per_pivot)
+            share, share_slope = skew_share(per_pivot)
+            skew = vectors[p, SKEW, k] * share
             _, slope, hyperbola = skewed(z[p, k], skew)
             d_slope = d_log_jacobian[p] / slope
             d_z[p, k] = d_h[k] * slope + d_slope * skew / hyperbola**3
             d_skew = d_h[k] * (hyperbola - MEAN_HYPERBOLA) + d_slope * z[p, k] / hyperbola
             d_factor[k, k] = (
-                2 * d_skew * vectors[p, SKEW, k] * per_pivot**3
+                -d_skew * vectors[p, SKEW, k] * share_slope * per_pivot**2
                 - d_h[k] * residual
                 - (d_force * tapes[p, _FORCE, k] + d_log_jacobian[p]) * per_pivot
             )
