@@ -100,11 +100,13 @@ def _apart(one: Approximation, other: Approximation) -> dict[str, float]:
         if not x.hierarchy.is_group:
             variance += np.diag(np.linalg.inv(x.anchor.curvature[0] + np.diag(x.prior[1] ** -2)))
     far = np.abs(here - there) > np.maximum(1.0, 3 * np.sqrt(variance))
-    return {
-        name: float(likelihood.parameters[name].from_link(here[columns.start]))
+    medians = {
+        name: likelihood.parameters[name].from_link(np.array([here, there])[:, columns.start])
         for name, columns in likelihood.columns.items()
         if far[columns.start]
     }
+    # Beside a ceiling, values far apart on the link scale are all but the same.
+    return {name: float(x[0]) for name, x in medians.items() if not np.isclose(*x, rtol=0.05)}
 
 
 @_quietly
