@@ -14,6 +14,9 @@ from bayeslearn.kernels import whitening
 from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW
 
 _MOST_SKEW = 0.66
+# A feature that hardly bends among the points may bend a great deal just beyond them, where a large
+# slope on it would make a chain diverge. Bends with less variance than this are shrunk away.
+_LEAST_BEND = 0.005
 
 
 class Cloud:
@@ -80,7 +83,7 @@ def fit_moments(cloud: Cloud) -> Anchor:
     """
     rows, _, size = cloud.points.shape
     factor, bend = np.zeros((rows, size, size)), np.zeros((rows, size, size))
-    penalties = 0.03 * cloud.mean(cloud.bends**2)
+    penalties = 0.03 * cloud.mean(cloud.bends**2) + _LEAST_BEND
     # No coefficient's variance, given the others, is smaller than this.
     floor = 1 / np.maximum(cloud.mean(cloud.scores**2), cloud.spreads**-2)
     steadied = cloud.offsets + floor[:, None] * cloud.scores
@@ -126,8 +129,7 @@ def fit_gradients(cloud: Cloud, curved: bool = True) -> Anchor:
         level = cloud.mean(scores[:, :, k])
         score = scores[:, :, k] - level[:, None]
         design = np.concatenate([cloud.offsets[:, :, : k + 1], bends[:, :, :k]], axis=2)
-        # A mild penalty keeps a feature that is nearly linear here from a wild coefficient.
-        penalty = 0.02 / (cloud.mean(score**2)[:, None] + spreads[k] ** -2)
+        penalty = 0.02 / (cloud.mean(score**2)[:, None] + spreads[k] ** -2) + _LEAST_BEND / 4
         penalties = np.hstack([1e-9 * sd[:, : k + 1] ** 2, np.repeat(penalty, k, axis=1)])
         slopes = cloud.regress(design, score, penalties)
         precision = np.maximum(-slopes[:, k], 0.8 * spreads[k] ** -2)
