@@ -18,12 +18,12 @@ _SAME_MODE = 10.0  # squared distance, in SDs
 
 
 def add_modes(current: Approximation, starts: list[np.ndarray]) -> Approximation:
-    """Climb from (person, coefficient) `starts`, and add the peaks that are new."""
+    """Climb from the group's centre and from (person, coefficient) `starts`. Add any new peaks."""
     likelihood, (row_centres, spreads) = current.hierarchy.likelihood, current.prior
     people, owner, regions = likelihood.people, current.anchor.owner, current.regions
     main = _main_rows(current)
     centres, middles = row_centres[main], regions.centres[main]
-    starts = [middles, *starts]
+    starts = [middles, centres, *starts]
     tiled = np.tile(people, len(starts))
     peaks, precisions, masses = climb(
         likelihood, tiled, np.vstack(starts), centres[tiled], spreads, steps=8

@@ -14,6 +14,7 @@ from bayeslearn.inference.chains import Chains, Draws
 from bayeslearn.inference.density import Density
 from bayeslearn.inference.diagnostics import (
     GROUP_R_HAT,
+    INDIVIDUAL_R_HAT,
     SMALLEST_ESS,
     Attempt,
     Diagnostics,
@@ -108,15 +109,17 @@ def _symptoms(diagnostics: Diagnostics) -> set[Symptom]:
 def _longer(result: Sampled, settings: Settings) -> int | None:
     """How many draws to go on to, if more of the same is all that is needed."""
     found, drawn = result.diagnostics, result.draws.group.shape[1]
-    if _symptoms(found) != {"few draws"} or drawn >= settings.most_draws:
+    symptoms = _symptoms(found)
+    if not symptoms or symptoms - {"few draws", "disagreement"} or drawn >= settings.most_draws:
         return None
     # R-hat's excess over 1 falls in proportion to the number of draws, as 1 / ESS does.
     shortfall = max(
         SMALLEST_ESS / max(min(found.ess_bulk, found.ess_tail), 1),
         (found.group_r_hat - 1) / (GROUP_R_HAT - 1),
+        (found.individual_r_hat - 1) / (INDIVIDUAL_R_HAT - 1),
     )
-    needed = int(drawn * max(1.2 * shortfall, 1.4))
-    return min(needed, 2 * drawn, settings.most_draws) if needed <= settings.most_draws else None
+    needed = drawn * max(1.2 * shortfall, 1.4)
+    return int(min(needed, 2 * drawn)) if needed <= settings.most_draws else None
 
 
 def _with_rivals(diagnostics: Diagnostics, rivals: list[Rival]) -> Diagnostics:

@@ -7,6 +7,7 @@ import numpy as np
 from bayeslearn.inference.anchor import Placement
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.group import newton_step
+from bayeslearn.inference.person_modes import add_modes, drop_faint_modes
 from bayeslearn.inference.refinement import fit_to_draws, improve_anchors, remeasured
 from bayeslearn.inference.survey import paired_normals
 from bayeslearn.inference.walkers import Walkers
@@ -33,7 +34,7 @@ def settled(current: Approximation, rng: np.random.Generator) -> Approximation:
         stepped = newton_step(current, paired_normals(current, rng, 32), walked=False)
         if _is_short(current, stepped):
             return improve_anchors(stepped, rng, points)
-    return _settled_by_walkers(current, Walkers(current, rng))
+    return drop_faint_modes(_settled_by_walkers(current, Walkers(current, rng)))
 
 
 def _settled_by_walkers(current: Approximation, walkers: Walkers) -> Approximation:
@@ -50,6 +51,10 @@ def _settled_by_walkers(current: Approximation, walkers: Walkers) -> Approximati
         )
         if calm == _CALM_STEPS:
             break
+    # A spread that has widened can give someone a second mode, among the others on a plateau.
+    if (grown := add_modes(current, [])) is not current:
+        walkers = Walkers(grown, walkers.rng)
+        current = _walked(_walked(grown, walkers, 4)[0], walkers, 6)[0]
     return _walked(current, walkers, 6 + 2 * current.hierarchy.likelihood.size)[0]
 
 
