@@ -106,7 +106,7 @@ def _apart(one: Approximation, other: Approximation) -> dict[str, float]:
         if far[columns.start]
     }
     # Beside a ceiling, values far apart on the link scale are all but the same.
-    return {name: float(x[0]) for name, x in medians.items() if not np.isclose(*x, rtol=0.05)}
+    return {name: float(a) for name, (a, b) in medians.items() if abs(a - b) > 0.05 * abs(b)}
 
 
 @_quietly

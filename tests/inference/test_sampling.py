@@ -12,6 +12,7 @@ import xarray as xr
 import bayeslearn as bl
 from bayeslearn.inference import chains, sampling
 from bayeslearn.inference.diagnostics import diagnose
+from bayeslearn.inference.settings import Settings
 
 BASIC = "delta-diffusion-basic"
 QUIET = {"seed": 1, "cores": 1, "progress": False}
@@ -68,6 +69,27 @@ def test_short_chains_are_extended_and_keep_their_draws(small_trials):
     full = bl.fit(BASIC, small_trials, draws=60, **QUIET)
     assert full.diagnostics.ok and full.diagnostics.attempts[1].action == "drew more"
     assert full.posterior.isel(draw=slice(60)).equals(short.posterior)
+
+
+def test_chains_that_disagree_are_extended_only_if_that_could_be_enough(perfect):
+    posterior, statistics = perfect
+    drawn = chains.Draws(np.empty((4, 500, 1)), np.empty(0), {})
+
+    def longer():
+        found = diagnose(posterior, statistics)
+        assert [problem.symptom for problem in found.problems] == ["disagreement"]
+        return sampling._longer(sampling.Sampled(posterior, statistics, drawn, found), Settings())
+
+    posterior["x"][0, :, 0] += 1.5
+    assert longer() == 1000
+    posterior["x"][0, :, 0] += 5
+    assert longer() is None
+
+
+def test_no_attempt_starts_once_the_gradients_are_spent(small_trials, monkeypatch):
+    monkeypatch.setattr(Settings, "most_gradients", 1000)
+    found = bl.fit(BASIC, small_trials, draws=60, **QUIET).diagnostics
+    assert not found.ok and len(found.attempts) == 1
 
 
 def test_divergences_lead_to_a_new_anchor_and_smaller_steps(small_trials):
