@@ -15,7 +15,8 @@ from nutpie.compiled_pyfunc import from_pyfunc
 from bayeslearn.inference.density import Density
 
 STATISTICS = ("diverging", "depth", "maxdepth_reached", "n_steps", "energy", "step_size", "logp")
-DISPERSION = 1.5  # of starting points, in posterior SDs
+DISPERSION = (1.0, 2.0)  # how far each coordinate starts from the middle, in posterior SDs
+MOST_DEPTH = 8  # a whitened posterior that needs more than 255 steps needs a new anchor instead
 _MOST_DRAWS = 100_000
 
 
@@ -29,8 +30,12 @@ class Draws:
 
 
 def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
-    """A random point wider than the posterior, drawn inwards only until its density is finite."""
-    position = DISPERSION * rng.standard_normal(density.size)
+    """A random point wider than the posterior, drawn inwards only until its density is finite.
+
+    Among thousands of normal draws, the largest would put someone over a cliff. The smallest would
+    give a gradient near 0, which nutpie takes for a vast scale and pays for with tiny steps.
+    """
+    position = rng.choice([-1, 1], density.size) * rng.uniform(*DISPERSION, density.size)
     for shrinkage in (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0):
         value, gradient, *_ = density.evaluate(shrinkage * position)
         if np.isfinite(value) and np.isfinite(gradient).all():
@@ -140,7 +145,7 @@ class Chains:
         target_accept: float,
     ) -> None:
         self.density, self.tune, self.target_accept = density, tune, target_accept
-        options = {"tune": tune, "target_accept": target_accept}
+        options = {"tune": tune, "target_accept": target_accept, "maxdepth": MOST_DEPTH}
         self._chains = [_Chain(density, own, options) for own in rng.spawn(count)]
 
     @property
