@@ -123,7 +123,7 @@ _ALL = (
     Parameter("cue_rate", "α", "learning rate of a cue",
               "logit", Prior(0.25, 1.2, 0.8), _RATE, (0.2, 0.4), rival_starts=(0.8,)),
     Parameter("context_rate", "α_x", "learning rate of the context",
-              "logit", Prior(0.08, 1.5, 0.8), _RATE, (0.05, 0.4)),
+              "logit", Prior(0.08, 1.5, 0.8), _RATE, (0.05, 0.4), rival_starts=(0.8,)),
     Parameter("prediction_sd", "σ_e", "spread of predictions",
               "log", Prior(10, 1.0, 0.5), (0.01, 100), (12, 0.25), rival_starts=(0.5,), **_WIDTH),
     Parameter("node_width", "σ_n", "spread of node activation",

@@ -13,6 +13,7 @@ from bayeslearn.inference.hierarchy import SPREAD_SHAPE
 from bayeslearn.inference.survey import Survey, paired_normals, survey
 from bayeslearn.kernels.mixture import sum_by_owner
 
+_LOG_SPREAD_SD = 0.8  # under a Gamma prior of shape 2
 _LONGEST_STEP = 0.7  # on the link scale, or in a log spread
 
 
@@ -81,6 +82,14 @@ def _shortened(step: np.ndarray, longest: float) -> np.ndarray:
     return np.nan_to_num(step / max(1.0, np.abs(step).max(initial=0) / longest))
 
 
+def _within_prior(current: Approximation, covariance: np.ndarray) -> np.ndarray:
+    """Between two modes the curvature vanishes, but neither is much wider than the prior."""
+    hierarchy = current.hierarchy
+    sd = np.concatenate([hierarchy.mean_scale, np.full(len(hierarchy.spread_mean), _LOG_SPREAD_SD)])
+    variances, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
+    return (axes * variances.clip(max=1)) @ axes.T * np.outer(sd, sd)
+
+
 def follow_anchors(current: Approximation, steps: int = 4) -> Approximation:
     """Steps of Fisher scoring that take the anchors at their word, and evaluate nothing."""
     group = current.group
@@ -105,7 +114,7 @@ def newton_step(current: Approximation, z: np.ndarray, walked: bool) -> Approxim
     curvatures, axes = np.linalg.eigh((measured + measured.T) / 2)
     # The measure is noisy, so it only goes part of the way from the last one.
     axes = root @ axes / ((1 + 2 * curvatures.clip(0, 15)) / 3) ** 0.5
-    covariance = axes @ axes.T
+    covariance = _within_prior(current, axes @ axes.T)
     step = _shortened(covariance @ score, _LONGEST_STEP)
     return replace(current, group=group + step, covariance=covariance)
 

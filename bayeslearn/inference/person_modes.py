@@ -82,8 +82,9 @@ def _take(current: Approximation, rows: np.ndarray) -> Approximation:
 
 
 def likely_starts(current: Approximation, rng: np.random.Generator) -> list[np.ndarray]:
-    """Each person's one mode, moved to where another may lie, and a draw from the group."""
-    likelihood, middles = current.hierarchy.likelihood, current.regions.centres
+    """Each person's main mode, moved to where another may lie, and a draw from the group."""
+    likelihood, main = current.hierarchy.likelihood, _main_rows(current)
+    middles = current.regions.centres[main]
     moves: list[dict] = [{x: v} for x, p in likelihood.parameters.items() for v in p.rival_starts]
     if {"non_decision", "lapse"} <= likelihood.parameters.keys():
         moves += [
@@ -94,4 +95,4 @@ def likely_starts(current: Approximation, rng: np.random.Generator) -> list[np.n
     for start, move in zip(starts, moves, strict=True):
         for name, value in move.items():
             start[:, likelihood.columns[name].start] = likelihood.parameters[name].to_link(value)
-    return [*starts, rng.normal(*current.prior)]
+    return [*starts, rng.normal(*current.prior)[main]]

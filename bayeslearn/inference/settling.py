@@ -7,7 +7,7 @@ import numpy as np
 from bayeslearn.inference.anchor import Placement
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.group import newton_step
-from bayeslearn.inference.person_modes import add_modes, drop_faint_modes
+from bayeslearn.inference.person_modes import add_modes, drop_faint_modes, likely_starts
 from bayeslearn.inference.refinement import fit_to_draws, improve_anchors, remeasured
 from bayeslearn.inference.survey import paired_normals
 from bayeslearn.inference.walkers import Walkers
@@ -30,6 +30,7 @@ def settled(current: Approximation, rng: np.random.Generator) -> Approximation:
         group = current.group.copy()
         group[count:][unsure] = np.log(3 * hierarchy.spread_mean[unsure])
         current = replace(current, group=group)
+        current = add_modes(current, likely_starts(current, rng))
     elif np.quantile(current.misfit, 0.9) < _WALK_ABOVE:
         stepped = newton_step(current, paired_normals(current, rng, 32), walked=False)
         if _is_short(current, stepped):
