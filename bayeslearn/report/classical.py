@@ -7,6 +7,7 @@ from bayeslearn.classical.maximum_likelihood import STARTS
 from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.figures.evidence import bic_differences
 from bayeslearn.figures.style import Plate
+from bayeslearn.inference.cautions import fits_the_rounding
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
 from bayeslearn.report.numbers import number, numbers, probability
@@ -26,6 +27,14 @@ def maximum_likelihood(found: Findings) -> Section | None:
     )
     figures = [x for x in found.figures("classical") if not _is_of_quantiles(x)]
     blocks: list[Block] = [opening]
+    blocks += [
+        Text(
+            f"{name} can fit the heaps of round numbers, so its BIC says nothing of learning.",
+            tone="warning",
+        )
+        for name, fit in found.fits.items()
+        if fits_the_rounding(fit.likelihood, fit.posterior)
+    ]
     if found.bic_evidence:
         blocks += [_evidence("bic-evidence", _summaries(found.bic_evidence)), *figures[:1]]
     if predicted := figures[bool(found.bic_evidence) :]:

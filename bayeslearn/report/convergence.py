@@ -64,7 +64,7 @@ def _rivals(fits: dict[str, Fit]) -> Table | None:
     shown = shown.set_axis(["Model", "Log mass", "Group medians that set it apart"], axis=1)
     note = (
         "Each is another explanation of the same trials, found from another start. Its mass is "
-        "approximate, and relative to the dominant mode, which is the only one sampled."
+        "approximate, and relative to the dominant mode, where the chains were started."
     )
     return Table("rival-modes", table, "Rival modes", shown, note)
 

@@ -118,7 +118,9 @@ def _caveats(found: Findings) -> Text | None:
         if rivals := fit.diagnostics.rival_modes:
             points.append(
                 f"The posterior of {name} has {counted(len(rivals), 'rival mode')}, listed under "
-                "Convergence. Its estimates and scores are those of the dominant mode."
+                "Convergence."
+                + " Its estimates and scores are those of the dominant mode."
+                * fit.diagnostics.ok
             )
     return Text(tone="warning", lead="Bear in mind", points=points) if points else None
 
