@@ -201,11 +201,11 @@ def manual():
 
 @pytest.fixture(scope="module")
 def fits(manual):
-    """Of simulated people who meet a reversal just as their learning has slowed."""
-    person, run, trial = np.indices((6, 12, 24)).reshape(3, -1)
+    """Of simulated people who meet surprises early and again after a calm, when the rules differ."""
+    person, run, trial = np.indices((6, 30, 18)).reshape(3, -1)
     schedule = pd.DataFrame({"participant": person, "run": run, "cue": "x"})
-    schedule["outcome"] = np.where((trial < 16) == (run % 2 == 0), "A", "B")
-    truth = {"learning_rate": 0.7, "decay": 0.6, "sensitivity": 1.5, "lapse": 0.01}
+    schedule["outcome"] = np.where(np.isin(trial, (1, 2, 5, 14, 15)) == (run % 2 == 0), "A", "B")
+    truth = {"learning_rate": 0.85, "decay": 0.85, "sensitivity": 2, "lapse": 0.01}
     frame = bl.simulate(manual["model"], schedule, truth, seed=1)
     models = (manual["model"], "delta-choice")
     return truth, [bl.fit(x, frame, seed=1, cores=1, progress=False, **QUICK) for x in models]
@@ -217,7 +217,8 @@ def test_the_manuals_example_is_fitted_and_compared(fits):
         low, high = np.quantile(both[0].posterior[f"{name}_group"], [0.002, 0.998])
         assert low < truth[name] < high
     comparison = bl.compare(both, new_participant=False, cores=1).table
-    assert comparison.index[0] == "pearce-hall-choice"
+    rival = comparison.loc["delta-choice"]
+    assert rival["elpd_diff"] < -3 * rival["dse"] < 0
     assert comparison["bic"].notna().all()
 
 
