@@ -201,7 +201,7 @@ def manual():
 
 @pytest.fixture(scope="module")
 def fits(manual):
-    """Of simulated people who meet surprises early and again after a calm, when the rules differ."""
+    """Of simulated people who meet surprises early and after a calm, where the rules differ."""
     person, run, trial = np.indices((6, 30, 18)).reshape(3, -1)
     schedule = pd.DataFrame({"participant": person, "run": run, "cue": "x"})
     schedule["outcome"] = np.where(np.isin(trial, (1, 2, 5, 14, 15)) == (run % 2 == 0), "A", "B")
