@@ -5,13 +5,14 @@ A poor anchor costs speed, never correctness.
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.kernels import whitening
-from bayeslearn.kernels.whitening import CURVATURE, FACTOR, PULL, SKEW
+from bayeslearn.kernels.whitening import CURVATURE, PULL
 
 _BY_ROW = ("owner", "matrices", "vectors", "constants")
 
@@ -34,6 +35,16 @@ class Anchor:
     @property
     def pull(self) -> np.ndarray:
         return self.vectors[:, PULL]
+
+    @property
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        return self.matrices, self.vectors, self.ridge, self.constants
+
+    def locate(
+        self, points: np.ndarray, centres: np.ndarray, spreads: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The coordinates of (row, point, coefficient) points, and the conditional SDs."""
+        return whitening.locate(centres, spreads, np.ascontiguousarray(points), *self.arrays)
 
     def take(self, rows: np.ndarray) -> "Anchor":
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
@@ -61,6 +72,14 @@ class Anchor:
         return replace(self, matrices=matrices, vectors=vectors)
 
 
+class Slopes(NamedTuple):
+    """Of a row's log posterior in whitened coordinates, at each point."""
+
+    centres: np.ndarray
+    spreads: np.ndarray
+    z: np.ndarray
+
+
 class Placement:
     """An anchor's map under one prior, for (row, point, coefficient) arrays of `count` points."""
 
@@ -71,47 +90,28 @@ class Placement:
         rows = np.repeat(np.arange(len(centres)), count)
         self._anchor, self._centres = anchor.take(rows), centres[rows]
 
-    def _whiten(self, z: np.ndarray) -> tuple:
-        anchor = self._anchor
-        arrays = (anchor.matrices, anchor.vectors, anchor.ridge, anchor.constants)
-        return whitening.whiten(self._centres, self._spreads, z, *arrays)
-
     def place(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray, Callable]:
         """The coefficients at coordinates z, log weights, and a pullback.
 
         For standard normal z, the weights are the prior's density over the points' own. The
-        pullback turns a log-likelihood's gradients into the log posterior's, by z.
+        pullback turns a log-likelihood's gradients into the log posterior's.
         """
-        flat = np.array(z).reshape(self._centres.shape)
-        residuals, log_jacobian, *tapes = self._whiten(flat)
+        flat, arrays = np.array(z).reshape(self._centres.shape), self._anchor.arrays
+        inputs = self._centres, self._spreads, flat
+        residuals, log_jacobian, *tapes = whitening.whiten(*inputs, *arrays)
 
-        def pull_back(gradients: np.ndarray) -> np.ndarray:
-            inputs = self._centres, self._spreads, flat, self._anchor.matrices, self._anchor.vectors
-            d_residuals = gradients.reshape(flat.shape) * self._spreads - residuals
-            *_, d_z = whitening.whiten_pullback(*inputs, *tapes, d_residuals, np.ones(len(flat)))
-            return d_z.reshape(self._shape)
+        def pull_back(gradients: np.ndarray) -> Slopes:
+            own = gradients.reshape(flat.shape)
+            cotangents = own * self._spreads - residuals, np.ones(len(flat))
+            centres, spreads, z = whitening.whiten_pullback(
+                *inputs, *arrays[:2], *tapes, *cotangents
+            )
+            slopes = centres + own, spreads + own * residuals, z
+            return Slopes(*(x.reshape(self._shape) for x in slopes))
 
         log_weights = log_jacobian + (flat**2 - residuals**2).sum(axis=1) / 2
         points = self._centres + self._spreads * residuals
         return points.reshape(self._shape), log_weights.reshape(self._shape[:2]), pull_back
-
-    def locate(self, points: np.ndarray) -> np.ndarray:
-        """The coordinates of these points: the inverse of `place`, a coefficient at a time."""
-        z = np.zeros(self._centres.shape)
-        wanted = (points.reshape(z.shape) - self._centres) / self._spreads
-        for k in range(z.shape[1]):
-            residuals, _, tape, _ = self._whiten(z)
-            pivot = tape[:, FACTOR, k, k]
-            skew = self._anchor.vectors[:, SKEW, k] * whitening.skew_share.py_func(1 / pivot)[0]
-            at_zero = whitening.skewed.py_func(0.0, skew)[0]
-            z[:, k] = unskewed(at_zero + (wanted[:, k] - residuals[:, k]) * pivot, skew)
-        return z.reshape(self._shape)
-
-
-def unskewed(value: np.ndarray, skew: np.ndarray | float) -> np.ndarray:
-    """The inverse of `whitening.skewed`."""
-    shifted = value + skew * whitening.MEAN_HYPERBOLA
-    return (shifted - skew * np.sqrt(shifted**2 + 1 - skew**2)) / (1 - skew**2)
 
 
 def apply(matrices: np.ndarray, vectors: np.ndarray) -> np.ndarray:
@@ -127,7 +127,7 @@ def flat_anchor(likelihood: Likelihood) -> Anchor:
     model, people, size = likelihood.model, len(likelihood.people), likelihood.size
     names = (*model.learner.ridge, None, None)[:2] + (model.response.gain,)
     ridge = [likelihood.columns[x].start if x in likelihood.columns else -1 for x in names]
-    vectors = np.zeros((people, 5, size))
+    vectors = np.zeros((people, whitening.VECTORS, size))
     vectors[:, whitening.KNEE_WIDTH] = 1.0
     matrices = np.zeros((people, 3, size, size))
     return Anchor(

@@ -9,8 +9,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayeslearn.inference.anchor import Anchor, Placement, apply, unskewed
+from bayeslearn.inference.anchor import Anchor, Placement, apply
 from bayeslearn.kernels import whitening
+from bayeslearn.kernels.shapes import skewed, unskewed
 from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW
 
 _MOST_SKEW = 0.66
@@ -58,8 +59,8 @@ class Cloud:
     def whitened(self, anchor: Anchor) -> tuple[np.ndarray, np.ndarray]:
         """The points' coordinates under this anchor, and the log posterior's slopes by them."""
         placement = Placement(anchor, self.centres, self.spreads, self.points.shape[1])
-        z = placement.locate(self.points)
-        return z, placement.place(z)[2](self.gradients)
+        z, _ = anchor.locate(self.points, self.centres, self.spreads)
+        return z, placement.place(z)[2](self.gradients).z
 
     def fitted(
         self, factor: np.ndarray, peak: np.ndarray, bend: np.ndarray, skew: np.ndarray
@@ -107,8 +108,8 @@ def _best_skew(cloud: Cloud, standard: np.ndarray, scores: np.ndarray) -> np.nda
     """The skew that leaves the smallest product of variance and squared score: 1, for a normal."""
     skews, products = np.linspace(-_MOST_SKEW, _MOST_SKEW, 13), []
     for skew in skews:  # with a mild penalty, or noise alone would choose a large one
-        z = unskewed(standard, skew)
-        _, slope, hyperbola = whitening.skewed.py_func(z, skew)
+        z = unskewed.py_func(standard, skew)
+        _, slope, hyperbola = skewed.py_func(z, skew)
         stiffness = cloud.mean((scores * slope + skew / (hyperbola**3 * slope)) ** 2)
         products.append((cloud.mean(z**2) - cloud.mean(z) ** 2) * stiffness * (1 + skew**2 / 4))
     return skews[np.argmin(products, axis=0)]

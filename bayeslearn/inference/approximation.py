@@ -1,6 +1,6 @@
 """A quick approximation of the whole posterior, to whiten with and to start chains from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from bayeslearn.inference.anchor import Anchor, Placement
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.kernels import mixture
 
-MIRROR_ABOVE = 0.4  # misfit, as the SD of a row's log importance weights
+MIRROR_ABOVE = 0.6  # misfit, as the SD of a row's log importance weights
 
 
 class Regions(NamedTuple):
@@ -40,6 +40,10 @@ class Approximation:
     log_masses: np.ndarray  # each row's part of its person's evidence, given the group
     misfit: np.ndarray  # of each row
 
+    def take(self, rows: np.ndarray) -> "Approximation":
+        by_row = {"log_masses": self.log_masses[rows], "misfit": self.misfit[rows]}
+        return replace(self, anchor=self.anchor.take(rows), **by_row)
+
     def split(self, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(means, estimated spreads)."""
         count = len(self.hierarchy.mean_location)
@@ -49,6 +53,10 @@ class Approximation:
         """The rows' centres, and the spreads, under these means and log spreads."""
         means, estimated = self.split(group)
         return self.hierarchy.centres(means)[self.anchor.owner], self.hierarchy.spreads(estimated)
+
+    def shrinkage(self, spreads: np.ndarray) -> np.ndarray:
+        """(I + H S²)⁻¹ for each row, which turns its anchor's curvature into the group's."""
+        return np.linalg.inv(np.eye(len(spreads)) + self.anchor.curvature * spreads**2)
 
     @cached_property
     def prior(self) -> tuple[np.ndarray, np.ndarray]:
@@ -60,13 +68,12 @@ class Approximation:
         hierarchy = self.hierarchy
         means, estimated = self.split(self.group)
         variances = (hierarchy.loading**2).mean(axis=0) @ np.diag(self.covariance)[: len(means)]
-        curvature = self.anchor.curvature
-        shrinkage = np.eye(len(variances)) + curvature * hierarchy.spreads(estimated) ** 2
-        precisions = np.diagonal(np.linalg.solve(shrinkage, curvature), axis1=1, axis2=2)
+        centres, spreads = self.prior_at(self.group)
+        precisions = np.diagonal(self.shrinkage(spreads) @ self.anchor.curvature, axis1=1, axis2=2)
         information = (self.shares @ precisions**2)[hierarchy.individual] / 2  # about each variance
         leeway = (information + hierarchy.spread_mean**-4) ** -0.5
         spreads = hierarchy.spreads(np.sqrt(estimated**2 + leeway))
-        return hierarchy.centres(means)[self.anchor.owner], np.sqrt(spreads**2 + variances)
+        return centres, np.sqrt(spreads**2 + variances)
 
     @property
     def shares(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 import nutpie
-from nutpie.compiled_pyfunc import from_pyfunc
+from nutpie.compiled_pyfunc import PyFuncModel, from_pyfunc
 
 from bayeslearn.inference.density import Density
 
@@ -18,6 +18,7 @@ STATISTICS = ("diverging", "depth", "maxdepth_reached", "n_steps", "energy", "st
 DISPERSION = (1.0, 2.0)  # how far each coordinate starts from the middle, in posterior SDs
 MOST_DEPTH = 8  # a whitened posterior that needs more than 255 steps needs a new anchor instead
 _MOST_DRAWS = 100_000
+_GROUP_SCALE = 1.2  # a large group's step size is set by its people, which leaves the group room
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,12 +44,26 @@ def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
     raise FloatingPointError("The posterior has no finite density near its approximation.")
 
 
+class _FixedScales(PyFuncModel):
+    """A target for which nutpie adapts only the step size; `nutpie.sample` has no such option.
+
+    Thousands of scales, estimated from a few draws, are worse than those that whitening gave.
+    """
+
+    def _make_sampler(self, settings: Any, *arguments: Any) -> Any:
+        values = settings.as_dict()["settings"]
+        values["adapt_options"] |= {"step_size_window": 1.0, "early_window": 0.0}
+        settings.update_settings(values)
+        return super()._make_sampler(settings, *arguments)
+
+
 class _Chain:
     """nutpie's thread calls `_density` at each step and `_record` at each draw. It is held in
     `_record` once it has made the draws wanted so far."""
 
     def __init__(self, density: Density, rng: np.random.Generator, options: dict[str, Any]) -> None:
         self.density, self.rng, self.options = density, rng, options
+        self.fixed_scales = density.approximation.hierarchy.is_large
         self.recorded: list[tuple[np.ndarray, np.ndarray]] = []
         self.made = self.wanted = self.gradients = 0
         self.held = self.closed = False
@@ -64,6 +79,11 @@ class _Chain:
             self.python_state = ctypes.pythonapi.PyGILState_Ensure()
         self.gradients += 1
         evaluated = self.visited[_key(position)] = self.density.evaluate(position)
+        if self.fixed_scales and self.gradients == 1:
+            # nutpie takes its first variances to be 1 / |gradient|, and then evaluates afresh.
+            scales = np.ones(len(position))
+            scales[: len(self.density.approximation.group)] = _GROUP_SCALE
+            return float(evaluated[0]), scales**-2
         return float(evaluated[0]), evaluated[1]
 
     def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
@@ -107,7 +127,7 @@ class _Chain:
             make_initial_point_fn=lambda seed: np.array(start),
         )
         return nutpie.sample(
-            target,
+            _FixedScales(**vars(target)) if self.fixed_scales else target,
             draws=_MOST_DRAWS,
             chains=1,
             cores=1,
@@ -144,6 +164,8 @@ class Chains:
         tune: int,
         target_accept: float,
     ) -> None:
+        if density.approximation.hierarchy.is_large:
+            tune = max(tune // 3, 10)  # there is only a step size to find
         self.density, self.tune, self.target_accept = density, tune, target_accept
         options = {"tune": tune, "target_accept": target_accept, "maxdepth": MOST_DEPTH}
         self._chains = [_Chain(density, own, options) for own in rng.spawn(count)]
@@ -160,11 +182,9 @@ class Chains:
         for chain in self._chains:
             chain.close()
 
-    def draw(self, draws: int, cores: int, advance: Callable[[float], None]) -> Draws:
-        """Go on until each chain has `draws` draws. `advance` is told the share that is done."""
+    def draw(self, draws: int, cores: int, advance: Callable[[int], None]) -> Draws:
+        """Go on until each chain has `draws` draws. `advance` is told how many all have made."""
         chains = self._chains
-        total = len(chains) * (self.tune + draws)
-
         pool = ThreadPoolExecutor(cores)
         running = {pool.submit(chain.run, draws) for chain in chains}
         pool.shutdown(wait=False)
@@ -172,7 +192,7 @@ class Chains:
             done, running = wait(running, timeout=0.2)
             for future in done:
                 future.result()
-            advance(sum(chain.made for chain in chains) / total)
+            advance(sum(chain.made for chain in chains))
         traces = [chain.sampler.inspect()["sample_stats"] for chain in chains]
         statistics = {x: np.concatenate([trace[x].values for trace in traces]) for x in STATISTICS}
         group, people = (np.array([[x[i] for x in c.recorded] for c in chains]) for i in range(2))

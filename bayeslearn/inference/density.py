@@ -14,7 +14,7 @@ from pytensor.graph import graph_replace, rewrite_graph
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.group import group_map
 from bayeslearn.inference.pymc_model import assemble, model_data
-from bayeslearn.kernels.whitening import skewed
+from bayeslearn.kernels.shapes import skewed
 
 
 def _unwhiten_group(position: Any, data: dict[str, Any]) -> tuple[Any, Any, Any]:

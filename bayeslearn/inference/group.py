@@ -23,26 +23,26 @@ class _Slope(NamedTuple):
 
 
 def _slope(current: Approximation, group: np.ndarray, seen: Survey | None = None) -> _Slope:
-    """The score is the anchors' own, unless a survey at these values corrects it.
+    """The score is the anchors' own, unless there is a survey at these values.
 
-    The correction has no Monte Carlo error where an anchor is exact, and little where it is close.
+    That follows its points through the map, so it has no Monte Carlo error where the map is exact.
     """
     hierarchy, anchor, curvature = current.hierarchy, current.anchor, current.anchor.curvature
     loading, own = hierarchy.loading[anchor.owner], hierarchy.individual
     means, estimated = current.split(group)
     centres, spreads = current.prior_at(group)
-    shrinkage = np.linalg.inv(np.eye(len(spreads)) + curvature * spreads**2)
+    shrinkage = current.shrinkage(spreads)
     precision = shrinkage @ curvature  # of a person's estimate around its centre
     precision = (precision + precision.mT) / 2
     if seen is None:
-        share, widening = current.shares, np.zeros(len(own))
-        pull = apply(shrinkage, anchor.pull - apply(curvature, centres))
+        share, pull = current.shares, apply(shrinkage, anchor.pull - apply(curvature, centres))
+        widening = spreads * (pull**2 - np.diagonal(precision, axis1=1, axis2=2))
     else:
-        share = sum_by_owner(seen.log_masses, anchor.owner)[1]
-        offsets = seen.points - centres[:, None]
-        pulls = np.nan_to_num(seen.gradients + offsets @ curvature) @ shrinkage.mT
-        pull = seen.mean(pulls)
-        widening = share @ np.nan_to_num(seen.mean(offsets * (pulls - pull[:, None])))[:, own]
+        share, slopes = (
+            sum_by_owner(seen.log_masses, anchor.owner)[1],
+            seen.pull_back(seen.gradients),
+        )
+        pull, widening = (seen.mean(np.nan_to_num(x, posinf=0, neginf=0)) for x in slopes[:2])
 
     mean_score = share @ apply(loading.mT, pull)
     mean_score -= (means - hierarchy.mean_location) / hierarchy.mean_scale**2
@@ -51,10 +51,11 @@ def _slope(current: Approximation, group: np.ndarray, seen: Survey | None = None
 
     # Allowing for the means' own uncertainty keeps small groups' spreads from shrinking.
     through_means = precision @ loading
-    precision = precision - through_means @ mean_covariance @ through_means.mT
+    allowance = through_means @ mean_covariance @ through_means.mT
+    precision = precision - allowance
+    widening += spreads * np.diagonal(allowance, axis1=1, axis2=2)
     variances, prior_pull = estimated**2, SPREAD_SHAPE * estimated / hierarchy.spread_mean
-    excess = (share @ (pull**2 - np.diagonal(precision, axis1=1, axis2=2)))[own]
-    spread_score = variances * excess + widening + SPREAD_SHAPE - prior_pull
+    spread_score = estimated * (share @ widening)[own] + SPREAD_SHAPE - prior_pull
     information = 2 * np.tensordot(share, precision**2, 1)[np.ix_(own, own)]
     information = information * np.outer(variances, variances) + np.diag(prior_pull.clip(2))
     covariance = block_diag(mean_covariance, np.linalg.inv(information))

@@ -6,9 +6,8 @@ import numpy as np
 
 from bayeslearn.inference.likelihood import Likelihood
 
-SPREAD_SHAPE = (
-    2.0  # of the Gamma prior on spreads: no mass at 0, and a tail that permits large ones
-)
+SPREAD_SHAPE = 2.0  # of the Gamma prior on spreads: no mass at 0, and room for large ones
+_LARGE_GROUP = 40
 
 
 def centres(offset: Any, loading: Any, means: Any) -> Any:
@@ -48,7 +47,7 @@ class Hierarchy:
         self.mean_location, self.mean_scale = np.array(locations), np.array(scales)
         self.offset, self.fixed_spread = np.zeros(size), np.zeros(size)
         self.individual = np.flatnonzero(individual)  # the coefficients with a spread of their own
-        self.is_group = people > 1
+        self.is_group, self.is_large = people > 1, people >= _LARGE_GROUP
         if not self.is_group:
             self.offset, self.fixed_spread = self.mean_location, self.mean_scale
             self.loading, self.individual = self.loading[:, :, :0], self.individual[:0]

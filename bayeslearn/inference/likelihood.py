@@ -1,6 +1,7 @@
 """A model bound to trials. Sampling, optimising, scoring and simulating all go through it."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +20,7 @@ from bayeslearn.status import FAST, SCORED
 
 _LINKS = {"identity": engine.IDENTITY, "log": engine.LOG, "logit": engine.LOGIT}
 _NOTHING = np.empty(0)
+_WORTH_THREADS = 200_000  # trials in one call
 
 
 class Likelihood:
@@ -31,6 +33,7 @@ class Likelihood:
     def __init__(self, model: Model, trials: CodedTrials) -> None:
         packing.check_needs(model, trials)
         self.model, self.trials = model, trials
+        self.threads = 1  # among which `with_gradient` shares a long list of rows
         self.people = np.arange(len(trials.participants))
         self.kernel_parameters = model.kernel_parameters(trials.scale)
         self.parameters = model.parameters(trials.scale)
@@ -43,7 +46,8 @@ class Likelihood:
             for name in self.parameters
         }
         # Whitening conditions each coefficient on those before it, so the ridge comes last.
-        ridge = [x for x in (*model.learner.ridge, *model.response.ridge) if x in self.parameters]
+        ridge = [*reversed(model.learner.ridge), *model.response.ridge]
+        ridge = [name for name in ridge if name in self.parameters]
         self.columns: dict[str, slice] = {}
         self.size = 0
         for name in [x for x in reversed(self.parameters) if x not in ridge] + ridge:
@@ -119,7 +123,14 @@ class Likelihood:
     ) -> tuple[np.ndarray, np.ndarray]:
         people, coefficients = self._rows(coefficients, people)
         gradient = np.empty_like(coefficients)
-        return engine.evaluate(self.program, people, coefficients, gradient, _NOTHING), gradient
+        program, arrays = self.program, (people, coefficients, gradient)
+        parts = min(self.threads, len(people))
+        if parts == 1 or len(people) * len(self.trials) < _WORTH_THREADS * len(self.people):
+            return engine.evaluate(program, *arrays, _NOTHING), gradient
+        with ThreadPoolExecutor(parts) as pool:
+            shares = (np.array_split(x, parts) for x in arrays)
+            totals = pool.map(lambda *own: engine.evaluate(program, *own, _NOTHING), *shares)
+            return np.concatenate(list(totals)), gradient
 
     def pointwise(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
         """The rows' trial-wise log-likelihoods, end to end; 0 for unscored trials."""

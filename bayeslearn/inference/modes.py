@@ -11,7 +11,7 @@ from bayeslearn.inference.group import follow_anchors
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.person_modes import add_modes, drop_faint_modes, likely_starts
 from bayeslearn.inference.refinement import from_draws, improve_anchors, remeasured, rescued
-from bayeslearn.inference.settling import settled
+from bayeslearn.inference.settling import settled, with_modes_fitted
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,9 @@ def approximate(
             rivals.append(other)
     final = _rounds(best, rng, few, 2)
     final = add_modes(final, [*(x.regions.centres for x in found), *likely_starts(final, rng)])
-    final = drop_faint_modes(_with_new_rows_fitted(final, rng, few))
-    final = settled(final, rng)
+    for _ in range(3):
+        final = improve_anchors(final, rng, few)
+    final = settled(drop_faint_modes(final), rng)
     return final, [Rival(_apart(x, best), x.log_evidence - best.log_evidence) for x in rivals]
 
 
@@ -60,14 +61,6 @@ def _rounds(
     for _ in range(rounds):
         current = follow_anchors(improve_anchors(current, rng, points))
     return rescued(current)
-
-
-def _with_new_rows_fitted(
-    current: Approximation, rng: np.random.Generator, points: int
-) -> Approximation:
-    for _ in range(3):
-        current = improve_anchors(current, rng, points)
-    return current
 
 
 def _first_guess(hierarchy: Hierarchy, medians: dict[str, float]) -> Approximation:
@@ -114,11 +107,5 @@ def reanchor(
     current: Approximation, group: np.ndarray, people: np.ndarray, rng: np.random.Generator
 ) -> Approximation:
     """Re-anchor on (chain, draw, ...) draws, looking for modes where each chain has been."""
-    flat = np.concatenate(group), people.reshape(-1, *people.shape[2:])
-    moved = from_draws(current, *flat)
-    grown = add_modes(moved, list(np.median(people, axis=1)))
-    if grown is moved:
-        return remeasured(moved, rng)
-    # New rows need rounds of their own, after which the draws have the last word on the old.
-    grown = drop_faint_modes(_with_new_rows_fitted(grown, rng, 10 * people.shape[3] + 20))
-    return remeasured(from_draws(grown, *flat), rng)
+    moved = from_draws(current, np.concatenate(group), np.concatenate(people))
+    return remeasured(with_modes_fitted(moved, list(np.median(people, axis=1)), rng), rng)

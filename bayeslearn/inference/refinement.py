@@ -9,9 +9,12 @@ from bayeslearn.inference.anchor_fits import Cloud, fit_gradients, fit_moments
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import climb, evaluate
 from bayeslearn.inference.survey import paired_normals, softened, survey
+from bayeslearn.inference.walls import with_walls
+from bayeslearn.kernels.whitening import STIFFNESS
 
 _SOUND = 1.0  # above this misfit, an anchor may be wild in places that no draw shows
 _LOST = 25.0  # log units by which the middle of an anchor may fall short of its row's mass
+_WALL_ALLOWANCE = 1.5  # a wall also holds under other priors, which draws under one do not show
 
 
 def _safest(current: Approximation, candidates: list[Anchor], rng: np.random.Generator) -> Anchor:
@@ -59,12 +62,20 @@ def rescued(current: Approximation) -> Approximation:
     return replace(current, anchor=anchor.replaced(fresh.take(np.cumsum(lost) - 1), lost))
 
 
+def _better_shapes(cloud: Cloud, skewed: Anchor, walled: Anchor) -> Anchor:
+    """For each coefficient, the shape that leaves its score closer to a standard normal's."""
+    by_skew, by_wall = (cloud.mean(np.add(*cloud.whitened(x)) ** 2) for x in (skewed, walled))
+    better = (by_wall < _WALL_ALLOWANCE * by_skew) & (walled.vectors[:, STIFFNESS] != 0)
+    return replace(skewed, vectors=np.where(better[:, None], walled.vectors, skewed.vectors))
+
+
 def fit_to_draws(
     current: Approximation, points: np.ndarray, gradients: np.ndarray, weights: np.ndarray
 ) -> Anchor:
     """A fit to the draws' moments, except where the present anchor is sound and does better."""
     cloud = Cloud(current.anchor, points, gradients, weights, current.prior)
-    fitted = fit_moments(cloud)
+    skewed = fit_moments(cloud)
+    fitted = _better_shapes(cloud, skewed, with_walls(current, skewed))
     # Cubed, because it is the few steep places that set the sampler's step size.
     old, new = (
         cloud.mean(np.linalg.norm(np.add(*cloud.whitened(x)), axis=2) ** 3)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import joblib
 import numpy as np
 import xarray as xr
+from arviz_stats.base import array_stats
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
@@ -28,6 +29,8 @@ from bayeslearn.inference.posterior import SAMPLE, named_draws
 from bayeslearn.inference.settings import Settings
 
 _CLOSE_RIVAL = -5.0  # a mode with more log mass than this, against the dominant one, matters
+_EARLY_DRAWS, _SLOW = 100, 0.1  # when new chains are first looked at; a poor ESS per draw
+_MOST_ACCEPT = 0.965  # above it, kinks in the likelihood can drive the step size to nothing
 
 
 class Sampled(NamedTuple):
@@ -40,25 +43,45 @@ class Sampled(NamedTuple):
 class _Runner:
     """Runs chains under a progress bar, and keeps a record of each attempt."""
 
-    def __init__(self, hierarchy: Hierarchy, cores: int | None, bar: Progress) -> None:
+    def __init__(
+        self, hierarchy: Hierarchy, settings: Settings, cores: int | None, bar: Progress
+    ) -> None:
         self.hierarchy, self.cores, self.bar = hierarchy, cores or joblib.cpu_count(), bar
-        self.name = hierarchy.likelihood.model.name
+        self.settings, self.name = settings, hierarchy.likelihood.model.name
         self.task = bar.add_task(f"{self.name}: finding the posterior's modes", total=None)
         self.attempts: list[Attempt] = []
 
-    def within(self, settings: Settings) -> bool:
-        """Whether the budget allows another attempt."""
-        spent = sum(attempt.gradients for attempt in self.attempts)
-        return len(self.attempts) < settings.attempts and spent < settings.most_gradients
+    def within(self, attempts: int = 1, gradients: int = 0) -> bool:
+        """Whether the budget allows this many more attempts, after this many more gradients."""
+        spent = gradients + sum(attempt.gradients for attempt in self.attempts)
+        allowed = len(self.attempts) + attempts <= self.settings.attempts
+        return allowed and spent < self.settings.most_gradients
 
     def draw(self, chains: Chains, count: int, action: str) -> Draws:
+        """New chains are looked at early, and left there if they had better start afresh."""
         began, before = time.perf_counter(), chains.gradients
-        self.bar.reset(self.task, total=1.0, description=f"{self.name}: {action}")
-        draws = chains.draw(count, self.cores, lambda x: self.bar.update(self.task, completed=x))
+        total = self.settings.chains * (chains.tune + count)
+        self.bar.reset(self.task, total=total, description=f"{self.name}: {action}")
+
+        def until(length: int) -> Draws:
+            return chains.draw(
+                length, self.cores, lambda x: self.bar.update(self.task, completed=x)
+            )
+
+        early = until(_EARLY_DRAWS) if not before and count > 2 * _EARLY_DRAWS else None
+        abandoned = early and self.within(2, chains.gradients) and self.is_hopeless(early)
+        draws = early if early and abandoned else until(count)
         rows = chains.density.rows / len(self.hierarchy.loading)
         cost = chains.gradients - before, rows, time.perf_counter() - began
-        self.attempts.append(Attempt(action, chains.tune, count, chains.target_accept, *cost))
+        made = draws.group.shape[1]
+        self.attempts.append(Attempt(action, chains.tune, made, chains.target_accept, *cost))
         return draws
+
+    def is_hopeless(self, early: Draws) -> bool:
+        """Slow mixing counts only at first: a posterior that stays slow needs long chains."""
+        ess = array_stats.ess(early.group, chain_axis=0, draw_axis=1).min(initial=np.inf)
+        slow = not self.attempts and ess < _SLOW * early.statistics["diverging"].size
+        return bool(slow or early.statistics["diverging"].any())
 
     def judge(self, chains: Chains, count: int, action: str) -> Sampled:
         draws = self.draw(chains, count, action)
@@ -77,7 +100,8 @@ def sample(
     with Progress(
         *columns, console=Console(stderr=True), disable=not progress, transient=True
     ) as bar:
-        runner = _Runner(hierarchy, cores, bar)
+        runner = _Runner(hierarchy, settings, cores, bar)
+        hierarchy.likelihood.threads = runner.cores
         approximation, rivals = approximate(hierarchy, rng)
         action, accept = "sampling", settings.target_accept
         while True:
@@ -85,18 +109,16 @@ def sample(
                 Density(approximation), rng, settings.chains, settings.tune, accept
             ) as chains:
                 result = runner.judge(chains, settings.draws, action)
-                while runner.within(settings) and (longer := _longer(result, settings)):
+                while runner.within() and (longer := _longer(result, settings)):
                     result = runner.judge(chains, longer, "drew more")
             symptoms = _symptoms(result.diagnostics)
-            if not symptoms or not runner.within(settings):
+            if not symptoms or not runner.within():
                 break
             approximation = reanchor(approximation, result.draws.group, result.draws.people, rng)
             action = "re-anchored, for slow mixing"
             if "divergences" in symptoms:
-                action, accept = (
-                    "re-anchored with smaller steps, for divergences",
-                    0.6 + 0.4 * accept,
-                )
+                action = "re-anchored with smaller steps, for divergences"
+                accept += 0.7 * max(_MOST_ACCEPT - accept, 0)
 
     diagnostics = replace(result.diagnostics, attempts=tuple(runner.attempts))
     return result._replace(diagnostics=_with_rivals(diagnostics, rivals))
@@ -111,6 +133,8 @@ def _longer(result: Sampled, settings: Settings) -> int | None:
     found, drawn = result.diagnostics, result.draws.group.shape[1]
     symptoms = _symptoms(found)
     if not symptoms or symptoms - {"few draws", "disagreement"} or drawn >= settings.most_draws:
+        return None
+    if drawn < settings.draws:  # they were abandoned
         return None
     # R-hat's excess over 1 falls in proportion to the number of draws, as 1 / ESS does.
     shortfall = max(

@@ -1,11 +1,12 @@
 """Importance samples of every row's posterior, drawn through its anchor."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from bayeslearn.inference.anchor import Anchor, Placement
+from bayeslearn.inference.anchor import Anchor, Placement, Slopes
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import evaluate
 
@@ -16,6 +17,7 @@ class Survey(NamedTuple):
     points: np.ndarray
     gradients: np.ndarray
     log_weights: np.ndarray
+    pull_back: Callable[[np.ndarray], Slopes]
 
     @property
     def log_masses(self) -> np.ndarray:
@@ -58,6 +60,7 @@ def survey(
     current: Approximation, anchor: Anchor, prior: tuple[np.ndarray, np.ndarray], z: np.ndarray
 ) -> Survey:
     """The points at coordinates z, under a prior with these centres and spreads."""
-    points, log_weights, _ = Placement(anchor, *prior, z.shape[1]).place(z)
+    points, log_weights, pull_back = Placement(anchor, *prior, z.shape[1]).place(z)
     values, gradients = row_likelihoods(current, points)
-    return Survey(points, gradients, np.nan_to_num(log_weights + values, nan=-1e100, neginf=-1e100))
+    log_weights = np.nan_to_num(log_weights + values, nan=-1e100, neginf=-1e100)
+    return Survey(points, gradients, log_weights, pull_back)

@@ -39,6 +39,9 @@ class Walkers:
         self.points = np.take_along_axis(seen.points, order[:, :_WALKERS, None], axis=1)
         self.step_sizes, self.rng = np.full((len(z), 1, 1), 0.5), rng
 
+    def keep(self, rows: np.ndarray) -> None:
+        self.points, self.step_sizes = self.points[rows], self.step_sizes[rows]
+
     def walk(self, current: Approximation, moves: int) -> Visits:
         placement, rng = Placement(current.anchor, *current.prior, _WALKERS), self.rng
 
@@ -46,12 +49,12 @@ class Walkers:
             points, log_weights, pull_back = placement.place(z)
             values, gradients = row_likelihoods(current, points)
             log_density = (values + log_weights - (z**2).sum(axis=2) / 2)[:, :, None]
-            return _State(z, log_density, pull_back(gradients), points, gradients)
+            return _State(z, log_density, pull_back(gradients).z, points, gradients)
 
         def energy(state: _State, momentum: np.ndarray) -> np.ndarray:
             return (momentum**2).sum(axis=2, keepdims=True) / 2 - state.log_density
 
-        here, visited = state_at(placement.locate(self.points)), []
+        here, visited = state_at(current.anchor.locate(self.points, *current.prior)[0]), []
         for _ in range(moves):
             there, momentum = here, rng.standard_normal(here.z.shape)
             allowed = energy(here, momentum) + rng.exponential(size=here.log_density.shape)

@@ -79,19 +79,19 @@ class SumByOwner(KernelOp):
 
 
 class WhitenPullback(KernelOp):
-    output_ranks = (2, 1, 2)
+    output_ranks = (2, 2, 2)
 
     def kernel(self) -> Callable:
         return whitening.whiten_pullback
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
-        return shapes[:3]
+        return [shapes[0]] * 3
 
 
 class Whiten(KernelOp):
     """See `bayeslearn.kernels.whitening.whiten`."""
 
-    output_ranks = (2, 1, 4, 3)
+    output_ranks = (2, 1, 4, 3, 4)
     differentiable_inputs, differentiable_outputs = 3, 2
 
     def kernel(self) -> Callable:
@@ -99,10 +99,12 @@ class Whiten(KernelOp):
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
         people, size = shapes[0]
-        return [shapes[0], (people,), (people, 2, size, size), (people, 5, size)]
+        tapes = (people, 2, size, size), (people, 5, size), (people, size, 2, 5)
+        return [shapes[0], (people,), *tapes]
 
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
-        return WhitenPullback().outputs(*inputs[:5], *outputs[2:], *cotangents)
+        centres, spreads, z = WhitenPullback().outputs(*inputs[:5], *outputs[2:], *cotangents)
+        return [centres, spreads.sum(axis=0), z]
 
 
 class StageAddresses(Op):

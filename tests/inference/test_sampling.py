@@ -96,6 +96,7 @@ def test_divergences_lead_to_a_new_anchor_and_smaller_steps(small_trials):
     fit = bl.fit(BASIC, small_trials, target_accept=0.2, **QUIET)
     first, *later = fit.diagnostics.attempts
     assert fit.diagnostics.ok
+    assert first.draws == 100  # they were left as soon as they were seen to diverge
     assert "smaller steps" in later[0].action and later[0].target_accept > first.target_accept
 
 

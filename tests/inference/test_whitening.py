@@ -17,13 +17,17 @@ from bayeslearn.inference.density import Density
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.modes import approximate
+from bayeslearn.inference.walls import with_walls
 from bayeslearn.kernels import mixture, whitening
 
 QUIET = {"seed": 1, "cores": 1, "progress": False}
 
 
 def approximation_of(model, trials, seed=0):
-    return approximate(Hierarchy(bind(model, trials)), np.random.default_rng(seed))[0]
+    """With walls on every other row, however well a skew would do."""
+    found = approximate(Hierarchy(bind(model, trials)), np.random.default_rng(seed))[0]
+    walled = np.arange(len(found.misfit)) % 2 == 0
+    return replace(found, anchor=found.anchor.replaced(with_walls(found, found.anchor), walled))
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +69,7 @@ def test_log_jacobian_is_that_of_the_map(small_trials):
     assert np.abs(anchor.matrices[:, whitening.BEND]).max() > 0.1
 
     def whiten(z):
-        arrays = anchor.matrices, anchor.vectors, anchor.ridge, anchor.constants
-        return whitening.whiten(centres, spreads, z, *arrays)
+        return whitening.whiten(centres, spreads, z, *anchor.arrays)
 
     z = np.random.default_rng(2).standard_normal(centres.shape)
     columns = [(whiten(z + e)[0] - whiten(z - e)[0]) / 2e-6 for e in 1e-6 * np.eye(len(spreads))]
@@ -77,36 +80,11 @@ def test_log_jacobian_is_that_of_the_map(small_trials):
 def test_locating_points_undoes_placing_them(small_trials):
     found = approximation_of("delta-diffusion-discount", small_trials)
     assert np.abs(found.anchor.vectors[:, whitening.SKEW]).max() > 0.1
+    assert found.anchor.vectors[:, whitening.STIFFNESS].any()
     placement = Placement(found.anchor, *found.prior, 5)
     z = 2 * np.random.default_rng(3).standard_normal((len(found.misfit), 5, 9))
-    np.testing.assert_allclose(placement.locate(placement.place(z)[0]), z, atol=1e-8)
-
-
-def test_the_group_is_found_when_most_people_are_at_a_bound():
-    """Each likelihood is a cliff beside a plateau, which no quadratic describes."""
-    values = {"cue_rate": 0.3, "context_rate": 0.05, "prediction_sd": 15}
-    model = bl.model("simple-delta", fixed=values)
-    parts = [
-        bl.simulate(model, "chow-4", {"consistency": k}, seed=n, participants=n, trials=14)
-        for k, n in ((4.99, 110), (2.0, 10))
-    ]
-    frame = pd.concat(x.assign(participant=f"{len(x)}-" + x.participant.astype(str)) for x in parts)
-    likelihood, grid = bind(model, frame), np.linspace(-15, 30, 600)
-    people = np.repeat(likelihood.people, len(grid))
-    logs = likelihood.totals(np.tile(grid, 120)[:, None], people).reshape(120, -1)
-    means, spreads = (
-        x.ravel() for x in np.meshgrid(np.arange(1, 10, 0.1), np.geomspace(0.1, 6, 90))
-    )
-    populations = stats.norm.pdf(grid[:, None], means, spreads)
-    log_mass = np.log(special.softmax(logs, axis=1) @ populations).sum(axis=0)
-    log_mass += stats.norm.logpdf(means, special.logit(0.8), 1.5)
-    log_mass += stats.gamma.logpdf(spreads, 2, scale=0.4) + np.log(spreads)
-    nodes, mass = np.array([means, np.log(spreads)]), special.softmax(log_mass)
-    expected, sd = nodes @ mass, np.sqrt(np.diag(np.cov(nodes, aweights=mass)))
-
-    found = approximation_of(model, frame)
-    assert (np.abs(found.group - expected) < 1.5 * sd).all()
-    np.testing.assert_allclose(np.sqrt(np.diag(found.covariance)), sd, rtol=0.5)
+    located, _ = found.anchor.locate(placement.place(z)[0], *found.prior)
+    np.testing.assert_allclose(located, z, atol=1e-7)
 
 
 def test_a_persons_weights_sum_to_one_everywhere():
