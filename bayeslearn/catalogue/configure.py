@@ -6,6 +6,8 @@ from dataclasses import asdict, replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.catalogue.parameters import Prior
@@ -157,7 +159,5 @@ def _check(model: Model) -> None:
 
 
 def check_non_decision(values: Mapping[str, Any]) -> None:
-    if {"non_decision", "non_decision_range"} <= values.keys():
-        beyond = values["non_decision_range"] > 2 * values["non_decision"]
-        if beyond.any() if hasattr(beyond, "any") else beyond:
-            raise InputError("non_decision_range cannot be more than twice non_decision.")
+    if np.any(values.get("non_decision_range", 0) > 2 * values.get("non_decision", np.inf)):
+        raise InputError("non_decision_range cannot be more than twice non_decision.")

@@ -14,7 +14,7 @@ from bayeslearn.classical.ascent import ascend
 from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import Starts
 from bayeslearn.data.coded import KIND_NAMES
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.errors import InputError, check_cores, check_count
 from bayeslearn.inference.fitting import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.settings import chosen_seed
@@ -49,8 +49,7 @@ def fit_ml(
         cores: threads; by default, as many as there are cores.
     """
     check_count("starts", starts, 1)
-    if cores is not None:
-        check_count("cores", cores, 1)
+    check_cores(cores)
     return _estimate(bind(model, trials), starts, chosen_seed(seed), cores)
 
 

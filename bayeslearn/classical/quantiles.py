@@ -17,7 +17,7 @@ from bayeslearn.classical.cell_predictions import EXACT_NODES, SEARCH_NODES, Cel
 from bayeslearn.classical.quantile_fit import QuantileFit, tidy
 from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import start_values, with_non_decision
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.errors import InputError, check_cores, check_count
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.settings import chosen_seed
 
@@ -51,8 +51,7 @@ def fit_quantiles(
         cores: threads for the people's fits; by default, as many as there are cores.
     """
     check_count("starts", starts, 1)
-    if cores is not None:
-        check_count("cores", cores, 1)
+    check_cores(cores)
     seed, likelihood = chosen_seed(seed), bind(_without_lapses(as_model(model)), trials)
     coded, name = likelihood.trials, likelihood.model.name
     if not likelihood.size:

@@ -6,9 +6,7 @@ from scipy.special import ndtri
 from bayeslearn.catalogue.parameters import Parameter
 from bayeslearn.classical.space import Space
 from bayeslearn.errors import InputError
-
-# Readings of a person's fastest responses: the share of them that are lapses.
-_LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
+from bayeslearn.inference.likelihood import LAPSE_SHARES
 
 
 def start_values(
@@ -49,7 +47,7 @@ class Starts:
         self._values = start_values(likelihood.parameters, count, rng, breadth=1.5)
         self._non_decision = np.zeros((len(likelihood.people), count))
         if "non_decision" in self._values:
-            shares = _LAPSE_SHARES[: 1 if likelihood.model.constants.get("lapse") == 0 else None]
+            shares = LAPSE_SHARES[: 1 if likelihood.model.constants.get("lapse") == 0 else None]
             reading = np.arange(1, count + 1) % len(shares)
             fastest = np.column_stack([likelihood.rt_quantile(share) for share in shares])
             self._non_decision = fastest[:, reading] * np.r_[0.8, rng.uniform(0.5, 0.99, count - 1)]

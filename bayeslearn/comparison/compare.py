@@ -7,12 +7,12 @@ import pandas as pd
 
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.frequencies import model_frequencies
-from bayeslearn.comparison.names import distinct
 from bayeslearn.comparison.notes import notes
 from bayeslearn.comparison.result import COLUMNS, Comparison
 from bayeslearn.comparison.scores import Scores, gather
 from bayeslearn.comparison.verdict import decide
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.data.wording import distinct
+from bayeslearn.errors import InputError, check_cores
 from bayeslearn.inference.result import Fit
 
 
@@ -34,8 +34,7 @@ def compare(
         bic, new_participant, sensitivity: whether to work these out.
         cores: how many participants are worked on at once; by default, one for each core.
     """
-    if cores is not None:
-        check_count("cores", cores, 1)
+    check_cores(cores)
     scores = gather(_named(fits), bic, new_participant, sensitivity, cores)
     table = _table(scores)
     frequencies, membership = _frequencies(scores, table.index)

@@ -4,15 +4,10 @@ import pandas as pd
 
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.scores import Scores
-from bayeslearn.data.wording import counted
+from bayeslearn.data.wording import counted, joined
 from bayeslearn.inference.cautions import fits_the_rounding
 
 _MOST_HIGH_K = 0.05  # share of trials
-
-
-def joined(names: list[str] | pd.Index) -> str:
-    *most, last = names
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def decide(scores: Scores, table: pd.DataFrame) -> tuple[str | None, str]:

@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
+from bayeslearn.data.grouping import combined
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # What a model explains: choices with response times, choices alone, or ratings on a scale.
@@ -76,6 +77,24 @@ class CodedTrials:
     def person(self) -> np.ndarray:
         """Each trial's index into `participants`."""
         return np.repeat(np.arange(len(self.participants)), np.diff(self.offsets))
+
+    @property
+    def run(self) -> np.ndarray:
+        """Each trial's run, numbered through the whole experiment."""
+        return np.cumsum(self.position == 1) - 1
+
+    @property
+    def cue_in_run(self) -> np.ndarray:
+        """A code for each pattern of cues in each run, which is what a person learns about."""
+        return combined(self.run, *self.cues.T)
+
+    @property
+    def cue_means(self) -> np.ndarray:
+        """For each trial, the mean outcome of its cues in its run; NaN if they never had one."""
+        unit, taught = self.cue_in_run, ~np.isnan(self.outcome)
+        counts = np.bincount(unit, taught)
+        totals = np.bincount(unit, np.where(taught, self.outcome, 0))
+        return (totals / np.where(counts > 0, counts, np.nan)).take(unit)
 
     @property
     def scored(self) -> np.ndarray:

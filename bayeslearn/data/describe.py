@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
-from bayeslearn.data.ledger import COUNTS, ledger, unscored_rows
+from bayeslearn.data.ledger import COUNTS, flagged_people, ledger, unscored_rows
 from bayeslearn.data.table import NO_RESPONSE
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted, listed
@@ -33,7 +33,7 @@ def describe(trials: Trials, kind: Kind | None = None) -> str:
         sections |= {
             "Ledger": _ledger_lines(account),
             "Unscored trials": _unscored_lines(coded),
-            "People to look at": _flag_lines(account),
+            "People to look at": _bullets(flagged_people(account)),
         }
     blocks = ["\n  ".join([name, *lines]) for name, lines in sections.items() if lines]
     return "\n\n".join([title, *blocks])
@@ -128,16 +128,4 @@ def _unscored_lines(coded: CodedTrials) -> list[str]:
     ]
     return lines + (
         [f"and {len(unscored) - len(lines):,} more"] if len(unscored) > len(lines) else []
-    )
-
-
-def _flag_lines(account: pd.DataFrame) -> list[str]:
-    flags = {
-        "Not clearly better than chance": account["at_chance"],
-        "Gave one response only": account["one_response"],
-        "No trial scored": account["unscored"] == account["trials"],
-    }
-    people = account["participant"]
-    return _bullets(
-        [f"{flag}: {listed(people[who], 20)}." for flag, who in flags.items() if who.any()]
     )

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.grouping import combined
 from bayeslearn.data.table import NO_TIME, OFF_SCALE, TOO_FAST, TOO_SLOW
+from bayeslearn.data.wording import listed
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 ONE_SIDED_5_PERCENT = 1.645
@@ -33,6 +33,20 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
             "one_response": constant & (answers > 1),
         }
     )
+
+
+def flagged_people(account: pd.DataFrame) -> list[str]:
+    """A sentence for each kind of person in a `ledger` who deserves a look."""
+    flags = {
+        "Not clearly better than chance": account["at_chance"],
+        "Gave one response only": account["one_response"],
+        "No trial scored": account["unscored"] == account["trials"],
+    }
+    return [
+        f"{flag} ({who.sum()}): {listed(account['participant'][who], 20)}."
+        for flag, who in flags.items()
+        if who.any()
+    ]
 
 
 def unscored_rows(coded: CodedTrials, censored: bool = False) -> pd.DataFrame:
@@ -75,14 +89,6 @@ def _reasons(coded: CodedTrials) -> list[str]:
     ]
 
 
-def _cue_means(coded: CodedTrials) -> np.ndarray:
-    """Per trial, the mean outcome of the cues shown, over that run."""
-    group = combined(np.cumsum(coded.position == 1), *coded.cues.T)
-    taught = ~np.isnan(coded.outcome)
-    totals = np.bincount(group, np.where(taught, coded.outcome, 0))
-    return (totals / np.maximum(np.bincount(group, taught), 1)).take(group)
-
-
 def _at_chance(coded: CodedTrials) -> np.ndarray:
     usable = ~np.isnan(coded.outcome) & ~np.isnan(coded.response)
     count = _per_person(coded, usable)
@@ -94,7 +100,7 @@ def _at_chance(coded: CodedTrials) -> np.ndarray:
         means = _per_person(coded, values) / np.maximum(count, 1)
         return (values - np.repeat(means, np.diff(coded.offsets))) * usable
 
-    response, cue_means = centred(coded.response), centred(_cue_means(coded))
+    response, cue_means = centred(coded.response), centred(coded.cue_means)
     variance = _per_person(coded, response**2) / np.maximum(count, 1)
     chance = count >= FEWEST_TO_JUDGE
     # Cue means have more power; the outcomes themselves cover tasks whose rule reverses.

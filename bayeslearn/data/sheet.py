@@ -14,7 +14,7 @@ from bayeslearn.data.cells import (
     to_labels,
     to_numbers,
 )
-from bayeslearn.data.wording import counted, listed
+from bayeslearn.data.wording import counted, distinct, listed
 from bayeslearn.errors import InputError
 
 
@@ -25,15 +25,8 @@ def header_key(header: object) -> str:
 
 def unique_headers(cells: list[object]) -> list[str]:
     """Names for all columns: unnamed ones by their place, and repeats as "rt (2)"."""
-    headers: dict[str, None] = {}
-    for place, cell in enumerate(cells, 1):
-        header = name = str(cell).strip().lstrip("\ufeff") or f"column {place}"
-        repeat = 1
-        while header in headers:
-            repeat += 1
-            header = f"{name} ({repeat})"
-        headers[header] = None
-    return list(headers)
+    names = (str(cell).strip().lstrip("\ufeff") for cell in cells)
+    return distinct(name or f"column {place}" for place, name in enumerate(names, 1))
 
 
 @dataclass(frozen=True, eq=False)

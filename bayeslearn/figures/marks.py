@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from bayeslearn.comparison.names import distinct
+from bayeslearn.data.wording import distinct
 from bayeslearn.errors import InputError
 from bayeslearn.figures import style
 from bayeslearn.prediction.result import Prediction

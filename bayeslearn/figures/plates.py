@@ -7,8 +7,8 @@ import pandas as pd
 
 from bayeslearn.classical.evidence import bic_evidence
 from bayeslearn.classical.quantile_fit import QuantileFit
-from bayeslearn.comparison.names import distinct
 from bayeslearn.comparison.result import Comparison
+from bayeslearn.data.wording import distinct
 from bayeslearn.figures import captions, evidence, marks, parameters, quantiles
 from bayeslearn.figures.check_plates import checks, histograms, overlays, plate, terminal
 from bayeslearn.figures.style import Plate

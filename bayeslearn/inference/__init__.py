@@ -1,1 +1,1 @@
-"""Priors and hierarchy, whitening, sampling, diagnostics, maximum likelihood and saved fits."""
+"""Priors and hierarchy, whitening, sampling, diagnostics, simulation and saved fits."""

@@ -138,7 +138,7 @@ def flat_anchor(likelihood: Likelihood) -> Anchor:
 def _ridge_constants(likelihood: Likelihood) -> np.ndarray:
     """For each person: half a cue's presentations, a quarter of a run, and log |mean outcome|."""
     trials = likelihood.trials
-    run = np.cumsum(trials.position == 1) - 1
+    run = trials.run
     cell, _ = pd.factorize(run * (len(trials.cue_labels) + 1) + trials.cues[:, 0])
     presentations = np.bincount(cell)
     lean = np.abs(np.bincount(cell, np.nan_to_num(trials.outcome))) / presentations

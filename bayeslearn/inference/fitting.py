@@ -11,7 +11,7 @@ import xarray as xr
 
 from bayeslearn.atomic import check_writable
 from bayeslearn.catalogue.model import Model
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.errors import InputError, check_cores
 from bayeslearn.inference.cautions import cautions
 from bayeslearn.inference.diagnostics import convergence
 from bayeslearn.inference.hierarchy import Hierarchy
@@ -49,8 +49,7 @@ def fit(
         save: where to save the fit. It is checked before sampling starts.
     """
     settings, seed = Settings(draws, tune, chains, target_accept, attempts), chosen_seed(seed)
-    if cores is not None:
-        check_count("cores", cores, 1)
+    check_cores(cores)
     if save is not None:
         check_writable(Path(save))
     likelihood = bind(model, trials)

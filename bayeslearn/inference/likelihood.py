@@ -18,6 +18,8 @@ from bayeslearn.kernels import engine
 from bayeslearn.kernels.interface import Buffers, Sequence, sequence
 from bayeslearn.status import FAST, SCORED
 
+# Readings of a person's fastest responses: the share of all their responses that are lapses.
+LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
 _LINKS = {"identity": engine.IDENTITY, "log": engine.LOG, "logit": engine.LOGIT}
 _NOTHING = np.empty(0)
 _WORTH_THREADS = 200_000  # trials in one call

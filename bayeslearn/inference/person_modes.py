@@ -11,6 +11,7 @@ import numpy as np
 from bayeslearn.inference.anchor import apply, flat_anchor
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import climb
+from bayeslearn.inference.likelihood import LAPSE_SHARES
 
 MOST_MODES = 4
 _FAINT = 6.0  # modes this many log units below a person's best are left to the tails
@@ -114,7 +115,7 @@ def likely_starts(current: Approximation, rng: np.random.Generator) -> list[np.n
     if {"non_decision", "lapse"} <= likelihood.parameters.keys():
         moves += [
             {"non_decision": 0.85 * likelihood.rt_quantile(share), "lapse": share + 0.002}
-            for share in (0.0, 0.02, 0.08, 0.25)
+            for share in LAPSE_SHARES
         ]
     starts = [middles.copy() for _ in moves]
     for start, move in zip(starts, moves, strict=True):

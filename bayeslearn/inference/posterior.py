@@ -75,7 +75,7 @@ def drift_reached(likelihood: Likelihood, people: np.ndarray) -> dict[str, tuple
     model, trials = likelihood.model, likelihood.trials
     if model.kind != "timed-choice" or model.learner.signal != "activation":
         return {}
-    run = np.cumsum(trials.position == 1) - 1
+    run = trials.run
     late = trials.position > (1 - _LAST_SHARE) * np.bincount(run)[run]
     weights = late / np.bincount(trials.person, late)[trials.person]
     reached = np.empty(people.shape[:3])

@@ -1,11 +1,10 @@
 """The sampler's settings. The defaults are meant to be left alone."""
 
 from dataclasses import dataclass
-from numbers import Real
 
 import numpy as np
 
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.errors import check_count, check_share
 
 
 @dataclass(frozen=True)
@@ -21,8 +20,7 @@ class Settings:
     def __post_init__(self) -> None:
         for name, least in (("draws", 10), ("tune", 10), ("chains", 1), ("attempts", 1)):
             check_count(name, getattr(self, name), least)
-        if not isinstance(self.target_accept, Real) or not 0 < self.target_accept < 1:
-            raise InputError(f"target_accept must lie between 0 and 1, not {self.target_accept!r}.")
+        check_share("target_accept", self.target_accept)
 
     @property
     def most_draws(self) -> int:

@@ -7,15 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from bayeslearn.catalogue.parameters import Parameter
-from bayeslearn.errors import InputError
+from bayeslearn.errors import check_share
 
 _DRIFT_REACHED = ("drift_reached", "|v|")
 
 
 def _describe(draws: np.ndarray, interval: float) -> dict[str, np.ndarray]:
     """Of (chain, draw, quantity) draws: the median, an equal-tailed interval, mean and SD."""
-    if not 0 < interval < 1:
-        raise InputError(f"interval must lie between 0 and 1, not {interval!r}.")
+    check_share("interval", interval)
     flat = draws.reshape(draws.shape[0] * draws.shape[1], -1)
     median, lower, upper = np.quantile(flat, [0.5, (1 - interval) / 2, (1 + interval) / 2], axis=0)
     mean, sd = flat.mean(axis=0), flat.std(axis=0, ddof=1)

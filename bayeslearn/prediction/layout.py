@@ -33,11 +33,6 @@ def people(trials: CodedTrials) -> Cells:
     return Cells.of(trials.person, len(trials.participants))
 
 
-def runs(trials: CodedTrials) -> np.ndarray:
-    """Each trial's run, numbered through the whole experiment."""
-    return np.cumsum(trials.position == 1) - 1
-
-
 def patterns(trials: CodedTrials) -> Grouping:
     """What is shown: a cue, or several together."""
     codes = combined(*trials.cues.T)
@@ -51,11 +46,6 @@ def _in_natural_order(codes: np.ndarray, names: list[str], meaning: str) -> Grou
     return Grouping(np.argsort(order)[codes], tuple(names[i] for i in order), meaning)
 
 
-def cues_in_runs(trials: CodedTrials) -> np.ndarray:
-    """A code for each pattern in each run, which is what a person learns about."""
-    return combined(runs(trials), *trials.cues.T)
-
-
 def block_groups(trials: CodedTrials, count: int | None = None, pool: bool = True) -> Grouping:
     """The file's blocks, if they divide runs and no `count` is asked for; else stretches of a run.
 
@@ -67,7 +57,7 @@ def block_groups(trials: CodedTrials, count: int | None = None, pool: bool = Tru
         width = -(-len(numbers) // MOST_BLOCKS) if pool else 1
         return _stretches(rank // width, trials.block, "Block")
     # A few long runs must not push everyone else's trials into the first stretch.
-    usual = int(np.quantile(np.bincount(runs(trials)), 0.75, method="higher"))
+    usual = int(np.quantile(np.bincount(trials.run), 0.75, method="higher"))
     count = min(count or (10 if trials.scale else 5), usual)
     stretch = np.minimum((trials.position - 1) * count // usual, count - 1)
     return _stretches(stretch, trials.position, "Trial in the run")
@@ -103,7 +93,7 @@ def cue_groups(trials: CodedTrials, by: str | Sequence[str] = (), pool: bool = T
         edges = np.linspace(50, 100, 6)
         return _ranges(100 * feedback_lean(trials)[1], edges, "{:g}–{:g}% valid", "validity")
     edges = np.linspace(trials.scale.low, trials.scale.high, 6)
-    return _ranges(cue_means(trials), edges, "outcomes near {:g}–{:g}", "mean outcome")
+    return _ranges(trials.cue_means, edges, "outcomes near {:g}–{:g}", "mean outcome")
 
 
 def _column_groups(trials: CodedTrials, columns: list[str]) -> Grouping:
@@ -127,12 +117,6 @@ def has_probabilities(trials: CodedTrials) -> bool:
     return trials.scale is None and not np.isnan(trials.probability).any()
 
 
-def cue_means(trials: CodedTrials) -> np.ndarray:
-    """For each trial, the mean outcome of its cue in its run."""
-    unit = cues_in_runs(trials)
-    return Cells.of(unit, unit.max() + 1).mean(trials.outcome)[unit]
-
-
 def feedback_lean(trials: CodedTrials) -> tuple[np.ndarray, np.ndarray]:
     """For each trial, the likelier category (+1 for A, also at even odds) and its probability.
 
@@ -143,7 +127,7 @@ def feedback_lean(trials: CodedTrials) -> tuple[np.ndarray, np.ndarray]:
     if has_probabilities(trials):
         lean = trials.probability - 0.5
         return np.where(lean < 0, -1.0, 1.0), 0.5 + np.abs(lean)
-    unit, pattern = cues_in_runs(trials), patterns(trials).codes
+    unit, pattern = trials.cue_in_run, patterns(trials).codes
     cue = pattern[first_rows(unit)]
     surplus = np.bincount(unit, np.nan_to_num(trials.outcome))
     count = np.bincount(unit, ~np.isnan(trials.outcome))

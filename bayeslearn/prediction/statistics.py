@@ -115,7 +115,7 @@ class Ratings(Statistics):
     def __init__(self, trials: CodedTrials, cues: Grouping, blocks: Grouping) -> None:
         super().__init__(trials, cues, blocks)
         self.scale = scale = trials.scale or Scale()
-        self.cue_means = layout.cue_means(trials)
+        self.cue_means = trials.cue_means
         self.own_cues = self.people.by(*cues.axis)
         # Bins are centred on round numbers, where responses heap.
         self.width = max(1, round((scale.points - 1) / _BINS))

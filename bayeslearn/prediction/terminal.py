@@ -20,8 +20,8 @@ def terminal_strengths(
     more without feedback, so this works for any learner.
     """
     trials = likelihood.trials
-    run, person = layout.runs(trials), trials.person
-    unit = combined(layout.cues_in_runs(trials), cues.codes)
+    run, person = trials.run, trials.person
+    unit = combined(trials.cue_in_run, cues.codes)
     parts = []
     for people, rows in likelihood.chunks():
         count = rows.stop - rows.start

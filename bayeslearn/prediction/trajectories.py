@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import Scale
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.errors import check_count, check_share
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.result import Fit
 from bayeslearn.kernels.interface import Sequence
@@ -23,8 +23,7 @@ def trajectories(fit: Fit, *, draws: int = 200, interval: float = 0.95) -> pd.Da
     `prediction_error` is NaN on trials without feedback.
     """
     check_count("draws", draws, 2)
-    if not 0 < interval < 1:
-        raise InputError(f"interval must lie between 0 and 1, not {interval!r}.")
+    check_share("interval", interval)
     likelihood, coefficients = fit.likelihood, posterior_draws(fit, draws)
     width = max(1, _HELD // len(coefficients))
     columns: dict[str, np.ndarray] = {}

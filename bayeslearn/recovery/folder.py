@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from bayeslearn.atomic import check_writable, replacing
+from bayeslearn.atomic import check_writable, write_file
 from bayeslearn.errors import InputError
 from bayeslearn.inference.settings import chosen_seed
 
@@ -40,5 +40,4 @@ class Folder:
             raise InputError(f"{self._file(name)} is damaged. Delete it, and run again.") from None
 
     def write(self, name: str, record: dict[str, Any]) -> None:
-        with replacing(self._file(name)) as temporary:
-            temporary.write_text(json.dumps(record), encoding="utf-8")
+        write_file(self._file(name), json.dumps(record))

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
 from bayeslearn.classical.space import check_individual
-from bayeslearn.errors import InputError, unknown
+from bayeslearn.errors import check_share, unknown
 from bayeslearn.recovery.accuracy import KEYS, accuracy, trade_offs
 from bayeslearn.recovery.estimates import estimate_true_values
 from bayeslearn.recovery.experiment import read_experiment
@@ -117,8 +116,7 @@ def recover(
     model = as_model(model)
     if method not in _METHODS:
         raise unknown("method", method, _METHODS)
-    if not isinstance(interval, Real) or not 0 < interval < 1:
-        raise InputError(f"interval must lie between 0 and 1, not {interval!r}.")
+    check_share("interval", interval)
     experiment = read_experiment(model, design, participants, trials, reading)
     example = experiment.example(model)
     if method != "bayes":

@@ -6,9 +6,8 @@ import pandas as pd
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
-from bayeslearn.comparison.verdict import joined
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.wording import counted
+from bayeslearn.data.wording import counted, joined
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
 from bayeslearn.inference.result import Fit
 from bayeslearn.report import trials
@@ -142,7 +141,7 @@ def _span(values: Iterable[int]) -> str:
 
 def _sampling(fits: list[Fit]) -> Iterator[str]:
     chains, draws = (_span(x.posterior.sizes[dim] for x in fits) for dim in ("chain", "draw"))
-    warm_up = _span(fit.settings.tune for fit in fits)
+    warm_up = _span(fit.diagnostics.attempts[-1].tune for fit in fits)
     seeds = ", ".join(dict.fromkeys(str(fit.seed) for fit in fits))
     yield (
         "Posteriors were sampled by nutpie's No-U-Turn sampler (Hoffman and Gelman, 2014) after an "

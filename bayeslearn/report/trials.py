@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayeslearn.data.ledger import COUNTS
+from bayeslearn.data.ledger import COUNTS, flagged_people
 from bayeslearn.data.wording import listed
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
@@ -31,16 +31,7 @@ def section(found: Findings) -> Section:
         for role, headers in coded.roles.items()
         if headers
     )
-    flags = {
-        "Not clearly better than chance": ledger["at_chance"],
-        "Gave one response only": ledger["one_response"],
-        "No trial scored": ledger["unscored"] == ledger["trials"],
-    }
-    flagged = [
-        f"{flag} ({who.sum()}): {listed(ledger['participant'][who], 20)}."
-        for flag, who in flags.items()
-        if who.any()
-    ]
+    flagged = flagged_people(ledger)
     headers = _COUNT_NAMES | {"at_chance": "at chance", "one_response": "one response"}
     shown = ledger.rename(columns=headers).rename(columns=str.capitalize)
     shown = shown[[*shown.columns.drop("Reasons"), "Reasons"]]

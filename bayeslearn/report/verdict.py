@@ -2,10 +2,9 @@
 
 import textwrap
 
-from bayeslearn.comparison.verdict import joined
 from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.ratings import heaping
-from bayeslearn.data.wording import counted
+from bayeslearn.data.wording import counted, joined
 from bayeslearn.inference.cautions import fits_the_rounding
 from bayeslearn.report import trials
 from bayeslearn.report.blocks import Block, Section, Text

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from bayeslearn.atomic import write_file
 from bayeslearn.comparison.matching import match
-from bayeslearn.comparison.names import distinct
 from bayeslearn.data.storage import fingerprint
+from bayeslearn.data.wording import distinct
 from bayeslearn.errors import InputError
 from bayeslearn.inference.result import Fit, load
 from bayeslearn.report import study as layout

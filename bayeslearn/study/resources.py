@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from bayeslearn.errors import check_count
+from bayeslearn.errors import check_cores
 
 
 @dataclass(frozen=True)
@@ -14,8 +14,7 @@ class Resources:
     progress: bool = True
 
     def __post_init__(self) -> None:
-        if self.cores is not None:
-            check_count("cores", self.cores, 1)
+        check_cores(self.cores)
 
     def say(self, message: str) -> None:
         if self.progress:
