@@ -20,7 +20,8 @@ def recovery(quick):
     # People differ widely in their timing, and hardly at all in their lapses.
     truth = {"non_decision_spread": 0.3, "boundary_spread": 0.3, "lapse_spread": 0.01}
     options = {"method": "both", "truth": truth, "participants": 6, "trials": 100}
-    return bl.recover(model, "sewell2019", 5, **options, **quick)
+    longer = {"sampler": QUICK | {"draws": 200}}  # fewer cannot measure a posterior's variance
+    return bl.recover(model, "sewell2019", 5, **options, **quick | longer)
 
 
 @pytest.fixture(scope="session")
