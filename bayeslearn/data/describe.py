@@ -9,7 +9,7 @@ from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.ledger import COUNTS, flagged_people, ledger, unscored_rows
 from bayeslearn.data.table import NO_RESPONSE
 from bayeslearn.data.trials import Trials
-from bayeslearn.data.wording import counted, listed
+from bayeslearn.data.wording import counted, listed, mapping
 
 MOST_PEOPLE = 100
 MOST_ROWS = 10
@@ -91,6 +91,8 @@ def _content(coded: CodedTrials, role: str) -> str:
 
 
 def _advice(coded: CodedTrials) -> list[str]:
+    if "response" not in coded.roles:
+        return [f"No responses were found to fit. Name their column with {mapping('response')}."]
     if coded.kind != "timed-choice" or coded.deadline is not None:
         return []
     missed = int((coded.table["reason"].take(np.flatnonzero(~coded.scored)) == NO_RESPONSE).sum())

@@ -1,6 +1,6 @@
 """Simulated experiments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -131,23 +131,28 @@ def simulate_trials(
     trials = likelihood.trials
     if likelihood.model.learner.depends_on_choices:
         return with_responses(trials, *_draw_in_turn(likelihood, values, rng))
-    return with_responses(trials, *draw_responses(likelihood, values, rng, random_start))
+    drawn = draw_responses(likelihood, lambda _, rows: values[:, rows], rng, random_start)
+    return with_responses(trials, *drawn)
 
 
 def draw_responses(
-    likelihood: Likelihood, values: np.ndarray, rng: np.random.Generator, random_start: bool = False
+    likelihood: Likelihood,
+    values_of: Callable[[np.ndarray, slice], np.ndarray],
+    rng: np.random.Generator,
+    random_start: bool = False,
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """A response and RT for every trial, before censoring, given the feedback in the trials.
 
+    `values_of(people, their trials)` is asked a stretch at a time, which keeps its arrays small.
     For a learner that depends on choices, these are predictions one step ahead.
     """
     trials, draw = likelihood.trials, likelihood.model.response.draw()
     response, rt = np.empty(len(trials)), np.empty(len(trials))
     shape = (len(trials.cue_labels) + 1, len(likelihood.rounding))
-    for _, rows in likelihood.chunks(1 if random_start else 200_000):
+    for people, rows in likelihood.chunks(1 if random_start else 200_000):
         initial = rng.uniform(-_START_RANGE, _START_RANGE, shape) if random_start else None
         sequence = likelihood.sequence(rows, initial)
-        last = likelihood.run(sequence, values[:, rows])[-1]
+        last = likelihood.run(sequence, values_of(people, rows))[-1]
         _check_signal(likelihood.model, last.source)
         response[rows], rt[rows] = draw(rng, sequence, last.source, last.parameters)
     if trials.scale:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -66,8 +67,11 @@ def simulations(
 def _at_once(
     likelihood: Likelihood, draws: Sequence[np.ndarray], rng: np.random.Generator
 ) -> Iterator[Behaviour]:
+    def values_of(draw: np.ndarray, people: np.ndarray, _: slice) -> np.ndarray:
+        return likelihood.values(draw[people], people)
+
     for draw in draws:
-        response, rt = draw_responses(likelihood, likelihood.values(draw), rng)
+        response, rt = draw_responses(likelihood, partial(values_of, draw), rng)
         yield Behaviour(response, likelihood.trials.time if rt is None else rt)
 
 

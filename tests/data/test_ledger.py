@@ -45,7 +45,8 @@ def test_chance_and_one_response_are_flagged():
 
 
 def test_a_schedule_is_described():
-    assert "a schedule of ratings (simulated)" in describe(read_trials(schedule("chow-1", 1, 2)))
+    text = describe(read_trials(schedule("chow-1", 1, 2)))
+    assert "a schedule of ratings (simulated)" in text and "--column response=HEADER" in text
 
 
 def test_checking_imports_nothing_heavy():
