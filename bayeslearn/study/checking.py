@@ -44,7 +44,7 @@ def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) ->
         for (name, result), part in zip(done, sections, strict=True)
     ]
     opening = Text(study.description) if study.description else None
-    whole = sections[0] if len(sections) == 1 else Section("Checks on simulated data", sections)
+    whole = sections[0] if len(sections) == 1 else _together(sections, results)
     page = Section(study.title or whole.title, [opening, *whole.blocks], whole.keys, simulated=True)
     text = strict_json({"title": page.title, "checks": summary})
     folder.publish(page_files(page, {RESULTS: text}))
@@ -53,6 +53,16 @@ def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) ->
     total = sum(sum(x.values()) for x in counts)
     account = f"Simulated data. {total - troubled} of {total} replicates converged."
     return Results(out, not troubled, "\n\n".join([account, *verdicts]), checks=tuple(results))
+
+
+def _together(sections: list[Section], results: list[Any]) -> Section:
+    """Several checks on one page, after all of their verdicts."""
+    verdicts = [
+        Text(lead=part.title, points=result.verdict.splitlines())
+        for part, result in zip(sections, results, strict=True)
+    ]
+    first = Section("Verdict", [Text(lead="All data here are simulated."), *verdicts])
+    return Section("Checks on simulated data", [first, *sections])
 
 
 def _record(plan: Plan, reading: dict[str, Any]) -> Record:
