@@ -38,10 +38,8 @@ def _slope(current: Approximation, group: np.ndarray, seen: Survey | None = None
         share, pull = current.shares, apply(shrinkage, anchor.pull - apply(curvature, centres))
         widening = spreads * (pull**2 - np.diagonal(precision, axis1=1, axis2=2))
     else:
-        share, slopes = (
-            sum_by_owner(seen.log_masses, anchor.owner)[1],
-            seen.pull_back(seen.gradients),
-        )
+        _, share = sum_by_owner(seen.log_masses, anchor.owner)
+        slopes = seen.pull_back(seen.gradients)
         pull, widening = (seen.mean(np.nan_to_num(x, posinf=0, neginf=0)) for x in slopes[:2])
 
     mean_score = share @ apply(loading.mT, pull)
