@@ -10,8 +10,9 @@ from typing import Any, Self
 
 import numpy as np
 import nutpie
-from nutpie.compiled_pyfunc import PyFuncModel, from_pyfunc
+from nutpie.compiled_pyfunc import from_pyfunc
 
+from bayeslearn.inference import fixed_scales
 from bayeslearn.inference.density import Density
 
 STATISTICS = ("diverging", "depth", "maxdepth_reached", "n_steps", "energy", "step_size", "logp")
@@ -37,33 +38,27 @@ def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
     give a gradient near 0, which nutpie takes for a vast scale and pays for with tiny steps.
     """
     position = rng.choice([-1, 1], density.size) * rng.uniform(*DISPERSION, density.size)
-    for shrinkage in (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0):
+    for shrinkage in (1, 0.7, 0.5, 0.3, 0.15, 0.05, 0.001):
         value, gradient, *_ = density.evaluate(shrinkage * position)
         if np.isfinite(value) and np.isfinite(gradient).all():
             return shrinkage * position
     raise FloatingPointError("The posterior has no finite density near its approximation.")
 
 
-class _FixedScales(PyFuncModel):
-    """A target for which nutpie adapts only the step size; `nutpie.sample` has no such option.
-
-    Thousands of scales, estimated from a few draws, are worse than those that whitening gave.
-    """
-
-    def _make_sampler(self, settings: Any, *arguments: Any) -> Any:
-        values = settings.as_dict()["settings"]
-        values["adapt_options"] |= {"step_size_window": 1.0, "early_window": 0.0}
-        settings.update_settings(values)
-        return super()._make_sampler(settings, *arguments)
-
-
 class _Chain:
     """nutpie's thread calls `_density` at each step and `_record` at each draw. It is held in
     `_record` once it has made the draws wanted so far."""
 
-    def __init__(self, density: Density, rng: np.random.Generator, options: dict[str, Any]) -> None:
-        self.density, self.rng, self.options = density, rng, options
-        self.fixed_scales = density.approximation.hierarchy.is_large
+    def __init__(
+        self,
+        density: Density,
+        rng: np.random.Generator,
+        options: dict[str, Any],
+        scales: np.ndarray | None,  # None leaves them to nutpie
+    ) -> None:
+        self.density, self.rng, self.options, self.scales = density, rng, options, scales
+        self.start = dispersed_start(density, rng)
+        self.unit = 1.0 if scales is None else np.abs(self.start)  # of nutpie's coordinates
         self.recorded: list[tuple[np.ndarray, np.ndarray]] = []
         self.made = self.wanted = self.gradients = 0
         self.held = self.closed = False
@@ -78,13 +73,10 @@ class _Chain:
             # longer than a small model's gradient.
             self.python_state = ctypes.pythonapi.PyGILState_Ensure()
         self.gradients += 1
-        evaluated = self.visited[_key(position)] = self.density.evaluate(position)
-        if self.fixed_scales and self.gradients == 1:
-            # nutpie takes its first variances to be 1 / |gradient|, and then evaluates afresh.
-            scales = np.ones(len(position))
-            scales[: len(self.density.approximation.group)] = _GROUP_SCALE
-            return float(evaluated[0]), scales**-2
-        return float(evaluated[0]), evaluated[1]
+        evaluated = self.visited[_key(position)] = self.density.evaluate(self.unit * position)
+        if self.scales is not None and self.gradients == 1:
+            return float(evaluated[0]), fixed_scales.first_gradient(self.start, self.scales)
+        return float(evaluated[0]), self.unit * evaluated[1]
 
     def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
         with self.changed:
@@ -97,7 +89,7 @@ class _Chain:
             self.python_state = None
         if self.made >= self.options["tune"]:
             # The draw was nearly always a point on the trajectory, and need not be evaluated again.
-            found = self.visited.get(_key(position)) or self.density.evaluate(position)
+            found = self.visited.get(_key(position)) or self.density.evaluate(self.unit * position)
             self.recorded.append(self.density.draw(found, self.rng))
         self.visited.clear()
         self.made += 1
@@ -116,7 +108,6 @@ class _Chain:
                     self.sampler.wait(timeout=0.001)  # raises the error of a chain that has failed
 
     def _start(self) -> Any:
-        start = dispersed_start(self.density, self.rng)
         target = from_pyfunc(
             self.density.size,
             lambda: self._density,
@@ -124,10 +115,10 @@ class _Chain:
             [np.dtype(float)],
             [(1,)],
             ["unused"],
-            make_initial_point_fn=lambda seed: np.array(start),
+            make_initial_point_fn=lambda seed: self.start / self.unit,
         )
         return nutpie.sample(
-            _FixedScales(**vars(target)) if self.fixed_scales else target,
+            target if self.scales is None else fixed_scales.FixedScales(**vars(target)),
             draws=_MOST_DRAWS,
             chains=1,
             cores=1,
@@ -164,11 +155,15 @@ class Chains:
         tune: int,
         target_accept: float,
     ) -> None:
+        options, scales = {"target_accept": target_accept, "maxdepth": MOST_DEPTH}, None
         if density.approximation.hierarchy.is_large:
             tune = max(tune // 3, 10)  # there is only a step size to find
+            options |= fixed_scales.OPTIONS
+            scales = np.ones(density.size)
+            scales[: len(density.approximation.group)] = _GROUP_SCALE
         self.density, self.tune, self.target_accept = density, tune, target_accept
-        options = {"tune": tune, "target_accept": target_accept, "maxdepth": MOST_DEPTH}
-        self._chains = [_Chain(density, own, options) for own in rng.spawn(count)]
+        options["tune"] = tune
+        self._chains = [_Chain(density, own, options, scales) for own in rng.spawn(count)]
 
     @property
     def gradients(self) -> int:

@@ -35,6 +35,7 @@ RATE, DISCOUNT, GAIN = range(3)
 PRESENTATIONS, ELAPSED, LOG_ASYMPTOTE = range(3)
 
 _FARTHEST = 30.0  # a wall's quantiles underflow not far beyond this z
+_NARROWEST_WALLED = 1e-5  # in narrower SDs a knot is so far off that rounding swamps the density
 _HALF_SKEW_AT = 0.1
 FACTOR, _JACOBIAN = range(2)  # the tape's matrices
 _H, _FORCE, _RESIDUAL, _COEFFICIENT, _FEATURE = range(5)  # the tape's vectors
@@ -163,6 +164,11 @@ def skew_share(per_pivot: float) -> tuple:
 
 
 @inlined
+def _is_walled(vectors: np.ndarray, k: int, sd: float) -> bool:
+    return vectors[STIFFNESS, k] != 0 and sd > _NARROWEST_WALLED
+
+
+@inlined
 def _wall(wall: np.ndarray, mean: float, centre: float, sd: float, per_pivot: float) -> tuple:
     """The knot, and the last three arguments of `walled`, in the normal's own SDs from its mean."""
     knot = (wall[KNOT] - centre) / sd - mean
@@ -252,7 +258,7 @@ def _whiten_person(
         per_pivot = 1 / factor[k, k]
         sd = spread[k] * per_pivot
         mean = _conditional_mean(k, sd, matrices, vectors, factor, tape)
-        if vectors[STIFFNESS, k] != 0 and sd > 0:
+        if _is_walled(vectors, k, sd):
             normal = (mean, centre[k], sd, per_pivot)
             shaped, slope = _shape_by_wall(z[k], vectors[:, k], normal, partials[k])
         else:
@@ -290,7 +296,7 @@ def locate(
                 tape[_COEFFICIENT, k] = points[p, i, k]
                 tape[_RESIDUAL, k] = (points[p, i, k] - centre[k]) / spread[k]
                 shaped = tape[_RESIDUAL, k] / per_pivot - mean
-                if own[STIFFNESS, k] != 0:
+                if _is_walled(own, k, sd):
                     knot, rise, below, above = _wall(own[:, k], mean, centre[k], sd, per_pivot)
                     found = unwalled(shaped - knot, rise, below, above)
                     z[p, i, k] = min(max(found, -_FARTHEST), _FARTHEST)
