@@ -1,5 +1,6 @@
 """The log posterior and its gradient as one compiled function of the sampler's coordinates."""
 
+import timeit
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -15,6 +16,8 @@ from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.group import group_map
 from bayeslearn.inference.pymc_model import assemble, model_data
 from bayeslearn.kernels.shapes import skewed
+
+_LEAST_SHARE = 5e-4  # seconds of work that are worth handing to another thread
 
 
 def _unwhiten_group(position: Any, data: dict[str, Any]) -> tuple[Any, Any, Any]:
@@ -62,9 +65,12 @@ def _compile(inputs: tuple[tuple[str, str, int], ...]) -> Callable:
 
 
 class Density:
-    """The posterior in whitened coordinates, where it is close to a standard normal."""
+    """The posterior in whitened coordinates, where it is close to a standard normal.
 
-    def __init__(self, approximation: Approximation) -> None:
+    One evaluation shares its likelihoods among up to `cores` threads, if it is slow enough to gain.
+    """
+
+    def __init__(self, approximation: Approximation, cores: int = 1) -> None:
         hierarchy = approximation.hierarchy
         data = model_data(hierarchy, approximation.maps())
         self._owner = data["owner"]
@@ -73,7 +79,11 @@ class Density:
         self._data = tuple(data.values())
         self.approximation = approximation
         self.size = len(approximation.group) + len(hierarchy.loading) * len(hierarchy.varying)
-        self.evaluate(np.zeros(self.size))  # loads the machine code before any thread needs it
+        middle = np.zeros(self.size)
+        self.evaluate(middle)  # loads the machine code before any thread needs it
+        if cores > 1:
+            seconds = min(timeit.repeat(lambda: self.evaluate(middle), number=1, repeat=3))
+            data["threads"][0] = min(cores, seconds // _LEAST_SHARE)
 
     @property
     def rows(self) -> int:

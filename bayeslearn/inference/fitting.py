@@ -45,7 +45,8 @@ def fit(
         trials: from `read_trials`, or anything that it reads without options.
         seed: gives the same draws on any number of cores. The fit records it, given or not.
         draws, tune: per chain, in the first attempt.
-        cores: how many chains run at once; by default, as many as there are cores.
+        cores: how many to use; by default, all. With two or more for each chain, a slow
+            likelihood is shared among them.
         save: where to save the fit. It is checked before sampling starts.
     """
     settings, seed = Settings(draws, tune, chains, target_accept, attempts), chosen_seed(seed)

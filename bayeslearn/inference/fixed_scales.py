@@ -14,7 +14,7 @@ OPTIONS = {"exact_normal_trajectory": True}
 
 
 class FixedScales(PyFuncModel):
-    """A target for which nutpie adapts only the step size, and keeps its first guess at the rest."""
+    """A target for which nutpie adapts only the step size, and keeps its other first guesses."""
 
     def _make_sampler(self, settings: Any, *arguments: Any) -> Any:
         values = settings.as_dict()["settings"]

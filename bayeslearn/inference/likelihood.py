@@ -1,7 +1,6 @@
 """A model bound to trials. Sampling, optimising, scoring and simulating all go through it."""
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +15,7 @@ from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
 from bayeslearn.kernels import engine
 from bayeslearn.kernels.interface import Buffers, Sequence, sequence
+from bayeslearn.kernels.threads import evaluate_in_threads
 from bayeslearn.status import FAST, SCORED
 
 # Readings of a person's fastest responses: the share of all their responses that are lapses.
@@ -126,14 +126,9 @@ class Likelihood:
     ) -> tuple[np.ndarray, np.ndarray]:
         people, coefficients = self._rows(coefficients, people)
         gradient = np.empty_like(coefficients)
-        program, arrays = self.program, (people, coefficients, gradient)
-        parts = min(self.threads, len(people))
-        if parts == 1 or len(people) * len(self.trials) < _WORTH_THREADS * len(self.people):
-            return engine.evaluate(program, *arrays, _NOTHING), gradient
-        with ThreadPoolExecutor(parts) as pool:
-            shares = (np.array_split(x, parts) for x in arrays)
-            totals = pool.map(lambda *own: engine.evaluate(program, *own, _NOTHING), *shares)
-            return np.concatenate(list(totals)), gradient
+        is_long = len(people) * len(self.trials) >= _WORTH_THREADS * len(self.people)
+        threads = self.threads if is_long else 1
+        return evaluate_in_threads(self.program, people, coefficients, gradient, threads), gradient
 
     def pointwise(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
         """The rows' trial-wise log-likelihoods, end to end; 0 for unscored trials."""

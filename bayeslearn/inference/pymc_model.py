@@ -27,6 +27,7 @@ def model_data(hierarchy: Hierarchy, maps: Maps | None) -> dict[str, np.ndarray]
     arrays = hierarchy.likelihood.program._asdict()
     arrays |= {name: getattr(hierarchy, name) for name in _HIERARCHY}
     arrays["owner"] = maps.anchor.owner if maps else hierarchy.likelihood.people
+    arrays["threads"] = np.array([1])
     if maps:
         arrays |= {name: getattr(maps.anchor, name) for name in _ANCHOR}
         arrays |= dict(zip(_REGIONS, maps.regions, strict=True), signs=maps.signs)
@@ -56,7 +57,8 @@ def assemble(data: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
         terms = pm.logp(pm.Normal.dist(), residuals).sum(axis=1) + log_jacobian
 
     coefficients = centre + spreads * residuals
-    terms += LogLikelihood().outputs(coefficients, owner, *(data[x] for x in Program._fields))[0]
+    program = (data[x] for x in Program._fields)
+    terms += LogLikelihood().outputs(coefficients, owner, data["threads"], *program)[0]
     if whitened:
         terms += LogWeights().outputs(coefficients, owner, *(data[x] for x in _REGIONS))[0]
     people, shares = SumByOwner().outputs(terms, owner)

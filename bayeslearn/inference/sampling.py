@@ -115,9 +115,8 @@ def sample(
         approximation, rivals = approximate(hierarchy, rng)
         action, accept = "sampling", settings.target_accept
         while True:
-            with Chains(
-                Density(approximation), rng, settings.chains, settings.tune, accept
-            ) as chains:
+            density = Density(approximation, runner.cores // settings.chains)
+            with Chains(density, rng, settings.chains, settings.tune, accept) as chains:
                 result = runner.judge(chains, settings.draws, action)
                 while runner.within() and (longer := _longer(result, settings)):
                     result = runner.judge(chains, longer, "drew more")

@@ -45,6 +45,7 @@ _INNER = {"_nrt": False, "no_cpython_wrapper": True}
 # Every call between kernels is inlined. A call by name can reach a copy that rounds differently,
 # according to what was compiled and what was cached, and one seed would then give two results.
 entry_point = _compiler(fastmath=_FUSE, forceinline=True, cache=True, nogil=True)
+calls_python = _compiler(cache=True)  # it takes the interpreter's lock as it needs it
 stage_kernel = _compiler(fastmath=_FUSE, cache=True, nogil=True, _nrt=False)
 inlined = _compiler(fastmath=_FUSE, forceinline=True, **_INNER)
 reorderable = _compiler(fastmath={"contract", "reassoc", "nsz"}, forceinline=True, **_INNER)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numba
 import numpy as np
 import pytensor.tensor as pt
 from numba.extending import overload
@@ -12,7 +13,8 @@ from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_
 
 from bayeslearn.catalogue.stages import Stage, stage_addresses
 from bayeslearn.kernels import engine, mixture, whitening
-from bayeslearn.kernels.jit import entry_point
+from bayeslearn.kernels.jit import calls_python, entry_point
+from bayeslearn.kernels.threads import evaluate_in_threads
 from bayeslearn.ops.base import KernelOp
 
 
@@ -25,14 +27,26 @@ def _copy_if_read_only(array):  # type: ignore[no-untyped-def]  # noqa: ANN001, 
     return (lambda array: array) if array.mutable else (lambda array: array.copy())
 
 
+@calls_python
+def _in_threads(
+    program: engine.Program, people: np.ndarray, rows: np.ndarray, gradient: np.ndarray, count: int
+) -> np.ndarray:
+    with numba.objmode(totals="float64[::1]"):
+        totals = evaluate_in_threads(program, people, rows, gradient, count)
+    return totals  # noqa: RET504 (Numba allows no return inside the block)
+
+
 @entry_point
-def _log_likelihood(coefficients: np.ndarray, people: np.ndarray, *arrays: Any) -> tuple:
+def _log_likelihood(
+    coefficients: np.ndarray, people: np.ndarray, threads: np.ndarray, *arrays: Any
+) -> tuple:
     cues, columns, settings, rounding = arrays[7:]
     mutable = (_as_mutable(cues), _as_mutable(columns), settings, _as_mutable(rounding))
     program = engine.Program(*(arrays[:7] + mutable))
-    gradient = np.empty(coefficients.shape)
-    totals = engine.evaluate(program, people, contiguous(coefficients), gradient, np.empty(0))
-    return totals, gradient
+    rows, gradient = contiguous(coefficients), np.empty(coefficients.shape)
+    if threads[0] > 1:
+        return _in_threads(program, people, rows, gradient, threads[0]), gradient
+    return engine.evaluate(program, people, rows, gradient, np.empty(0)), gradient
 
 
 class _RowFunction(KernelOp):
@@ -49,7 +63,7 @@ class _RowFunction(KernelOp):
 
 
 class LogLikelihood(_RowFunction):
-    """(coefficients, whose they are, *Program) -> log-likelihoods."""
+    """(coefficients, whose they are, [threads], *Program) -> log-likelihoods."""
 
     def kernel(self) -> Callable:
         return _log_likelihood

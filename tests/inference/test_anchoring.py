@@ -1,6 +1,7 @@
 """Anchors and the group's place, where each likelihood is a plateau beside a cliff."""
 
 from dataclasses import replace
+from threading import get_ident
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,14 @@ import pytest
 from scipy import special, stats
 
 import bayeslearn as bl
-from bayeslearn.inference import chains, group
+from bayeslearn.inference import chains, density, group
 from bayeslearn.inference.density import Density
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.modes import approximate
 from bayeslearn.inference.person_modes import distinct_rows
 from bayeslearn.inference.survey import paired_normals, survey
+from bayeslearn.kernels import threads
 from bayeslearn.kernels.whitening import STIFFNESS
 
 
@@ -98,10 +100,44 @@ def test_a_large_group_is_sampled_on_fixed_scales_and_is_right(found, moments):
         draws = running.draw(500, 1, lambda made: None).group[0]
         trace = chain.sampler.inspect()["sample_stats"]
     slopes = trace["transformed_gradient"].values / trace["gradient"].values
-    np.testing.assert_allclose(slopes[0] / ([1.2] * 2 + [1] * 120), 1)
+    scales = np.array([1.2] * 2 + [1] * 120)
+    np.testing.assert_allclose(slopes[0] * chain.unit / scales, 1)
     expected, sd = moments
     assert (np.abs(draws.mean(axis=0) - expected) < 0.25 * sd).all()
     np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.2)
+
+
+def test_a_standard_normal_is_followed_exactly_however_many_people_there_are(found):
+    normal = Density(found)
+    normal.size = 5000
+    normal.evaluate = lambda x: (-x @ x / 2, -x, x[:2], x[:, None], None)
+    normal.draw = lambda evaluated, rng: evaluated[2:4]
+    with chains.Chains(normal, np.random.default_rng(3), 1, 120, 0.85) as running:
+        draws = running.draw(100, 1, lambda made: None)
+    assert draws.statistics["n_steps"].mean() < 7  # leapfrog steps would take 31
+    assert draws.people[0, -1].std() == pytest.approx(1, abs=0.05)
+
+
+def test_a_vanishing_spread_is_not_a_false_mode(found, monkeypatch):
+    """People then all lie at the mean, and the density falls as the prior's does, with σ²."""
+    plain = {"group_root": np.eye(2), "group_skew": np.zeros(2), "group_drift": np.zeros((1, 1))}
+    monkeypatch.setattr(density, "group_map", lambda x: group.group_map(x) | plain)
+    evaluate, z = Density(found).evaluate, np.random.default_rng(5).standard_normal(120)
+    heights = [evaluate(np.r_[0, x, z])[0] - 2 * x for x in range(-15, -60, -3)]
+    np.testing.assert_allclose(heights, heights[0], rtol=0, atol=0.01)
+
+
+def test_spare_cores_change_no_density_or_gradient(found, monkeypatch):
+    monkeypatch.setattr(density, "_LEAST_SHARE", 1e-9)
+    alone, shared, used = Density(found), Density(found, cores=3), set()
+    evaluate = threads.engine.evaluate
+    monkeypatch.setattr(
+        threads.engine, "evaluate", lambda *x: (used.add(get_ident()), evaluate(*x))[1]
+    )
+    for position in np.random.default_rng(6).standard_normal((20, alone.size)):
+        for one, other in zip(alone.evaluate(position), shared.evaluate(position), strict=True):
+            np.testing.assert_array_equal(one, other)
+    assert len(used) > 1
 
 
 def test_threads_change_no_value_or_gradient(likelihood, monkeypatch):
