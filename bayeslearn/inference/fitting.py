@@ -83,7 +83,7 @@ def fit(
         versions,
     )
     if save is not None:
-        result.save(save)
+        result.save(save, cores)
     return result
 
 

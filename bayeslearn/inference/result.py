@@ -84,12 +84,12 @@ class Fit:
         trace["log_likelihood"] = xr.Dataset({"response": ((*SAMPLE, "trial"), values)}, coords)
         return trace
 
-    def save(self, path: str | Path) -> None:
-        """Write one netCDF file, atomically."""
+    def save(self, path: str | Path, cores: int | None = None) -> None:
+        """Write one netCDF file, atomically. `cores` work out any LOO terms that it still lacks."""
         # The draws reach the disk first, so that nothing done with them can lose them.
         if "trial_terms" not in self.analyses:
             storage.write(Path(path), **self._parts())
-            _ = self.trial_terms
+            self.scores("trial_terms", cores)
         storage.write(Path(path), **self._parts())
 
     def _parts(self) -> dict:

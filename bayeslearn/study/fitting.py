@@ -34,7 +34,7 @@ def fit_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> R
             fits |= {file: found} if isinstance(found, Fit) else {}
     for file, result in _run(jobs, labels, resources):
         if isinstance(result, Fit):
-            result.save(out / file)
+            result.save(out / file, resources.cores)
             fits[file] = result
         else:
             save_quantile_fit(result, out / file)

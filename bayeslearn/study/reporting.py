@@ -72,7 +72,7 @@ def write_report(
     )
     folder = Folder(Path(out), record, overwrite)
     for file, fit in files.items():
-        fit.save(folder.path / file)
+        fit.save(folder.path / file, cores)
     return report_on(folder, files, cores)
 
 

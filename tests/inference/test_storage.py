@@ -69,6 +69,14 @@ def test_draws_reach_the_disk_before_anything_is_done_with_them(
     assert bl.load(tmp_path / "fit.nc").posterior.sizes["draw"] == 20
 
 
+def test_saving_keeps_to_the_cores_that_the_fit_was_given(small_trials, tmp_path, monkeypatch):
+    pools, pool = [], pointwise.ThreadPoolExecutor
+    monkeypatch.setattr(pointwise, "ThreadPoolExecutor", lambda n: pools.append(n) or pool(n))
+    options = {"draws": 20, "attempts": 1, "progress": False, "save": tmp_path / "fit.nc"}
+    bl.fit("delta-diffusion-basic", small_trials, cores=1, **options)
+    assert pools == [1]
+
+
 def test_other_files_are_refused_clearly(tmp_path):
     (tmp_path / "text.nc").write_text("not a fit")
     xr.Dataset({"x": 1}).to_netcdf(tmp_path / "other.nc", engine="h5netcdf")
