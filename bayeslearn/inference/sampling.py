@@ -32,6 +32,7 @@ _CLOSE_RIVAL = -5.0  # a mode with more log mass than this, against the dominant
 _EARLY_DRAWS, _SLOW = 100, 0.1  # when new chains are first looked at; a poor ESS per draw
 _MOST_ACCEPT = 0.965  # above it, kinks in the likelihood can drive the step size to nothing
 _FOR_MIXING = "re-anchored, for slow mixing"
+_AFFORDABLE_PEOPLE = 150
 
 
 class Sampled(NamedTuple):
@@ -52,20 +53,15 @@ class _Runner:
         self.task = bar.add_task(f"{self.name}: finding the posterior's modes", total=None)
         self.attempts: list[Attempt] = []
 
-    @property
-    def spent(self) -> int:
-        return sum(attempt.gradients for attempt in self.attempts)
-
     def within(self, attempts: int = 1, gradients: int = 0) -> bool:
         """Whether the budget allows this many more attempts, after this many more gradients."""
+        spent = gradients + sum(attempt.gradients for attempt in self.attempts)
         allowed = len(self.attempts) + attempts <= self.settings.attempts
-        return allowed and self.spent + gradients < self.settings.most_gradients
-
-    def has_stalled(self) -> bool:
-        """Slow mixing that two new anchors have not cured lies in the posterior itself. More are
-        tried only while they are cheap."""
-        tried = sum(attempt.action == _FOR_MIXING for attempt in self.attempts)
-        return tried >= 2 and self.spent > self.settings.most_gradients / 4
+        budget = self.settings.most_gradients
+        if sum(attempt.action == _FOR_MIXING for attempt in self.attempts) >= 2:
+            # The trouble lies in the posterior itself, and a large group would take hours to fail.
+            budget = int(budget * min(_AFFORDABLE_PEOPLE / len(self.hierarchy.loading), 1))
+        return allowed and spent < budget
 
     def draw(self, chains: Chains, count: int, action: str) -> Draws:
         """New chains are looked at early, and left there if they had better start afresh."""
@@ -123,14 +119,11 @@ def sample(
             symptoms = _symptoms(result.diagnostics)
             if not symptoms or not runner.within():
                 break
+            approximation = reanchor(approximation, result.draws.group, result.draws.people, rng)
+            action = _FOR_MIXING
             if "divergences" in symptoms:
                 action = "re-anchored with smaller steps, for divergences"
                 accept += 0.7 * max(_MOST_ACCEPT - accept, 0)
-            elif runner.has_stalled():
-                break
-            else:
-                action = _FOR_MIXING
-            approximation = reanchor(approximation, result.draws.group, result.draws.people, rng)
 
     diagnostics = replace(result.diagnostics, attempts=tuple(runner.attempts))
     return result._replace(diagnostics=_with_rivals(diagnostics, rivals))

@@ -15,7 +15,7 @@ class Settings:
     tune: int = 120
     chains: int = 4
     target_accept: float = 0.85
-    attempts: int = 10
+    attempts: int = 16
 
     def __post_init__(self) -> None:
         for name, least in (("draws", 10), ("tune", 10), ("chains", 1), ("attempts", 1)):

@@ -16,6 +16,8 @@ _FIRST_PLACES = np.linspace(-4.5, 4.5, 10)
 _BISECTIONS = 5
 _DEEPEST = 12.0  # log units below a line's peak; no chain goes further down
 _TEMPERING = 0.4  # gives the tails, which limit the step size, more weight than their mass
+# A side with no curvature left would slide far off whenever the earlier coefficients tilt it.
+_MOST_RELIEF = 0.8
 
 
 def with_walls(current: Approximation, anchor: Anchor) -> Anchor:
@@ -92,7 +94,8 @@ def _fit_wall(places: np.ndarray, heights: np.ndarray, informed: np.ndarray) -> 
         for side in (-1, 1):
             w, w_slope = detrended((side * (places - knot[..., None])).clip(0) ** 2 / 2)
             ww, xw, wy = inner(w, w) + 1e-14, inner(x, w), inner(w, y)
-            relief = ((xy * ww - wy * xw) / (xx * ww - xw**2 + 1e-14)).clip(-informed, informed)
+            relief = (xy * ww - wy * xw) / (xx * ww - xw**2 + 1e-14)
+            relief = relief.clip(-informed, np.minimum(informed, _MOST_RELIEF))
             stiffness = ((relief * xw - wy) / ww).clip(0, 1e4)
             loss = relief * (relief * xx - 2 * xy)
             loss += stiffness * (stiffness * ww + 2 * wy - 2 * relief * xw)

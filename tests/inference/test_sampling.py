@@ -92,15 +92,14 @@ def test_no_attempt_starts_once_the_gradients_are_spent(small_trials, monkeypatc
     assert not found.ok and len(found.attempts) == 1
 
 
-@pytest.mark.parametrize(("budget", "starts"), [(8000, 3), (10**6, 5)], ids=["dear", "cheap"])
-def test_slow_mixing_gets_a_third_new_anchor_only_while_that_is_cheap(
-    small_trials, monkeypatch, budget, starts
+@pytest.mark.parametrize(("affordable", "starts"), [(0.001, 3), (150, 5)], ids=["large", "small"])
+def test_a_large_groups_budget_is_cut_once_two_new_anchors_have_not_helped(
+    small_trials, monkeypatch, affordable, starts
 ):
-    monkeypatch.setattr(Settings, "most_gradients", budget)
+    monkeypatch.setattr(sampling, "_AFFORDABLE_PEOPLE", affordable)
     monkeypatch.setattr(sampling, "_symptoms", lambda diagnostics: {"tree depth"})
     monkeypatch.setattr(sampling, "reanchor", lambda approximation, *draws: approximation)
     fit = bl.fit(BASIC, small_trials, draws=20, tune=40, chains=1, attempts=5, **QUIET)
-    assert sum(attempt.gradients for attempt in fit.diagnostics.attempts[:3]) < budget
     assert len(fit.diagnostics.attempts) == starts
 
 
