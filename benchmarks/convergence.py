@@ -1,6 +1,8 @@
 """Fit with default settings, and print whether and how cheaply each fit converged.
 
 python benchmarks/convergence.py hddm-pst:delta-diffusion chow-3:distributed --seeds 1 2 3
+
+Without cases it runs every real data set and both papers' designs, which takes over an hour a seed.
 """
 
 import argparse
@@ -10,6 +12,17 @@ import time
 from datasets import load
 
 import bayeslearn as bl
+
+CASES = [
+    *(
+        f"{data}:delta-diffusion{variant}"
+        for data in ("weather-prediction", "miletic2021", "hddm-pst")
+        for variant in ("-basic", "", "-discount")
+    ),
+    *(f"rouhani2021:{learner}+rounding" for learner in ("simple-delta", "distributed")),
+    "sewell2019:delta-diffusion",
+    "chow-4:distributed",
+]
 
 
 def measure(data, model, seed, cores=1):
@@ -40,7 +53,7 @@ def measure(data, model, seed, cores=1):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="+", metavar="DATA:MODEL")
+    parser.add_argument("cases", nargs="*", default=CASES, metavar="DATA:MODEL")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1])
     parser.add_argument("--cores", type=int, default=1)
     parser.add_argument("--save", metavar="DIR")
