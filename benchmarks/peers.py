@@ -105,16 +105,19 @@ def compare_gradients(python, folder, left_out):
             show("First draw against HSSM's start-up, s", ours, theirs, ours / theirs, "≤ 1.7")
 
 
+def peer_ess_per_second(python, folder, command, seed):
+    run = run_peer(python, folder, f"{command} --seed {seed}", "D1")["sample"]
+    print(command, f"seed {seed}:", run, file=sys.stderr, flush=True)  # each takes minutes
+    return run["min_ess"] / run["cpu_wall_s"][0]
+
+
 def compare_sampling(python, folder, seeds, draws, left_out):
     ours = np.median([measure("D1", MODELS["D1"], seed)[1]["ess_per_cpu_s"] for seed in seeds])
     for peer, command, target in (("JAX, three terms", JAX, 30), ("HSSM", HSSM, 150)):
         if peer in left_out:
             continue
-        runs = [
-            run_peer(python, folder, f"{command} --sample {draws} --seed {seed}", "D1")
-            for seed in seeds
-        ]
-        theirs = np.median([x["sample"]["min_ess"] / x["sample"]["cpu_wall_s"][0] for x in runs])
+        sampling = f"{command} --sample {draws}"
+        theirs = np.median([peer_ess_per_second(python, folder, sampling, seed) for seed in seeds])
         show(f"D1 smallest group ESS per CPU s: {peer}", ours, theirs, ours / theirs, f"≥ {target}")
 
 

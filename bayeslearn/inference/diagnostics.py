@@ -155,6 +155,8 @@ def diagnose(posterior: xr.Dataset, statistics: xr.Dataset) -> Diagnostics:
         finding = f"Only {len(energy)} chains were run."
         cause = "Fewer than four cannot show that chains agree."
         problems.append(Problem("few chains", finding, cause, "Run four."))
+    # Verdicts quote the first problem, and chains that disagree outweigh the rest.
+    problems.sort(key=lambda problem: problem.symptom != "disagreement")
     low_bfmi = f"E-BFMI is {bfmi:.2f}, so the tails may be poorly explored."
     return Diagnostics(
         group_r_hat=float(r_hat.max()),

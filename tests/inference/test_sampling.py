@@ -58,6 +58,12 @@ def test_a_participant_whose_chains_disagree_is_named(perfect):
     assert "x[ann]" in symptoms(*perfect)["disagreement"]
 
 
+def test_disagreement_is_reported_before_divergences(perfect):
+    perfect[0]["x"][0, :, 0] += 3
+    perfect[1]["diverging"][0, 0] = True
+    assert [x.symptom for x in diagnose(*perfect).problems] == ["disagreement", "divergences"]
+
+
 def test_short_or_few_chains_fail(perfect):
     assert "few draws" in symptoms(*(x.isel(draw=slice(60)) for x in perfect))
     assert list(symptoms(*(x.isel(chain=[0]) for x in perfect))) == ["few chains"]
