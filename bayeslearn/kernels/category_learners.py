@@ -42,13 +42,20 @@ def _learn(trials: Sequence, buffers: Buffers) -> None:
     weights, activations = buffers.memory[2 * count :], buffers.result.reshape(count)
     for i in range(count):
         steps[i] = buffers.parameters[0, i] / (1 + buffers.parameters[1, i] * trials.position[i])
-    for i in range(count):
-        if trials.position[i] == 1:
-            fill(weights, 0.0)
-        activation, outcome = summed(weights, cues, i), trials.outcome[i]
-        error = outcome - activation if outcome * activation < 1 else 0.0  # 0 for NaN too
-        add_to_shown(weights, cues, i, steps[i] * error)
-        activations[i], errors[i] = activation, error
+    # Weights are cleared outside the loop over a run's trials, which then keeps its registers.
+    start = 0
+    while start < count:
+        fill(weights, 0.0)
+        for trial in range(start, count):
+            i: Any = np.uintp(trial)  # unsigned, so that indexing needs no sign test
+            activation, outcome = summed(weights, cues, i), trials.outcome[i]
+            error = 0.0
+            if outcome * activation < 1:  # false for NaN; a branch, so the next trial need not wait
+                error = outcome - activation
+                add_to_shown(weights, cues, i, steps[i] * error)
+            activations[i], errors[i], start = activation, error, trial + 1
+            if start < count and trials.position[np.uintp(start)] == 1:
+                break
 
 
 @view
@@ -57,14 +64,17 @@ def _unlearn(trials: Sequence, buffers: Buffers) -> None:
     errors, steps = buffers.memory[:count], buffers.memory[count : 2 * count]
     d_weights, d_activations = buffers.memory[2 * count :], buffers.d_result.reshape(count)
     d_rate, d_discount = buffers.d_parameters[0], buffers.d_parameters[1]
-    fill(d_weights, 0.0)
-    for back in range(count):
-        i: Any = np.uintp(count - 1 - back)  # unsigned, so that indexing needs no sign test
-        d_change, step = summed(d_weights, cues, i), steps[i] * (errors[i] != 0)
-        add_to_shown(d_weights, cues, i, d_activations[i] - step * d_change)
-        d_rate[i] = d_change
-        if trials.position[i] == 1:
-            fill(d_weights, 0.0)
+    left = count
+    while left > 0:
+        fill(d_weights, 0.0)
+        while left > 0:
+            left -= 1
+            i: Any = np.uintp(left)
+            d_change, step = summed(d_weights, cues, i), steps[i] * (errors[i] != 0)
+            add_to_shown(d_weights, cues, i, d_activations[i] - step * d_change)
+            d_rate[i] = d_change
+            if trials.position[i] == 1:
+                break
     for i in range(count):
         d_rate[i] *= errors[i] / (1 + buffers.parameters[1, i] * trials.position[i])
         d_discount[i] = -d_rate[i] * steps[i] * trials.position[i]

@@ -16,6 +16,7 @@ IDENTITY, LOG, LOGIT = range(3)
 FIRST_PARAMETER, END_PARAMETER, WIDTH, MEMORY_PER_TRIAL, MEMORY = range(5)
 # Columns of `Program.links`. A parameter with no coefficients takes the value CONSTANT.
 LINK, CEILING, CONSTANT = range(3)
+_LINE = 8  # floats in a cache line. A vector that straddles two lines takes twice the work.
 
 
 class Program(NamedTuple):
@@ -54,14 +55,15 @@ def _link_slope(link: float, ceiling: float, value: float) -> float:
 
 @inlined
 def _fill_values(
-    program: Program, coefficients: np.ndarray, start: int, values: np.ndarray
+    program: Program, coefficients: np.ndarray, start: int, values: np.ndarray, has_constants: bool
 ) -> None:
     """Each parameter's natural value on each of a participant's trials."""
     for k in range(values.shape[0]):
         link, ceiling, row = program.links[k, LINK], program.links[k, CEILING], values[k]
         first, end, design_row = program.owned[k, 0], program.owned[k, 1], program.owned[k, 2]
         if end == first:
-            fill(row, program.links[k, CONSTANT])
+            if not has_constants:
+                fill(row, program.links[k, CONSTANT])
         elif end == first + 1:
             fill(row, _inverse_link(link, ceiling, coefficients[first]))
         else:
@@ -125,9 +127,14 @@ def _block(space: np.ndarray, start: int, rows: int, columns: int) -> np.ndarray
 
 
 @inlined
+def _whole_lines(size: int) -> int:
+    return (size + _LINE - 1) // _LINE * _LINE
+
+
+@inlined
 def _stage_size(stages: np.ndarray, stage: int, count: int) -> int:
     per_trial = 2 * stages[stage, WIDTH] + stages[stage, MEMORY_PER_TRIAL]
-    return (count * per_trial + stages[stage, MEMORY] + 3) // 4 * 4  # keeps vectors aligned
+    return _whole_lines(count * per_trial + stages[stage, MEMORY])
 
 
 @view
@@ -161,6 +168,7 @@ def _evaluate_person(
     gradient: np.ndarray,
     pointwise: np.ndarray,
     space: np.ndarray,
+    previous_count: int,
 ) -> float:
     start, stop = program.offsets[person], program.offsets[person + 1]
     count, n_parameters, last = stop - start, len(program.links), len(program.stages) - 1
@@ -172,7 +180,8 @@ def _evaluate_person(
         program.cues, program.columns, program.settings, program.rounding, no_weights, start, stop
     )
 
-    _fill_values(program, coefficients, start, values)
+    # After a person with as many trials, the fixed parameters' rows are already in place.
+    _fill_values(program, coefficients, start, values, count == previous_count)
     bound, tightest = _apply_limit(program.limit, values)
     log_likelihood = 0.0
     for step in range(2 * last + 1 if gradient.size else last + 1):
@@ -210,13 +219,16 @@ def evaluate(
     size = 2 * len(program.links) * longest
     for stage in range(len(program.stages)):
         size += _stage_size(program.stages, stage, longest)
-    space, totals, written = np.empty(size), np.empty(people.size), 0
+    space, totals, written = np.empty(size + _LINE), np.empty(people.size), 0
+    space = space[-np.int64(space.ctypes.data // space.itemsize) % _LINE :]
+    count = 0
     for r in range(people.size):
         person = people[r]
         totals[r] = _evaluate_person(
-            program, person, coefficients[r], gradient[r], pointwise[written:], space
+            program, person, coefficients[r], gradient[r], pointwise[written:], space, count
         )
-        written += program.offsets[person + 1] - program.offsets[person]
+        count = program.offsets[person + 1] - program.offsets[person]
+        written += count
     return totals
 
 
@@ -233,7 +245,7 @@ def natural_values(
     for r in range(people.size):
         start, stop = program.offsets[people[r]], program.offsets[people[r] + 1]
         values = np.empty((len(program.links), stop - start if varies or not first_only else 1))
-        _fill_values(program, coefficients[r], start, values)
+        _fill_values(program, coefficients[r], start, values, np.bool_(False))
         _apply_limit(program.limit, values)
         count = 1 if first_only else stop - start
         for k in range(len(values)):
