@@ -14,6 +14,7 @@ from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.kernels import whitening
 from bayeslearn.kernels.whitening import CURVATURE, PULL
 
+Prior = tuple[np.ndarray, np.ndarray]  # the rows' centres, and the spreads
 _BY_ROW = ("owner", "matrices", "vectors", "constants")
 
 

@@ -5,11 +5,12 @@ not. A fit to gradients is exact for a normal posterior from a few points, where
 a cliff can wreck it. A fit to moments needs many true draws, and is never far wrong.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from bayeslearn.inference.anchor import Anchor, Placement, apply
+from bayeslearn.inference.anchor import Anchor, Placement, Prior, apply
 from bayeslearn.kernels import whitening
 from bayeslearn.kernels.shapes import skewed, unskewed
 from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW
@@ -21,7 +22,10 @@ _LEAST_BEND = 0.005
 
 
 class Cloud:
-    """Points about their means, and their bends: what is not linear in their features."""
+    """Points about their means, and their bends: what is not linear in their features.
+
+    Points that were each drawn under other values of the group come with those, as `own_priors`.
+    """
 
     def __init__(
         self,
@@ -29,8 +33,10 @@ class Cloud:
         points: np.ndarray,
         gradients: np.ndarray,
         weights: np.ndarray,
-        prior: tuple[np.ndarray, np.ndarray],
+        prior: Prior,
+        own_priors: Sequence[Prior] = (),
     ) -> None:
+        self.priors = own_priors or [prior]
         self.anchor, self.points, (self.centres, self.spreads) = anchor, points, prior
         self.weights = (weights / weights.sum(axis=1, keepdims=True))[:, None, :]
         self.scores = gradients - (points - self.centres[:, None]) / self.spreads**2
@@ -58,9 +64,13 @@ class Cloud:
 
     def whitened(self, anchor: Anchor) -> tuple[np.ndarray, np.ndarray]:
         """The points' coordinates under this anchor, and the log posterior's slopes by them."""
-        placement = Placement(anchor, self.centres, self.spreads, self.points.shape[1])
-        z, _ = anchor.locate(self.points, self.centres, self.spreads)
-        return z, placement.place(z)[2](self.gradients).z
+        places, slopes = [], []
+        parts = (np.split(x, len(self.priors), axis=1) for x in (self.points, self.gradients))
+        for (centres, spreads), points, gradients in zip(self.priors, *parts, strict=True):
+            places.append(anchor.locate(points, centres, spreads)[0])
+            *_, pull_back = Placement(anchor, centres, spreads, points.shape[1]).place(places[-1])
+            slopes.append(pull_back(gradients).z)
+        return np.hstack(places), np.hstack(slopes)
 
     def fitted(
         self, factor: np.ndarray, peak: np.ndarray, bend: np.ndarray, skew: np.ndarray

@@ -14,7 +14,7 @@ MIRROR_ABOVE = 0.6  # misfit, as the SD of a row's log importance weights
 
 
 class Regions(NamedTuple):
-    """A Gaussian bump for each row, which marks the part of a person's posterior that it serves."""
+    """A Gaussian bump for each row, which marks the part of a posterior that it serves."""
 
     centres: np.ndarray
     precisions: np.ndarray

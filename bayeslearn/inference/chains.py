@@ -13,7 +13,7 @@ import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayeslearn.inference import fixed_scales
-from bayeslearn.inference.density import Density
+from bayeslearn.inference.mixed_density import AnyDensity
 
 STATISTICS = ("diverging", "depth", "maxdepth_reached", "n_steps", "energy", "step_size", "logp")
 DISPERSION = (1.0, 2.0)  # how far each coordinate starts from the middle, in posterior SDs
@@ -31,7 +31,7 @@ class Draws:
     statistics: dict[str, np.ndarray]
 
 
-def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
+def dispersed_start(density: AnyDensity, rng: np.random.Generator) -> np.ndarray:
     """A random point wider than the posterior, drawn inwards only until its density is finite.
 
     Among thousands of normal draws, the largest would put someone over a cliff. The smallest would
@@ -51,7 +51,7 @@ class _Chain:
 
     def __init__(
         self,
-        density: Density,
+        density: AnyDensity,
         rng: np.random.Generator,
         options: dict[str, Any],
         scales: np.ndarray | None,  # None leaves them to nutpie
@@ -149,7 +149,7 @@ class Chains:
 
     def __init__(
         self,
-        density: Density,
+        density: AnyDensity,
         rng: np.random.Generator,
         count: int,
         tune: int,

@@ -12,11 +12,13 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.graph import graph_replace, rewrite_graph
 
-from bayeslearn.inference.approximation import Approximation
+from bayeslearn.inference.approximation import Approximation, Regions
 from bayeslearn.inference.group import group_map
 from bayeslearn.inference.pymc_model import assemble, model_data
 from bayeslearn.kernels.shapes import skewed
+from bayeslearn.ops.hierarchy import LogWeights
 
+_MODE_REGIONS = ("mode_centres", "mode_precisions", "mode_heights")
 _LEAST_SHARE = 5e-4  # seconds of work that are worth handing to another thread
 
 
@@ -29,6 +31,14 @@ def _unwhiten_group(position: Any, data: dict[str, Any]) -> tuple[Any, Any, Any]
     means += (data["group_drift"] * pt.expm1(offsets[count:])).sum(axis=1)
     log_jacobian = pt.log(slopes).sum() + pt.log(widening).sum() / 2
     return means, data["group_centre"][count:] + offsets[count:], log_jacobian
+
+
+def _log_share_of_mode(group: Any, data: dict[str, Any]) -> Any:
+    """How far this map serves these values of the group, and the constant of its Jacobian."""
+    centres, precisions, heights = (data[name] for name in _MODE_REGIONS)
+    points, owner = pt.zeros_like(centres) + group, pt.zeros_like(heights, dtype="int64")
+    log_weights, _ = LogWeights().outputs(points, owner, centres, precisions, heights)
+    return log_weights[data["mode"][0]] + pt.log(pt.diag(data["group_root"])).sum()
 
 
 @cache
@@ -49,6 +59,8 @@ def _compile(inputs: tuple[tuple[str, str, int], ...]) -> Callable:
     z = position[n_group:].reshape((data["offsets"].shape[0] - 1, data["varying"].shape[0]))
     values = dict(zip(model.value_vars, (means, log_spreads, z), strict=True))
     log_density, *rows = graph_replace([log_density, *rows], values)
+    if "mode" in data:
+        log_jacobian += _log_share_of_mode(group, data)
     log_density = rewrite_graph(
         log_density + log_jacobian, include=("local_remove_check_parameter",)
     )
@@ -68,13 +80,18 @@ class Density:
     """The posterior in whitened coordinates, where it is close to a standard normal.
 
     One evaluation shares its likelihoods among up to `cores` threads, if it is slow enough to gain.
+    With `among`, the regions of several modes and this one's index, it is only that mode's part.
     """
 
-    def __init__(self, approximation: Approximation, cores: int = 1) -> None:
+    def __init__(
+        self, approximation: Approximation, cores: int = 1, among: tuple[Regions, int] | None = None
+    ) -> None:
         hierarchy = approximation.hierarchy
         data = model_data(hierarchy, approximation.maps())
         self._owner = data["owner"]
         data |= {name: x.copy(order="C") for name, x in group_map(approximation).items()}
+        if among:
+            data |= dict(zip(_MODE_REGIONS, among[0], strict=True), mode=np.array([among[1]]))
         self._function = _compile(tuple((k, x.dtype.name, x.ndim) for k, x in data.items()))
         self._data = tuple(data.values())
         self.approximation = approximation

@@ -16,17 +16,18 @@ from bayeslearn.inference.settling import settled, with_modes_fitted
 
 @dataclass(frozen=True)
 class Rival:
-    """Another mode: the group medians that set it apart, and its log mass less the dominant's."""
+    """Another mode: the group's values that set it apart, and its log mass less the dominant's."""
 
     medians: dict[str, float]
     log_ratio: float
+    share: float = 0.0  # of the draws
 
 
 # Trial points may lie absurdly far out. They overflow, get no weight, and are of no concern.
-_quietly = np.errstate(over="ignore", invalid="ignore")
+quietly = np.errstate(over="ignore", invalid="ignore")
 
 
-@_quietly
+@quietly
 def approximate(
     hierarchy: Hierarchy, rng: np.random.Generator
 ) -> tuple[Approximation, list[Rival]]:
@@ -34,12 +35,11 @@ def approximate(
     likelihood = hierarchy.likelihood
     starts: list[dict[str, float]] = [{}]
     starts += [{x: v} for x, p in likelihood.parameters.items() for v in p.rival_starts]
-    few = 6 * likelihood.size + 12
-    found = [_rounds(_first_guess(hierarchy, start), rng, few, 4) for start in starts]
+    found = [rough_rounds(_first_guess(hierarchy, start), rng, 4) for start in starts]
     best = max(found, key=lambda x: x.log_evidence)
     # Starts that still disagree may only be slow on a ridge, so they get longer to meet.
     if any(_apart(x, best) for x in found):
-        found = [_rounds(x, rng, few, 8) if x is best or _apart(x, best) else x for x in found]
+        found = [rough_rounds(x, rng, 8) if x is best or _apart(x, best) else x for x in found]
         best = max(found, key=lambda x: x.log_evidence)
 
     rivals: list[Approximation] = []
@@ -47,19 +47,22 @@ def approximate(
         failed = not other.log_evidence > -1e50  # someone had no finite point at all
         if not failed and all(_apart(other, known) for known in (best, *rivals)):
             rivals.append(other)
-    final = _rounds(best, rng, few, 2)
+    final = rough_rounds(best, rng, 2)
     final = add_modes(final, [*(x.regions.centres for x in found), *likely_starts(final, rng)])
     for _ in range(3):
-        final = improve_anchors(final, rng, few)
+        final = improve_anchors(final, rng, _few_points(hierarchy))
     final = settled(drop_faint_modes(final), rng)
     return final, [Rival(_apart(x, best), x.log_evidence - best.log_evidence) for x in rivals]
 
 
-def _rounds(
-    current: Approximation, rng: np.random.Generator, points: int, rounds: int
-) -> Approximation:
+def _few_points(hierarchy: Hierarchy) -> int:
+    return 6 * hierarchy.likelihood.size + 12
+
+
+def rough_rounds(current: Approximation, rng: np.random.Generator, rounds: int) -> Approximation:
+    """Refit the anchors to a few points, and let the group follow them, this many times."""
     for _ in range(rounds):
-        current = follow_anchors(improve_anchors(current, rng, points))
+        current = follow_anchors(improve_anchors(current, rng, _few_points(current.hierarchy)))
     return rescued(current)
 
 
@@ -102,10 +105,11 @@ def _apart(one: Approximation, other: Approximation) -> dict[str, float]:
     return {name: float(a) for name, (a, b) in medians.items() if abs(a - b) > 0.05 * abs(b)}
 
 
-@_quietly
+@quietly
 def reanchor(
-    current: Approximation, group: np.ndarray, people: np.ndarray, rng: np.random.Generator
+    current: Approximation, chains: list[tuple[np.ndarray, np.ndarray]], rng: np.random.Generator
 ) -> Approximation:
-    """Re-anchor on (chain, draw, ...) draws, looking for modes where each chain has been."""
-    moved = from_draws(current, np.concatenate(group), np.concatenate(people))
-    return remeasured(with_modes_fitted(moved, list(np.median(people, axis=1)), rng), rng)
+    """Re-anchor on each chain's (group, people) draws, looking for modes where each has been."""
+    moved = from_draws(current, *map(np.concatenate, zip(*chains, strict=True)))
+    starts = [np.median(people, axis=0) for _, people in chains]
+    return remeasured(with_modes_fitted(moved, starts, rng), rng)

@@ -14,6 +14,7 @@ from bayeslearn.kernels.whitening import STIFFNESS
 
 _SOUND = 1.0  # above this misfit, an anchor may be wild in places that no draw shows
 _LOST = 25.0  # log units by which the middle of an anchor may fall short of its row's mass
+_ENOUGH_FOR_GRADIENTS = 30  # draws a coefficient; with fewer, that fit only looks the smoother
 _WALL_ALLOWANCE = 1.5  # a wall also holds under other priors, which draws under one do not show
 
 
@@ -69,20 +70,24 @@ def _better_shapes(cloud: Cloud, skewed: Anchor, walled: Anchor) -> Anchor:
     return replace(skewed, vectors=np.where(better[:, None], walled.vectors, skewed.vectors))
 
 
-def fit_to_draws(
-    current: Approximation, points: np.ndarray, gradients: np.ndarray, weights: np.ndarray
-) -> Anchor:
-    """A fit to the draws' moments, except where the present anchor is sound and does better."""
-    cloud = Cloud(current.anchor, points, gradients, weights, current.prior)
-    skewed = fit_moments(cloud)
-    fitted = _better_shapes(cloud, skewed, with_walls(current, skewed))
-    # Cubed, because it is the few steep places that set the sampler's step size.
-    old, new = (
-        cloud.mean(np.linalg.norm(np.add(*cloud.whitened(x)), axis=2) ** 3)
-        for x in (current.anchor, fitted)
-    )
-    sound = (old < new) & (current.misfit < _SOUND)
-    return current.anchor.replaced(fitted, np.isfinite(new) & ~sound)
+def fit_to_draws(current: Approximation, cloud: Cloud) -> Anchor:
+    """For each row the smoothest of the new fits and, if it is sound, the present anchor."""
+    fits = [fit_moments(cloud)]
+    if cloud.points.shape[1] >= _ENOUGH_FOR_GRADIENTS * cloud.points.shape[2]:
+        fits.append(fit_gradients(cloud))
+
+    def roughness(anchor: Anchor) -> np.ndarray:
+        # Cubed, because it is the few steep places that set the sampler's step size.
+        return cloud.mean(np.linalg.norm(np.add(*cloud.whitened(anchor)), axis=2) ** 3)
+
+    chosen = current.anchor
+    least = np.where(current.misfit < _SOUND, roughness(chosen), np.nan)
+    for skewed in fits:
+        fitted = _better_shapes(cloud, skewed, with_walls(current, skewed))
+        rough = roughness(fitted)
+        better = np.isfinite(rough) & ~(least < rough)
+        chosen, least = chosen.replaced(fitted, better), np.where(better, rough, least)
+    return chosen
 
 
 def from_draws(current: Approximation, group: np.ndarray, people: np.ndarray) -> Approximation:
@@ -92,12 +97,14 @@ def from_draws(current: Approximation, group: np.ndarray, people: np.ndarray) ->
     covariance = trust * offsets.T @ offsets / len(group) + (1 - trust) * current.covariance
     moved = replace(current, group=group.mean(axis=0), covariance=covariance)
 
-    anchor = current.anchor
-    points = people[:: max(1, len(people) // 400)].swapaxes(0, 1)[anchor.owner].copy()
+    anchor, thinned = current.anchor, slice(None, None, max(1, len(people) // 400))
+    points = people[thinned].swapaxes(0, 1)[anchor.owner].copy()
     _, gradients = evaluate(current.hierarchy.likelihood, anchor.owner, points)
     served, served_gradients = current.log_weights(points)
     weights = np.exp(served) + 1e-30
-    fitted = fit_to_draws(moved, points, gradients + served_gradients, weights)
+    priors = [current.prior_at(values) for values in group[thinned]]
+    cloud = Cloud(anchor, points, gradients + served_gradients, weights, moved.prior, priors)
+    fitted = fit_to_draws(moved, cloud)
     visited = weights.sum(axis=1) > 10 * points.shape[2]
     return rescued(replace(moved, anchor=anchor.replaced(fitted, visited)))
 

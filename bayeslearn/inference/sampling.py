@@ -12,7 +12,6 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from bayeslearn.inference.chains import Chains, Draws
-from bayeslearn.inference.density import Density
 from bayeslearn.inference.diagnostics import (
     GROUP_R_HAT,
     INDIVIDUAL_R_HAT,
@@ -23,8 +22,10 @@ from bayeslearn.inference.diagnostics import (
     Symptom,
     diagnose,
 )
+from bayeslearn.inference.group_modes import find_modes, lesser_modes, reanchor_modes
 from bayeslearn.inference.hierarchy import Hierarchy
-from bayeslearn.inference.modes import Rival, approximate, reanchor
+from bayeslearn.inference.mixed_density import density_of
+from bayeslearn.inference.modes import Rival, approximate
 from bayeslearn.inference.posterior import SAMPLE, named_draws
 from bayeslearn.inference.settings import Settings
 
@@ -109,9 +110,10 @@ def sample(
         runner = _Runner(hierarchy, settings, cores, bar)
         hierarchy.likelihood.threads = runner.cores
         approximation, rivals = approximate(hierarchy, rng)
+        modes = find_modes([approximation], rng)
         action, accept = "sampling", settings.target_accept
         while True:
-            density = Density(approximation, runner.cores // settings.chains)
+            density = density_of(modes, runner.cores // settings.chains)
             with Chains(density, rng, settings.chains, settings.tune, accept) as chains:
                 result = runner.judge(chains, settings.draws, action)
                 while runner.within() and (longer := _longer(result, settings)):
@@ -119,12 +121,14 @@ def sample(
             symptoms = _symptoms(result.diagnostics)
             if not symptoms or not runner.within():
                 break
-            approximation = reanchor(approximation, result.draws.group, result.draws.people, rng)
+            modes = reanchor_modes(modes, result.draws.group, result.draws.people, rng)
             action = _FOR_MIXING
             if "divergences" in symptoms:
                 action = "re-anchored with smaller steps, for divergences"
                 accept += 0.7 * max(_MOST_ACCEPT - accept, 0)
 
+    if len(modes) > 1:
+        rivals += lesser_modes(modes, result.draws.group)
     diagnostics = replace(result.diagnostics, attempts=tuple(runner.attempts))
     return result._replace(diagnostics=_with_rivals(diagnostics, rivals))
 
@@ -159,12 +163,19 @@ def _with_rivals(diagnostics: Diagnostics, rivals: list[Rival]) -> Diagnostics:
             f"There is a rival mode at {where}, about {-rival.log_ratio:.0f} log units below the "
             "mode that was sampled."
         )
-        if rival.log_ratio > _CLOSE_RIVAL:
+        if rival.share:
+            cautions.append(
+                f"The posterior has a lesser mode at {where}. The estimates include it: it holds "
+                f"{100 * rival.share:.2g}% of the draws."
+            )
+        elif rival.log_ratio > _CLOSE_RIVAL:
             cause = "The data do not choose between the two."
             problems.append(Problem("modes", finding, cause, "Rule one out with a prior."))
         else:
             cautions.append(finding)
-    modes = tuple({"medians": x.medians, "log_ratio": float(x.log_ratio)} for x in rivals)
+    modes = tuple(
+        {"medians": x.medians, "log_ratio": float(x.log_ratio)} for x in rivals if not x.share
+    )
     return replace(
         diagnostics, problems=tuple(problems), cautions=tuple(cautions), rival_modes=modes
     )

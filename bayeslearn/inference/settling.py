@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeslearn.inference.anchor_fits import Cloud
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.group import newton_step
 from bayeslearn.inference.person_modes import (
@@ -19,7 +20,7 @@ from bayeslearn.inference.walkers import Walkers
 _MOST_STEPS, _CALM_STEPS = 15, 3
 _NEWTON_POINTS = 64  # the walkers' latest
 _WALK_ABOVE = 0.4  # the misfit that a tenth of the rows exceed
-_POORLY_MEASURED = 0.4  # the SD of a log spread
+POORLY_MEASURED = 0.4  # the SD of a log spread
 
 
 def settled(current: Approximation, rng: np.random.Generator) -> Approximation:
@@ -49,7 +50,7 @@ def _widened(current: Approximation, sds: float, top: float) -> Approximation | 
     """Poorly measured spreads, raised by this many SDs but not beyond `top` prior means."""
     count, group = len(current.hierarchy.mean_location), current.group.copy()
     sd = np.sqrt(np.diag(current.covariance))[count:]
-    unsure = sd > _POORLY_MEASURED
+    unsure = sd > POORLY_MEASURED
     raised = np.minimum(group[count:] + sds * sd, np.log(top * current.hierarchy.spread_mean))
     group[count:][unsure] = np.maximum(raised, group[count:])[unsure]
     return replace(current, group=group) if unsure.any() else None
@@ -97,6 +98,16 @@ def _settled_by_walkers(current: Approximation, walkers: Walkers) -> Approximati
         distinct = distinct_rows(current)
         current = current.take(distinct)
         walkers.keep(distinct)
+    return _long_walked(current, walkers)
+
+
+def with_walked_anchors(current: Approximation, rng: np.random.Generator) -> Approximation:
+    """The best anchors for the group's present values, which stay as they are."""
+    walkers = Walkers(current, rng)
+    return _long_walked(_walked(current, walkers, 5)[0], walkers)
+
+
+def _long_walked(current: Approximation, walkers: Walkers) -> Approximation:
     return _walked(current, walkers, 6 + 2 * current.hierarchy.likelihood.size)[0]
 
 
@@ -104,7 +115,8 @@ def _walked(
     current: Approximation, walkers: Walkers, moves: int
 ) -> tuple[Approximation, np.ndarray]:
     points, gradients = walkers.walk(current, moves)
-    anchor = fit_to_draws(current, points, gradients, np.ones(points.shape[:2]))
+    cloud = Cloud(current.anchor, points, gradients, np.ones(points.shape[:2]), current.prior)
+    anchor = fit_to_draws(current, cloud)
     return remeasured(replace(current, anchor=anchor), walkers.rng), points
 
 

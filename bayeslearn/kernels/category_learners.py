@@ -40,8 +40,9 @@ def _learn(trials: Sequence, buffers: Buffers) -> None:
     count, cues = trials.position.size, trials.cues
     errors, steps = buffers.memory[:count], buffers.memory[count : 2 * count]
     weights, activations = buffers.memory[2 * count :], buffers.result.reshape(count)
-    for i in range(count):
-        steps[i] = buffers.parameters[0, i] / (1 + buffers.parameters[1, i] * trials.position[i])
+    rate, discount = buffers.parameters[0], buffers.parameters[1]
+    for trial in range(count):
+        steps[trial] = rate[trial] / (1 + discount[trial] * trials.position[trial])
     # Weights are cleared outside the loop over a run's trials, which then keeps its registers.
     start = 0
     while start < count:

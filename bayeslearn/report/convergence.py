@@ -61,7 +61,7 @@ def _rivals(fits: dict[str, Fit]) -> Table | None:
     if table.empty:
         return None
     shown = table.assign(log_ratio=numbers(table["log_ratio"], 0))
-    shown = shown.set_axis(["Model", "Log mass", "Group medians that set it apart"], axis=1)
+    shown = shown.set_axis(["Model", "Log mass", "Group values that set it apart"], axis=1)
     note = (
         "Each is another explanation of the same trials, found from another start. Its mass is "
         "approximate, and relative to the dominant mode, where the chains were started."

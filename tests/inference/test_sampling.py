@@ -104,7 +104,7 @@ def test_a_large_groups_budget_is_cut_once_two_new_anchors_have_not_helped(
 ):
     monkeypatch.setattr(sampling, "_AFFORDABLE_PEOPLE", affordable)
     monkeypatch.setattr(sampling, "_symptoms", lambda diagnostics: {"tree depth"})
-    monkeypatch.setattr(sampling, "reanchor", lambda approximation, *draws: approximation)
+    monkeypatch.setattr(sampling, "reanchor_modes", lambda modes, *draws: modes)
     fit = bl.fit(BASIC, small_trials, draws=20, tune=40, chains=1, attempts=5, **QUIET)
     assert len(fit.diagnostics.attempts) == starts
 
@@ -122,6 +122,12 @@ def test_a_close_rival_mode_is_a_problem_and_a_distant_one_a_caution(perfect):
     assert not sampling._with_rivals(diagnose(*perfect), [close]).ok
     found = sampling._with_rivals(diagnose(*perfect), [distant])
     assert found.ok and "node_width ≈ 0.2" in found.cautions[0]
+
+
+def test_a_close_mode_that_the_chains_visit_is_part_of_the_result(perfect):
+    visited = sampling.Rival({"discount_spread": 0.4}, -2.0, share=0.12)
+    found = sampling._with_rivals(diagnose(*perfect), [visited])
+    assert found.ok and not found.rival_modes and "12% of the draws" in found.cautions[0]
 
 
 @pytest.fixture
