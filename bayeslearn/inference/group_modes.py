@@ -10,6 +10,7 @@ import numpy as np
 
 from bayeslearn.inference.approximation import Approximation, Regions
 from bayeslearn.inference.modes import Rival, quietly, reanchor, rough_rounds
+from bayeslearn.inference.refinement import anchored_afresh
 from bayeslearn.inference.settling import POORLY_MEASURED, with_walked_anchors
 from bayeslearn.inference.survey import paired_normals, survey
 
@@ -41,13 +42,21 @@ def find_modes(modes: list[Approximation], rng: np.random.Generator) -> list[App
 
 def _from_wide(current: Approximation, k: int, rng: np.random.Generator) -> Approximation:
     """Hold spread k wide, around its prior's median, until the rest has adapted. Then let go."""
-    hierarchy = current.hierarchy
-    means = hierarchy.loading[:, hierarchy.individual[k]].any(axis=0)
-    for _ in range(_HELD_ROUNDS):
-        group = current.group.copy()
+    hierarchy, column = current.hierarchy, current.hierarchy.individual[k]
+    means = hierarchy.loading[:, column].any(axis=0)
+
+    def held(moved: Approximation) -> Approximation:
+        group = moved.group.copy()
         group[: len(means)][means] = hierarchy.mean_location[means]
         group[len(means) + k] = np.log(_WIDE * hierarchy.spread_mean[k])
-        current = rough_rounds(replace(current, group=group), rng, 1)
+        return replace(moved, group=group)
+
+    # The old anchors know nothing of these values, and would pull the group straight back.
+    starts, current = current.regions.centres.copy(), held(current)
+    starts[:, column] = current.prior[0][:, column]
+    current = anchored_afresh(current, np.ones(len(starts), bool), starts)
+    for _ in range(_HELD_ROUNDS):
+        current = rough_rounds(held(current), rng, 1)
     return rough_rounds(current, rng, _FREE_ROUNDS)
 
 

@@ -51,16 +51,16 @@ def rescued(current: Approximation) -> Approximation:
     lost = ~(log_weights[:, 0] > current.log_masses.clip(-1e99) - _LOST)
     if not lost.any():
         return current
-    owner = anchor.owner[lost]
-    peaks, precisions, _ = climb(
-        likelihood, owner, likelihood.start()[owner], centres[lost], spreads, 12
-    )
-    fresh = (
-        flat_anchor(likelihood)
-        .take(owner)
-        .with_quadratic(precisions, peaks, centres[lost], spreads)
-    )
-    return replace(current, anchor=anchor.replaced(fresh.take(np.cumsum(lost) - 1), lost))
+    return anchored_afresh(current, lost, likelihood.start()[anchor.owner[lost]])
+
+
+def anchored_afresh(current: Approximation, where: np.ndarray, starts: np.ndarray) -> Approximation:
+    """Give the rows where `where` is true plain quadratics, at the peaks above their `starts`."""
+    likelihood, anchor = current.hierarchy.likelihood, current.anchor
+    owner, centres, spreads = anchor.owner[where], current.prior[0][where], current.prior[1]
+    peaks, precisions, _ = climb(likelihood, owner, starts, centres, spreads, 12)
+    fresh = flat_anchor(likelihood).take(owner).with_quadratic(precisions, peaks, centres, spreads)
+    return replace(current, anchor=anchor.replaced(fresh.take(np.cumsum(where) - 1), where))
 
 
 def _better_shapes(cloud: Cloud, skewed: Anchor, walled: Anchor) -> Anchor:

@@ -45,7 +45,7 @@ class Sequence(NamedTuple):
 class Buffers(NamedTuple):
     """One stage's inputs and outputs. `d_x` is the derivative of the log-likelihood by x."""
 
-    parameters: np.ndarray  # (parameter, trial), on the natural scale
+    parameters: np.ndarray  # (parameter, trial), on the natural scale; never written to
     source: np.ndarray  # (trial, width): the previous stage's result
     result: np.ndarray  # (trial, width)
     memory: np.ndarray  # kept between the forward pass and the pullback
