@@ -19,7 +19,8 @@ _WIDE = 3.0  # times a spread's prior mean
 _HELD_ROUNDS, _FREE_ROUNDS = 6, 4
 _APART = 5.0  # SDs of the wider of two log spreads
 _FAINT, _ROUGHLY_FAINT = 7.0, 16.0  # log units below the dominant mode
-_MASS_POINTS = 300
+_SHALLOWEST_VALLEY = 2.0  # log units
+_HEIGHT_POINTS = 300
 _MOST_MODES = 3
 _ENOUGH_DRAWS = 200  # to re-anchor on
 
@@ -33,10 +34,13 @@ def find_modes(modes: list[Approximation], rng: np.random.Generator) -> list[App
     for k in np.flatnonzero(_log_spreads(first)[1] > POORLY_MEASURED).tolist():
         found = _from_wide(first, k, rng)
         # It may only be slow to come back.
-        if _is_new(found, modes) and _is_new(found := rough_rounds(found, rng, 8), modes):
-            modes = [*modes, with_walked_anchors(found, rng)]
-            shortfalls = -_log_ratios(modes)
-            modes = [modes[i] for i in shortfalls.argsort()[:_MOST_MODES] if shortfalls[i] < _FAINT]
+        if not (_is_new(found, modes) and _is_new(found := rough_rounds(found, rng, 8), modes)):
+            continue
+        found = with_walked_anchors(found, rng)
+        kept = _largest([*modes, found])
+        others = (mode for mode in kept if mode is not found)
+        if found in kept and all(_valley(x, found, rng) > _SHALLOWEST_VALLEY for x in others):
+            modes = kept
     return modes
 
 
@@ -78,15 +82,31 @@ def _is_new(candidate: Approximation, modes: list[Approximation]) -> bool:
     return is_apart and candidate.log_evidence > modes[0].log_evidence - _ROUGHLY_FAINT
 
 
+def _log_height(mode: Approximation) -> float:
+    """As `log_evidence`, but from many points and under exactly these values of the group."""
+    z = paired_normals(mode, np.random.default_rng(0), _HEIGHT_POINTS)
+    seen = survey(mode, mode.anchor, mode.prior_at(mode.group), z)
+    return replace(mode, log_masses=seen.log_masses).log_evidence
+
+
+def _valley(one: Approximation, other: Approximation, rng: np.random.Generator) -> float:
+    """How far below the lower of the two the posterior lies midway. A mere shoulder has none."""
+    (means, spreads), ends = one.split(np.array([one.group, other.group])), (one, other)
+    middle = np.concatenate([means.mean(axis=0), np.log(spreads.mean(axis=0))])
+    between = with_walked_anchors(replace(one, group=middle), rng)
+    return min(map(_log_height, ends)) - _log_height(between)
+
+
 def _log_ratios(modes: list[Approximation]) -> np.ndarray:
     """Each mode's log mass, less the largest."""
-    masses = []
-    for mode in modes:
-        z = paired_normals(mode, np.random.default_rng(0), _MASS_POINTS)
-        seen = survey(mode, mode.anchor, mode.prior_at(mode.group), z)
-        height = replace(mode, log_masses=seen.log_masses).log_evidence
-        masses.append(height + np.linalg.slogdet(mode.covariance).logabsdet / 2)
-    return np.array(masses) - max(masses)
+    masses = np.array([_log_height(mode) for mode in modes])
+    masses += np.linalg.slogdet([mode.covariance for mode in modes]).logabsdet / 2
+    return masses - masses.max()
+
+
+def _largest(modes: list[Approximation]) -> list[Approximation]:
+    shortfalls = -_log_ratios(modes)
+    return [modes[k] for k in shortfalls.argsort()[:_MOST_MODES] if shortfalls[k] < _FAINT]
 
 
 def regions(modes: list[Approximation]) -> Regions:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import special, stats
+from scipy.interpolate import RegularGridInterpolator
 
 import bayeslearn as bl
 from bayeslearn.inference import group_modes
@@ -29,17 +30,17 @@ def two_maps():
     return [narrow, wide]
 
 
-def posterior_of_log_spread(likelihood):
-    """By quadrature: the log spreads of a grid, and their probabilities."""
+def joint_posterior(likelihood):
+    """By quadrature: a grid's log spreads, its means, and (mean, log spread) probabilities."""
     own, means = np.linspace(-1, 1.8, 700), np.linspace(-1.5, 2.3, 150)
     log_spreads, prior = np.linspace(-5, 1, 120), likelihood.parameters["boundary"].prior
     spreads = np.exp(log_spreads)
     people = [likelihood.totals(own[:, None], np.full(len(own), p)) for p in range(3)]
     normals = stats.norm.pdf(own, means[:, None, None], spreads[:, None])
     mass = (normals @ special.softmax(people, axis=1).T).prod(axis=2)
-    mass = stats.norm.pdf(means, np.log(prior.median), prior.sd) @ mass
+    mass *= stats.norm.pdf(means, np.log(prior.median), prior.sd)[:, None]
     mass *= stats.gamma.pdf(spreads, 2, scale=prior.spread / 2) * spreads
-    return log_spreads, mass / mass.sum()
+    return log_spreads, means, mass / mass.sum()
 
 
 def test_two_maps_give_the_posterior_that_quadrature_does(two_maps):
@@ -50,7 +51,8 @@ def test_two_maps_give_the_posterior_that_quadrature_does(two_maps):
     drawn = np.array([density.draw(x, rng)[0][1] for x in found])
     assert 0.2 < weights @ np.array([x[2][0] for x in found]) < 0.8  # both maps take part
 
-    grid, mass = posterior_of_log_spread(two_maps[0].hierarchy.likelihood)
+    grid, _, joint = joint_posterior(two_maps[0].hierarchy.likelihood)
+    mass = joint.sum(axis=0)
     for level in (0.1, 0.5, 0.9):
         quantile = np.interp(level, mass.cumsum() - mass / 2, grid)
         assert weights @ (drawn < quantile) == pytest.approx(level, abs=0.025)
@@ -70,6 +72,17 @@ def test_a_lesser_mode_is_given_its_share_of_the_draws(two_maps):
     (lesser,) = group_modes.lesser_modes(two_maps, draws)
     assert lesser.share == pytest.approx(0.1)
     assert lesser.medians["boundary_spread"] == pytest.approx(np.exp(wide.group[1]))
+
+
+def test_the_depth_of_a_valley_is_that_found_by_quadrature(two_maps):
+    narrow, wide = two_maps
+    grid, means, mass = joint_posterior(narrow.hierarchy.likelihood)
+    height = RegularGridInterpolator((means, grid), np.log(mass + 1e-300))
+    middle = narrow.group[0], np.log(np.exp([narrow.group[1], wide.group[1]]).mean())
+    expected = height([narrow.group, wide.group]).min() - height(middle)
+    assert expected < 0  # these two lie on one hill, so they would never be given a map each
+    found = group_modes._valley(narrow, wide, np.random.default_rng(0))
+    assert found == pytest.approx(expected, abs=0.1)
 
 
 def approximation_with_discounts(discounts):
