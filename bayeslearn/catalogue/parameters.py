@@ -59,7 +59,7 @@ class Parameter:
         """`value` as floats, if all of it lies within the range, or strictly inside it."""
         try:
             values = np.asarray(value, dtype=float)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError(f"{self.name} must be a number, not {value!r}.") from None
         low, high = self.range
         above = values > low if interior or not self.can_be_zero else values >= low
@@ -71,7 +71,7 @@ class Parameter:
             )
         return values
 
-    def stretched(self, factor: float) -> "Parameter":
+    def stretched(self, factor: float) -> Parameter:
         """The same parameter in the units of a scale `factor` times as wide as 0 to 100."""
         if self.unit != "scale":
             return self

@@ -19,7 +19,7 @@ class Step:
     sizes: tuple[int, int, int, int]  # parameters, the run's state, totals, and a cue's state
 
     @classmethod
-    def of(cls, trace: Trace) -> "Step":
+    def of(cls, trace: Trace) -> Step:
         without_error = trace.pieces._replace(predict=trace.pieces.predict[:-1])
         pieces = Pieces(*(forward_code(trace.frame, x) for x in trace.pieces))
         pullbacks = Pieces(*(pullback_code(trace.frame, x, N_FACTS) for x in without_error))

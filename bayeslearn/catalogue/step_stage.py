@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class StepStage(Stage):
     """`kernel` is the step's fingerprint, so stages are equal only if their arithmetic is."""
 
-    step: "Step | None" = field(default=None, compare=False, repr=False)  # None in a saved fit
+    step: Step | None = field(default=None, compare=False, repr=False)  # None in a saved fit
 
     @property
     def has_code(self) -> bool:

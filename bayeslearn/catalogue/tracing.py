@@ -68,7 +68,7 @@ def trace(
 
     def total(term: Any) -> _Symbol:
         term = _number("A total's term", term)
-        if not totals.keys().isdisjoint(ancestors([term])):
+        if not totals.keys().isdisjoint(ancestors([term])):  # type: ignore[arg-type]
             raise InputError("A total cannot contain another. Multiply or divide outside it.")
         symbol = _Symbol("total")
         totals[symbol] = term

@@ -53,7 +53,7 @@ def fit_ml(
     return _estimate(bind(model, trials), starts, chosen_seed(seed), cores)
 
 
-def of_fit(fit: "Fit", cores: int | None = None) -> pd.DataFrame | None:
+def of_fit(fit: Fit, cores: int | None = None) -> pd.DataFrame | None:
     """`fit_ml` for a fit's model and trials, kept with the fit.
 
     None where `fit_ml` refuses, as when parameters are shared or differ between groups.

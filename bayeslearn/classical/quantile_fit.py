@@ -32,7 +32,7 @@ class QuantileFit:
     quantiles: pd.DataFrame  # RTs in seconds, by `quantile`; observed is NaN in sparse cells
     bins: pd.DataFrame  # shares of the cell's `n` trials with an RT from `start` to `end`
     notes: tuple[str, ...] = ()
-    people: dict[str, "QuantileFit"] = field(default_factory=dict)
+    people: dict[str, QuantileFit] = field(default_factory=dict)
 
     def summary(self) -> pd.Series:
         """The estimates, then `g2`, `df`, `n_parameters`, `on_bound` and `bounded`."""

@@ -34,7 +34,7 @@ def _study(study: Any, flags: Namespace, **changes: Any) -> int:
     return _finished(bl.run(study, flags.out, overwrite=flags.overwrite, **where, **changes))
 
 
-def _finished(results: "bl.Results") -> int:
+def _finished(results: bl.Results) -> int:
     print(results)
     return DONE if results.converged else NOT_CONVERGED
 

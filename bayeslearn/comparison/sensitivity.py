@@ -47,7 +47,8 @@ def _log_prior(fit: Fit) -> np.ndarray:
         own = pointwise.person_draws(fit.likelihood, fit.posterior, 0)
         return -(((own - hierarchy.offset) / hierarchy.fixed_spread) ** 2).sum(axis=1) / 2
     means, spreads = (np.concatenate(x) for x in group_draws(hierarchy, fit.posterior))
-    return np.array(list(map(hierarchy.log_prior, means, spreads))) - np.log(spreads).sum(axis=1)
+    log_priors = list(map(hierarchy.log_prior, means, spreads, strict=True))
+    return np.array(log_priors) - np.log(spreads).sum(axis=1)
 
 
 def _power_scale(fit: Fit, cores: int | None) -> xr.Dataset:

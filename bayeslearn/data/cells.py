@@ -46,7 +46,7 @@ class Labels:
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
 
-    def without(self, unwanted: frozenset[str] | set[str]) -> "Labels":
+    def without(self, unwanted: frozenset[str] | set[str]) -> Labels:
         """These labels with the `unwanted` ones, given in lower case, made empty."""
         kept = np.array([name.casefold() not in unwanted for name in self.names], dtype=bool)
         if kept.all():

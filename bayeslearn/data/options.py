@@ -45,7 +45,7 @@ def _several(value: object) -> list[object]:
 def _numbers(name: str, value: object, lengths: tuple[int, ...], form: str) -> tuple[float, ...]:
     try:
         numbers = tuple(float(part) for part in _several(value))  # type: ignore[arg-type]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = ()
     if len(numbers) not in lengths or any(map(math.isnan, numbers)):
         raise InputError(f"{name} must be {form}, not {value!r}.")

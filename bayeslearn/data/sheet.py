@@ -47,7 +47,7 @@ class Sheet:
     def headers(self) -> list[str]:
         return list(self.frame.columns)
 
-    def take(self, rows: np.ndarray) -> "Sheet":
+    def take(self, rows: np.ndarray) -> Sheet:
         return replace(
             self,
             frame=self.frame.take(rows).reset_index(drop=True),

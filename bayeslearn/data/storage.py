@@ -147,7 +147,7 @@ def _restored(stored: xr.DataArray) -> pd.Series:
     labels = pd.Series(json.loads(stored.attrs["labels"]), dtype=object)
     try:
         labels = labels.astype(form["dtype"])
-    except (TypeError, ValueError):  # a type that cannot be rebuilt from text, such as intervals
+    except TypeError, ValueError:  # a type that cannot be rebuilt from text, such as intervals
         labels = labels.astype("str")
     if form["ordered"] is not None:
         return pd.Series(pd.Categorical.from_codes(values, labels, form["ordered"]))

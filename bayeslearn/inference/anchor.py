@@ -47,22 +47,22 @@ class Anchor:
         """The coordinates of (row, point, coefficient) points, and the conditional SDs."""
         return whitening.locate(centres, spreads, np.ascontiguousarray(points), *self.arrays)
 
-    def take(self, rows: np.ndarray) -> "Anchor":
+    def take(self, rows: np.ndarray) -> Anchor:
         return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
-    def joined(self, other: "Anchor") -> "Anchor":
+    def joined(self, other: Anchor) -> Anchor:
         """This anchor's rows and then the other's, unsorted."""
         return replace(
             self, **{x: np.concatenate([getattr(self, x), getattr(other, x)]) for x in _BY_ROW}
         )
 
-    def replaced(self, other: "Anchor", where: np.ndarray) -> "Anchor":
+    def replaced(self, other: Anchor, where: np.ndarray) -> Anchor:
         """This anchor, with the other's rows where `where` is true."""
         return self.joined(other).take(np.arange(len(where)) + len(where) * where)
 
     def with_quadratic(
         self, precision: np.ndarray, peak: np.ndarray, centres: np.ndarray, spreads: np.ndarray
-    ) -> "Anchor":
+    ) -> Anchor:
         """The quadratic that gives a posterior this precision and peak under this prior."""
         scale = np.outer(spreads, spreads)
         values, axes = np.linalg.eigh(_finite(precision * scale) - np.eye(len(spreads)))

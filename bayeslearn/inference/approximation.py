@@ -40,7 +40,7 @@ class Approximation:
     log_masses: np.ndarray  # each row's part of its person's evidence, given the group
     misfit: np.ndarray  # of each row
 
-    def take(self, rows: np.ndarray) -> "Approximation":
+    def take(self, rows: np.ndarray) -> Approximation:
         by_row = {"log_masses": self.log_masses[rows], "misfit": self.misfit[rows]}
         return replace(self, anchor=self.anchor.take(rows), **by_row)
 

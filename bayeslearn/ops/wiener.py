@@ -182,7 +182,7 @@ def _checked(name: str, observed: Any) -> np.ndarray:
     layout = "rows of (rt in seconds, response), with responses of 1 and either -1 or 0"
     try:
         rows = np.asarray(observed, dtype=float)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"The observed values of {name} must be numbers: {layout}.") from None
     if rows.shape[-1:] != (2,):
         raise InputError(f"The observed values of {name} must be {layout}, not shape {rows.shape}.")

@@ -80,8 +80,8 @@ def _in_turn(
 ) -> Iterator[Behaviour]:
     """Copies of a small experiment run side by side, and share the overhead of each step."""
     size = max(1, _SIDE_BY_SIDE // len(likelihood.trials))
-    for batch in itertools.batched(draws, size):
+    for batch in itertools.batched(draws, size, strict=False):
         copies = select(likelihood.trials, np.tile(likelihood.people, len(batch)))
         values = np.hstack([likelihood.values(draw) for draw in batch])
         together = observed(simulate_trials(Likelihood(likelihood.model, copies), values, rng))
-        yield from map(Behaviour, *(x.reshape(len(batch), -1) for x in together))
+        yield from map(Behaviour, *(x.reshape(len(batch), -1) for x in together), strict=True)

@@ -53,10 +53,10 @@ class Cells:
     shape: tuple[int, ...]
 
     @classmethod
-    def of(cls, codes: np.ndarray, size: int) -> "Cells":
+    def of(cls, codes: np.ndarray, size: int) -> Cells:
         return cls(codes, (size,))
 
-    def by(self, codes: np.ndarray, size: int) -> "Cells":
+    def by(self, codes: np.ndarray, size: int) -> Cells:
         """The same cells, split along a further axis."""
         return Cells(self.index * size + codes, (*self.shape, size))
 

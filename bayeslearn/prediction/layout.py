@@ -108,7 +108,7 @@ def _column_groups(trials: CodedTrials, columns: list[str]) -> Grouping:
 
 def _ranges(values: np.ndarray, edges: np.ndarray, label: str, meaning: str) -> Grouping:
     which = np.where(np.isnan(values), len(edges) - 1, np.digitize(values.round(9), edges[1:-1]))
-    names = [*map(label.format, edges, edges[1:]), "no feedback"]
+    names = [*map(label.format, edges, edges[1:], strict=False), "no feedback"]
     found, codes = np.unique(which, return_inverse=True)
     return Grouping(codes, tuple(names[i] for i in found), meaning)
 

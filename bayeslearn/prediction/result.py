@@ -77,7 +77,7 @@ class Prediction:
             table.index = pd.MultiIndex.from_product([values[d].values for d in dims], names=dims)
         return table.dropna(how="all").reset_index(drop=not dims)
 
-    def same_data(self, other: "Prediction") -> bool:
+    def same_data(self, other: Prediction) -> bool:
         """Whether both are checked against the same observations, grouped in the same way."""
         if set(self.statistics) != set(other.statistics):
             return False

@@ -114,7 +114,7 @@ def _given(given: Mapping[str, Any], hierarchy: Hierarchy) -> Truth:
             raise unknown(f"true value for {hierarchy.likelihood.model.name}:", name, values)
         try:
             values[name] = np.broadcast_to(np.asarray(value, float), values[name].shape)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             count = values[name].size
             form = f"a number or {count} of them" if count > 1 else "a number"
             raise InputError(f"The true {name} must be {form}, not {value!r}.") from None

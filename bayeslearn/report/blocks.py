@@ -57,12 +57,12 @@ class Section:
     """
 
     title: str
-    blocks: Sequence["Block | None"]
+    blocks: Sequence[Block | None]
     keys: dict[str, str] = field(default_factory=dict)
     folded: bool = False
     simulated: bool = False  # labels the exports of every table inside
 
-    def walk(self, keys: dict[str, str] | None = None) -> Iterator[tuple["Block", dict[str, str]]]:
+    def walk(self, keys: dict[str, str] | None = None) -> Iterator[tuple[Block, dict[str, str]]]:
         """Every block inside, at any depth, with the keys that apply to it."""
         keys = (keys or {}) | self.keys
         for block in filter(None, self.blocks):

@@ -79,9 +79,9 @@ def fit_file(experiment: str, model: Model) -> str:
 def read_record(path: Path) -> Record | None:
     try:
         return Record.model_validate_json((path / RECORD).read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
-    except (OSError, ValidationError):
+    except OSError, ValidationError:
         raise InputError(
             f"{path / RECORD} is damaged, or was not written by this bayeslearn. "
             "Remove it, or choose another folder."

@@ -25,7 +25,7 @@ def load_quantile_fit(path: Path, trials: CodedTrials) -> QuantileFit:
     try:
         saved = json.loads(path.read_bytes())
         return _restored(saved, {"model": records.from_record(saved["model"]), "trials": trials})
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{path} cannot be opened as a G² fit.") from None
 
 

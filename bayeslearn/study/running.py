@@ -21,7 +21,7 @@ def run(
     scheduler: Any = None,
     progress: bool = True,
     **changes: Any,
-) -> "Results":
+) -> Results:
     """Check a whole study, fit it, and write its report. Finished fits in `out` are reused.
 
     Args:
