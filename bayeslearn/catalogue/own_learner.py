@@ -14,8 +14,8 @@ from bayeslearn.catalogue.stages import LEARNERS, Learner
 from bayeslearn.catalogue.step import Step
 from bayeslearn.catalogue.step_stage import StepStage
 from bayeslearn.catalogue.tracing import trace
+from bayeslearn.engine.stepped import N_FACTS
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.kernels.stepped import N_FACTS
 
 # Names that results give to other things, or that the likelihood treats as times.
 _TAKEN = (

@@ -18,7 +18,7 @@ Signal = Literal["activation", "drift", "prediction", "nodes"]
 def _kernel(path: str) -> Any:
     """Kernels are named, not imported, so that the catalogue loads without Numba."""
     module, name = path.split(".")
-    return getattr(import_module(f"bayeslearn.kernels.{module}"), name, None)
+    return getattr(import_module(f"bayeslearn.engine.{module}"), name, None)
 
 
 def _named(*names: str) -> tuple[Parameter, ...]:
@@ -27,7 +27,7 @@ def _named(*names: str) -> tuple[Parameter, ...]:
 
 @dataclass(frozen=True)
 class Stage:
-    """A forward pass and its pullback; see `bayeslearn.kernels.interface`."""
+    """A forward pass and its pullback; see `bayeslearn.engine.interface`."""
 
     kernel: str
     parameters: tuple[Parameter, ...]  # in the order in which the kernel takes them

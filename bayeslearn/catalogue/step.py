@@ -8,7 +8,7 @@ import numpy as np
 
 from bayeslearn.catalogue.scalar_code import digest, forward_code, pullback_code
 from bayeslearn.catalogue.tracing import Trace
-from bayeslearn.kernels.stepped import N_FACTS, Pieces, stage_kernels
+from bayeslearn.engine.stepped import N_FACTS, Pieces, stage_kernels
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from pytensor.graph import Constant
 from pytensor.graph.traversal import ancestors, toposort
 from pytensor.tensor.elemwise import Elemwise
 
+from bayeslearn.engine.stepped import Pieces
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.kernels.stepped import Pieces
 
 _FEEDBACK = ("outcome", "response", "reward")
 _NUMBER: Any = Real | pt.TensorVariable
@@ -50,7 +50,7 @@ class _Names:
 
 
 class Trace(NamedTuple):
-    """Scalar graphs over the frame that `bayeslearn.kernels.stepped` describes."""
+    """Scalar graphs over the frame that `bayeslearn.engine.stepped` describes."""
 
     frame: list
     pieces: Pieces

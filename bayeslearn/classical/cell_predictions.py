@@ -10,9 +10,9 @@ import numpy as np
 
 from bayeslearn.catalogue.stages import DIFFUSION
 from bayeslearn.classical.bins import QUANTILES, Cells
+from bayeslearn.engine.diffusion import upper_distribution
+from bayeslearn.engine.interface import Sequence
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.kernels.diffusion import upper_distribution
-from bayeslearn.kernels.interface import Sequence
 
 SEARCH_NODES, EXACT_NODES = 5, 16
 ORDERS = 30  # of trials, in the paper

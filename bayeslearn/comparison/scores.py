@@ -10,10 +10,10 @@ from bayeslearn.classical import maximum_likelihood
 from bayeslearn.comparison.matching import match
 from bayeslearn.comparison.new_participant import new_participant_terms
 from bayeslearn.comparison.sensitivity import prior_sensitivity
+from bayeslearn.engine.psis import TERMS
 from bayeslearn.errors import InputError
 from bayeslearn.inference.pointwise import reliable_k
 from bayeslearn.inference.result import Fit
-from bayeslearn.kernels.psis import TERMS
 
 
 @dataclass(frozen=True, eq=False)

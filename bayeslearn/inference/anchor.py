@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from bayeslearn.engine import whitening
+from bayeslearn.engine.whitening import CURVATURE, PULL
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.kernels import whitening
-from bayeslearn.kernels.whitening import CURVATURE, PULL
 
 Prior = tuple[np.ndarray, np.ndarray]  # the rows' centres, and the spreads
 _BY_ROW = ("owner", "matrices", "vectors", "constants")
@@ -20,7 +20,7 @@ _BY_ROW = ("owner", "matrices", "vectors", "constants")
 
 @dataclass(frozen=True, eq=False)
 class Anchor:
-    """The arrays that `bayeslearn.kernels.whitening` describes, with a row for each mode of
+    """The arrays that `bayeslearn.engine.whitening` describes, with a row for each mode of
     each person. Rows are sorted by `owner`."""
 
     owner: np.ndarray

@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeslearn.engine import whitening
+from bayeslearn.engine.shapes import skewed, unskewed
+from bayeslearn.engine.whitening import BEND, BEND_LINEAR, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW
 from bayeslearn.inference.anchor import Anchor, Placement, Prior, apply
-from bayeslearn.kernels import whitening
-from bayeslearn.kernels.shapes import skewed, unskewed
-from bayeslearn.kernels.whitening import BEND, BEND_LINEAR, BEND_OFFSET, KNEE, KNEE_WIDTH, SKEW
 
 _MOST_SKEW = 0.66
 # A feature that hardly bends among the points may bend a great deal just beyond them, where a large

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayeslearn.engine import mixture
 from bayeslearn.inference.anchor import Anchor, Placement
 from bayeslearn.inference.hierarchy import Hierarchy
-from bayeslearn.kernels import mixture
 
 MIRROR_ABOVE = 0.6  # misfit, as the SD of a row's log importance weights
 
@@ -22,7 +22,7 @@ class Regions(NamedTuple):
 
 
 class Maps(NamedTuple):
-    """The rows that the sampler evaluates; see `bayeslearn.kernels.mixture`."""
+    """The rows that the sampler evaluates; see `bayeslearn.engine.mixture`."""
 
     anchor: Anchor
     regions: Regions

@@ -12,10 +12,10 @@ import pytensor
 import pytensor.tensor as pt
 from pytensor.graph import graph_replace, rewrite_graph
 
+from bayeslearn.engine.shapes import skewed
 from bayeslearn.inference.approximation import Approximation, Regions
 from bayeslearn.inference.group import group_map
 from bayeslearn.inference.pymc_model import assemble, model_data
-from bayeslearn.kernels.shapes import skewed
 from bayeslearn.ops.hierarchy import LogWeights
 
 _MODE_REGIONS = ("mode_centres", "mode_precisions", "mode_heights")

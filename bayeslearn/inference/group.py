@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
+from bayeslearn.engine.mixture import sum_by_owner
 from bayeslearn.inference.anchor import apply
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
 from bayeslearn.inference.survey import Survey, paired_normals, survey
-from bayeslearn.kernels.mixture import sum_by_owner
 
 _LOG_SPREAD_SD = 0.8  # under a Gamma prior of shape 2
 _LONGEST_STEP = 0.7  # on the link scale, or in a log spread

@@ -11,11 +11,11 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.stages import Stage, stage_addresses
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.trials import as_coded
+from bayeslearn.engine import program as engine
+from bayeslearn.engine.interface import Buffers, Sequence, sequence
+from bayeslearn.engine.threads import evaluate_in_threads
 from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
-from bayeslearn.kernels import engine
-from bayeslearn.kernels.interface import Buffers, Sequence, sequence
-from bayeslearn.kernels.threads import evaluate_in_threads
 from bayeslearn.status import FAST, SCORED
 
 # Readings of a person's fastest responses: the share of all their responses that are lapses.

@@ -1,6 +1,6 @@
 """One set of coordinates for several modes of the group, so that chains need not travel between.
 
-This is the sum that `bayeslearn.kernels.mixture` describes, taken over maps of the whole posterior.
+This is the sum that `bayeslearn.engine.mixture` describes, taken over maps of the whole posterior.
 """
 
 import numpy as np

@@ -4,8 +4,8 @@ import numpy as np
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials, Scale
+from bayeslearn.engine import interface
 from bayeslearn.errors import InputError
-from bayeslearn.kernels import interface
 
 
 def pack_columns(trials: CodedTrials) -> np.ndarray:

@@ -8,9 +8,9 @@ import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
+from bayeslearn.engine import psis
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.posterior import SAMPLE, coefficient_draws
-from bayeslearn.kernels import psis
 
 # In floats, for each thread: one call's log-likelihoods, the usual working array, and its limit.
 CALL_SIZE, BATCH_SIZE, LARGEST_BATCH = 2**16, 2**20, 2**25

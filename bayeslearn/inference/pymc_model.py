@@ -10,9 +10,9 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayeslearn.engine.program import Program
 from bayeslearn.inference.approximation import Maps
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE, Hierarchy, centres
-from bayeslearn.kernels.engine import Program
 from bayeslearn.ops.hierarchy import LogLikelihood, LogWeights, SumByOwner, Whiten
 
 _HIERARCHY = (

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeslearn.engine.whitening import STIFFNESS
 from bayeslearn.inference.anchor import Anchor, Placement, flat_anchor
 from bayeslearn.inference.anchor_fits import Cloud, fit_gradients, fit_moments
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.climbing import climb, evaluate
 from bayeslearn.inference.survey import paired_normals, softened, survey
 from bayeslearn.inference.walls import with_walls
-from bayeslearn.kernels.whitening import STIFFNESS
 
 _SOUND = 1.0  # above this misfit, an anchor may be wild in places that no draw shows
 _LOST = 25.0  # log units by which the middle of an anchor may fall short of its row's mass

@@ -14,11 +14,11 @@ from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.derived import to_frame, with_responses
 from bayeslearn.data.designs import DESIGNS, schedule
 from bayeslearn.data.trials import as_coded, read_trials
+from bayeslearn.engine.interface import Sequence
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.settings import chosen_seed
 from bayeslearn.inference.values import per_trial, trial_values
-from bayeslearn.kernels.interface import Sequence
 
 _START_RANGE = 0.001  # of the random starting weights in Chow et al.'s code
 

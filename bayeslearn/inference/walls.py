@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayeslearn.engine.whitening import KNOT, SKEW
 from bayeslearn.inference.anchor import Anchor, Placement
 from bayeslearn.inference.approximation import Approximation
 from bayeslearn.inference.survey import row_likelihoods
-from bayeslearn.kernels.whitening import KNOT, SKEW
 
 _FIRST_PLACES = np.linspace(-4.5, 4.5, 10)
 _BISECTIONS = 5

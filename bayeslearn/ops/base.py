@@ -11,7 +11,7 @@ from pytensor.gradient import DisconnectedType, disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
-from bayeslearn.kernels.jit import source_hash
+from bayeslearn.engine.jit import source_hash
 
 
 class KernelOp(Op):

@@ -12,9 +12,10 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
 from bayeslearn.catalogue.stages import Stage, stage_addresses
-from bayeslearn.kernels import engine, mixture, whitening
-from bayeslearn.kernels.jit import calls_python, entry_point
-from bayeslearn.kernels.threads import evaluate_in_threads
+from bayeslearn.engine import mixture, whitening
+from bayeslearn.engine import program as engine
+from bayeslearn.engine.jit import calls_python, entry_point
+from bayeslearn.engine.threads import evaluate_in_threads
 from bayeslearn.ops.base import KernelOp
 
 
@@ -70,14 +71,14 @@ class LogLikelihood(_RowFunction):
 
 
 class LogWeights(_RowFunction):
-    """See `bayeslearn.kernels.mixture.log_weights`."""
+    """See `bayeslearn.engine.mixture.log_weights`."""
 
     def kernel(self) -> Callable:
         return mixture.log_weights
 
 
 class SumByOwner(KernelOp):
-    """See `bayeslearn.kernels.mixture.sum_by_owner`."""
+    """See `bayeslearn.engine.mixture.sum_by_owner`."""
 
     output_ranks = (1, 1)
     differentiable_inputs = differentiable_outputs = 1
@@ -103,7 +104,7 @@ class WhitenPullback(KernelOp):
 
 
 class Whiten(KernelOp):
-    """See `bayeslearn.kernels.whitening.whiten`."""
+    """See `bayeslearn.engine.whitening.whiten`."""
 
     output_ranks = (2, 1, 4, 3, 4)
     differentiable_inputs, differentiable_outputs = 3, 2

@@ -10,9 +10,9 @@ import pytensor.tensor as pt
 from pytensor.graph import Apply
 
 from bayeslearn.catalogue.stages import Stage
-from bayeslearn.kernels.interface import STRENGTH, Buffers, Sequence, call_stage, sequence
-from bayeslearn.kernels.jit import view
-from bayeslearn.kernels.linking import locator, publish, symbol
+from bayeslearn.engine.interface import STRENGTH, Buffers, Sequence, call_stage, sequence
+from bayeslearn.engine.jit import view
+from bayeslearn.engine.linking import locator, publish, symbol
 from bayeslearn.ops.base import KernelOp
 
 

@@ -15,11 +15,11 @@ from pytensor.graph import Apply
 from pytensor.tensor.random.utils import normalize_size_param
 
 from bayeslearn.catalogue.stages import DIFFUSION
+from bayeslearn.engine import diffusion, draws
+from bayeslearn.engine.interface import Buffers, Sequence, call_stage
+from bayeslearn.engine.jit import entry_point
+from bayeslearn.engine.linking import locator, publish
 from bayeslearn.errors import InputError
-from bayeslearn.kernels import diffusion, draws
-from bayeslearn.kernels.interface import Buffers, Sequence, call_stage
-from bayeslearn.kernels.jit import entry_point
-from bayeslearn.kernels.linking import locator, publish
 from bayeslearn.ops.base import KernelOp
 from bayeslearn.status import SCORED
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import Scale
+from bayeslearn.engine.interface import Sequence
 from bayeslearn.errors import check_count, check_share
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.result import Fit
-from bayeslearn.kernels.interface import Sequence
 from bayeslearn.prediction.grouped import central_interval
 from bayeslearn.prediction.parameters import posterior_draws
 

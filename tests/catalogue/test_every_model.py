@@ -11,7 +11,7 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 from tests.catalogue import table
 from tests.catalogue.table import SCALES, TABLE
-from tests.kernels.probes import gauss_legendre
+from tests.engine.probes import gauss_legendre
 from tests.reference import equations
 
 every_model = pytest.mark.parametrize("model", TABLE.values(), ids=TABLE)

@@ -9,6 +9,8 @@ import pytest
 from scipy import special, stats
 
 import bayeslearn as bl
+from bayeslearn.engine import threads
+from bayeslearn.engine.whitening import STIFFNESS
 from bayeslearn.inference import chains, density, group
 from bayeslearn.inference.density import Density
 from bayeslearn.inference.hierarchy import Hierarchy
@@ -16,8 +18,6 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.modes import approximate
 from bayeslearn.inference.person_modes import distinct_rows
 from bayeslearn.inference.survey import paired_normals, survey
-from bayeslearn.kernels import threads
-from bayeslearn.kernels.whitening import STIFFNESS
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.values import trial_values
 from tests.catalogue import table
 from tests.catalogue.table import TABLE, awkward_frame, plain_values
-from tests.kernels.probes import gauss_legendre, score
+from tests.engine.probes import gauss_legendre, score
 from tests.reference import first_passage as slow
 
 PLAIN = {name: model for name, model in TABLE.items() if not model.effects}

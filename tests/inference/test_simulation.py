@@ -8,7 +8,7 @@ from scipy.special import logit
 from scipy.stats import kstest
 
 import bayeslearn as bl
-from bayeslearn.kernels.draws import decision_times
+from bayeslearn.engine.draws import decision_times
 from tests.catalogue.table import TABLE, awkward_frame, plain_values
 from tests.reference import first_passage as slow
 

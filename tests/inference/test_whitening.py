@@ -11,6 +11,7 @@ import pytest
 from scipy import special, stats
 
 import bayeslearn as bl
+from bayeslearn.engine import mixture, whitening
 from bayeslearn.inference.anchor import Placement
 from bayeslearn.inference.chains import dispersed_start
 from bayeslearn.inference.density import Density
@@ -18,7 +19,6 @@ from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.modes import approximate
 from bayeslearn.inference.walls import with_walls
-from bayeslearn.kernels import mixture, whitening
 
 QUIET = {"seed": 1, "cores": 1, "progress": False}
 

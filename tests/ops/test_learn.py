@@ -10,10 +10,10 @@ from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 
 import bayeslearn as bl
 from bayeslearn.catalogue.stages import LEARNERS
+from bayeslearn.engine import category_learners, stepped
+from bayeslearn.engine.jit import source_hash
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.values import trial_values
-from bayeslearn.kernels import category_learners, stepped
-from bayeslearn.kernels.jit import source_hash
 from bayeslearn.ops.learners import Learn, LearnPullback
 from bayeslearn.ops.wiener import WienerLogp
 from tests.catalogue.own_learners import ATTENTIVE, DELTA

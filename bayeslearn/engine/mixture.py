@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import entry_point, inlined
+from bayeslearn.engine.jit import entry_point, inlined
 
 
 @inlined

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels import normal
-from bayeslearn.kernels.jit import inlined
+from bayeslearn.engine import normal
+from bayeslearn.engine.jit import inlined
 
 MEAN_HYPERBOLA = 1.3545  # of sqrt(1 + z²) for a standard normal z
 

@@ -2,7 +2,7 @@
 
 import math
 
-from bayeslearn.kernels.jit import inlined
+from bayeslearn.engine.jit import inlined
 
 _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 

@@ -15,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from bayeslearn.kernels.jit import view
+from bayeslearn.engine.jit import view
 
 # Rows of the `columns` matrix that holds a whole experiment.
 POSITION, OUTCOME, RESPONSE, REWARD, TIME, STATUS, BLOCK, STRENGTH = range(8)

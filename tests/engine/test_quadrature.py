@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayeslearn as bl
-from bayeslearn.kernels.diffusion import upper_distribution
-from tests.kernels.probes import NAMES, score, score_omissions_alone, upper_responses
+from bayeslearn.engine.diffusion import upper_distribution
+from tests.engine.probes import NAMES, score, score_omissions_alone, upper_responses
 from tests.reference import first_passage as slow
 
 COUNT = 1_000

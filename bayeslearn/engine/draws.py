@@ -6,7 +6,7 @@ Each function takes what the rule's scoring kernel takes: its source and its par
 import numpy as np
 from scipy.special import expit
 
-from bayeslearn.kernels.interface import Sequence
+from bayeslearn.engine.interface import Sequence
 
 
 def _one_bound_time(rng: np.random.Generator, speed: np.ndarray, gap: np.ndarray) -> np.ndarray:

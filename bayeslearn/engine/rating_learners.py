@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.category_learners import add_to_shown, summed
-from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import inlined, stage_kernel, view
-from bayeslearn.kernels.vector_math import add_scaled, dot, exp, fill, plus, total
+from bayeslearn.engine.category_learners import add_to_shown, summed
+from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.jit import inlined, stage_kernel, view
+from bayeslearn.engine.vector_math import add_scaled, dot, exp, fill, plus, total
 
 # Memory of the distributed learner, in rows of one value per node. After the rows
 # comes the height of each trial's teacher.

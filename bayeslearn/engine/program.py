@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslearn.kernels.interface import Buffers, call_stage, sequence
-from bayeslearn.kernels.jit import entry_point, inlined, view
-from bayeslearn.kernels.vector_math import add_scaled, dot, exp, fill, logistic, total
+from bayeslearn.engine.interface import Buffers, call_stage, sequence
+from bayeslearn.engine.jit import entry_point, inlined, view
+from bayeslearn.engine.vector_math import add_scaled, dot, exp, fill, logistic, total
 
 IDENTITY, LOG, LOGIT = range(3)
 # Columns of `Program.stages`.

@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from bayeslearn.kernels import engine
+from bayeslearn.engine import program as engine
 
 
 @cache

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special
 
-from bayeslearn.kernels import normal, shapes
+from bayeslearn.engine import normal, shapes
 
 WALLS = [(0.3, 0.4, 9.0), (-2.0, 1.0, 0.2), (6.0, 0.7, 30.0), (-7.0, 0.9, 1.5), (0.0, 1.0, 1.0)]
 PLACES = [-7.0, -2.5, -0.2, 0.9, 3.0, 7.0]

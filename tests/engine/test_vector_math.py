@@ -4,7 +4,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy.special import expit
 
-from bayeslearn.kernels import vector_math
+from bayeslearn.engine import vector_math
 
 RNG = np.random.default_rng(0)
 

@@ -14,8 +14,8 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import inlined
-from bayeslearn.kernels.vector_math import exp, fill, largest
+from bayeslearn.engine.jit import inlined
+from bayeslearn.engine.vector_math import exp, fill, largest
 
 
 def _gauss_legendre(count: int) -> np.ndarray:

@@ -6,11 +6,11 @@ source is each trial's drift towards A. A lapse is a coin flip at a time with de
 
 import numpy as np
 
-from bayeslearn.kernels import wiener
-from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import entry_point, inlined, stage_kernel
-from bayeslearn.kernels.vector_math import exp, fill, log, total
-from bayeslearn.kernels.wiener import BATCH, NARROWEST_RANGE, exponents, first_passage
+from bayeslearn.engine import wiener
+from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.jit import entry_point, inlined, stage_kernel
+from bayeslearn.engine.vector_math import exp, fill, log, total
+from bayeslearn.engine.wiener import BATCH, NARROWEST_RANGE, exponents, first_passage
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # Memory holds a batch, then the trial that each of its entries came from, then three

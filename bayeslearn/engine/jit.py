@@ -10,18 +10,22 @@ from typing import Any
 
 import numba
 
-_KERNEL_IMPORT = re.compile(
-    r"^from bayeslearn\.kernels(?:\.(\w+) import| import (.+))", re.MULTILINE
-)
+_PACKAGE = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from bayeslearn\.([\w.]+) import (.+)", re.MULTILINE)
+_COMPILED = ("engine", "learners", "responses", "sampler")  # the folders that hold kernels
 
 
 @cache
 def source_hash(path: Path) -> str:
-    """A hash of a module's source and of every kernel module that it reaches."""
-    source, folder = path.read_text(encoding="utf-8"), Path(__file__).parent
-    names = re.findall(r"\w+", " ".join(map("".join, _KERNEL_IMPORT.findall(source))))
-    reached = (source_hash(folder / f"{name}.py") for name in names)
-    return hashlib.sha256("".join([source, *reached]).encode()).hexdigest()[:12]
+    """A hash of a module's source and of every module of kernels that it reaches."""
+    source, reached = path.read_text(encoding="utf-8"), []
+    for module, names in _IMPORT.findall(source):
+        if module.startswith(_COMPILED):
+            place = _PACKAGE.joinpath(*module.split("."))
+            reached += [place, *(place / name for name in re.findall(r"\w+", names))]
+    files = (place.with_suffix(".py") for place in reached)
+    hashes = (source_hash(file) for file in files if file.is_file())
+    return hashlib.sha256("".join([source, *hashes]).encode()).hexdigest()[:12]
 
 
 # Fused multiply-adds are the only liberty taken. The flags are explicit because a kernel would

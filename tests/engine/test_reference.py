@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayeslearn as bl
-from tests.kernels.probes import score
+from tests.engine.probes import score
 from tests.reference import equations, first_passage
 
 FOLDER = Path(__file__).parents[1] / "reference"

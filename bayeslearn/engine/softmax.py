@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import inlined, stage_kernel
-from bayeslearn.kernels.vector_math import dot, exp, largest, log, logistic, plus
+from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.jit import inlined, stage_kernel
+from bayeslearn.engine.vector_math import dot, exp, largest, log, logistic, plus
 from bayeslearn.status import UNSCORED
 
 

@@ -11,8 +11,8 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import entry_point, inlined
-from bayeslearn.kernels.vector_math import exp, fill, largest, log, plus, total
+from bayeslearn.engine.jit import entry_point, inlined
+from bayeslearn.engine.vector_math import exp, fill, largest, log, plus, total
 
 # An observation's running sums, over draws l. LIKELIHOOD is Σ exp(l − HIGHEST), WEIGHT is
 # Σ exp(LOWEST − l) and SQUARES is Σ (l − MEAN)². A row of zeros has seen no draws.

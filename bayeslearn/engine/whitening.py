@@ -18,9 +18,9 @@ import math
 
 import numpy as np
 
-from bayeslearn.kernels.jit import entry_point, inlined
-from bayeslearn.kernels.shapes import MEAN_HYPERBOLA, skewed, unskewed, unwalled, walled
-from bayeslearn.kernels.vector_math import exp, fill, log, logistic
+from bayeslearn.engine.jit import entry_point, inlined
+from bayeslearn.engine.shapes import MEAN_HYPERBOLA, skewed, unskewed, unwalled, walled
+from bayeslearn.engine.vector_math import exp, fill, log, logistic
 
 # An anchor's matrices: H, then N = BEND · features(u) + BEND_LINEAR · u + BEND_OFFSET.
 CURVATURE, BEND, BEND_LINEAR = range(3)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import inlined, stage_kernel, view
-from bayeslearn.kernels.vector_math import exp, fill
+from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.jit import inlined, stage_kernel, view
+from bayeslearn.engine.vector_math import exp, fill
 
 
 @inlined

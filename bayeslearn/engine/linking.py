@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from bayeslearn.kernels.interface import STAGE_ARGUMENTS, address
+from bayeslearn.engine.interface import STAGE_ARGUMENTS, address
 
 
 def symbol(kernel: Any) -> str:

@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numba
 import numpy as np
 
-from bayeslearn.kernels.interface import Buffers, Sequence
-from bayeslearn.kernels.jit import inlined, source_hash, view
-from bayeslearn.kernels.vector_math import fill
+from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.jit import inlined, source_hash, view
+from bayeslearn.engine.vector_math import fill
 
 N_FACTS = 4  # position, outcome, response and reward
 

@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 from numpy.polynomial import Chebyshev, Polynomial
 from scipy.special import exprel
 
-from bayeslearn.kernels.jit import inlined, reorderable
+from bayeslearn.engine.jit import inlined, reorderable
 
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
