@@ -13,9 +13,9 @@ import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayeslearn.inference import fixed_scales
+from bayeslearn.inference.diagnostics import ARVIZ_NAMES
 from bayeslearn.inference.mixed_density import AnyDensity
 
-STATISTICS = ("diverging", "depth", "maxdepth_reached", "n_steps", "energy", "step_size", "logp")
 DISPERSION = (1.0, 2.0)  # how far each coordinate starts from the middle, in posterior SDs
 MOST_DEPTH = 8  # a whitened posterior that needs more than 255 steps needs a new anchor instead
 _MOST_DRAWS = 100_000
@@ -189,6 +189,9 @@ class Chains:
                 future.result()
             advance(sum(chain.made for chain in chains))
         traces = [chain.sampler.inspect()["sample_stats"] for chain in chains]
-        statistics = {x: np.concatenate([trace[x].values for trace in traces]) for x in STATISTICS}
+        statistics = {
+            name: np.concatenate([trace[theirs].values for trace in traces])
+            for theirs, name in ARVIZ_NAMES.items()
+        }
         group, people = (np.array([[x[i] for x in c.recorded] for c in chains]) for i in range(2))
         return Draws(group, people, statistics)

@@ -10,6 +10,13 @@ from arviz_stats.base import array_stats
 from bayeslearn.inference.posterior import SAMPLE
 
 GROUP_R_HAT, INDIVIDUAL_R_HAT, SMALLEST_ESS, CHAINS, SMALLEST_BFMI = 1.01, 1.05, 400, 4, 0.3
+# From nutpie's names for sampler statistics to ArviZ's, which ignores any others.
+ARVIZ_NAMES = {name: name for name in ("diverging", "n_steps", "energy", "step_size")} | {
+    "depth": "tree_depth",
+    "maxdepth_reached": "reached_max_treedepth",
+    "logp": "lp",
+    "mean_tree_accept": "acceptance_rate",
+}
 
 Symptom = Literal["divergences", "tree depth", "disagreement", "few draws", "few chains", "modes"]
 
@@ -36,6 +43,8 @@ class Attempt:
     gradients: int
     likelihoods_per_person: float
     seconds: float
+    divergences: int | None = None  # among its own new draws; format 1 did not record them
+    changed: str = ""  # what a restart did differently, in words; empty for any other attempt
 
 
 @dataclass(frozen=True, repr=False)
@@ -111,7 +120,7 @@ def diagnose(posterior: xr.Dataset, statistics: xr.Dataset) -> Diagnostics:
     energy = statistics["energy"].values
     bfmi = float((np.mean(np.diff(energy) ** 2, axis=1) / energy.var(axis=1)).min())
     divergences = int(statistics["diverging"].sum())
-    saturated = int(statistics["maxdepth_reached"].sum())
+    saturated = int(statistics["reached_max_treedepth"].sum())
 
     problems = []
     if divergences:
@@ -165,7 +174,7 @@ def diagnose(posterior: xr.Dataset, statistics: xr.Dataset) -> Diagnostics:
         ess_tail=float(tail.min()),
         divergences=divergences,
         saturated_trees=saturated,
-        tree_depth=int(statistics["depth"].max()),
+        tree_depth=int(statistics["tree_depth"].max()),
         bfmi=bfmi,
         problems=tuple(problems),
         cautions=(low_bfmi,) if bfmi < SMALLEST_BFMI else (),

@@ -117,7 +117,7 @@ def regions(modes: list[Approximation]) -> Regions:
     gaps = np.array([np.max([_gaps(one, other) for other in modes], axis=0) for one in modes])
     sds = np.where(gaps > _APART / 2, [_log_spreads(mode)[1] for mode in modes], 1.0)
     weights = np.zeros((len(modes), len(modes[0].group)))
-    weights[:, -sds.shape[1] :] = (gaps > _APART / 2).any(axis=0) / sds**2
+    weights[:, len(modes[0].hierarchy.mean_location) :] = (gaps > _APART / 2).any(axis=0) / sds**2
     precisions = weights[:, None] * np.eye(weights.shape[1])
     return Regions(np.array([mode.group for mode in modes]), precisions, -np.log(sds).sum(axis=1))
 

@@ -31,8 +31,8 @@ from bayeslearn.inference.settings import Settings
 
 _CLOSE_RIVAL = -5.0  # a mode with more log mass than this, against the dominant one, matters
 _EARLY_DRAWS, _SLOW = 100, 0.1  # when new chains are first looked at; a poor ESS per draw
-_MOST_ACCEPT = 0.965  # above it, kinks in the likelihood can drive the step size to nothing
-_FOR_MIXING = "re-anchored, for slow mixing"
+_MOST_ACCEPT = 0.99
+_FOR_MIXING = "restarted, for slow mixing"
 _AFFORDABLE_PEOPLE = 150
 
 
@@ -64,7 +64,7 @@ class _Runner:
             budget = int(budget * min(_AFFORDABLE_PEOPLE / len(self.hierarchy.loading), 1))
         return allowed and spent < budget
 
-    def draw(self, chains: Chains, count: int, action: str) -> Draws:
+    def draw(self, chains: Chains, count: int, action: str, changed: str) -> Draws:
         """New chains are looked at early, and left there if they had better start afresh."""
         began, before = time.perf_counter(), chains.gradients
         total = self.settings.chains * (chains.tune + count)
@@ -76,22 +76,30 @@ class _Runner:
             )
 
         early = until(_EARLY_DRAWS) if not before and count > 2 * _EARLY_DRAWS else None
-        abandoned = early and self.within(2, chains.gradients) and self.is_hopeless(early)
+        abandoned = (
+            early
+            and self.within(2, chains.gradients)
+            and self.is_hopeless(early, chains.target_accept)
+        )
         draws = early if early and abandoned else until(count)
         rows = chains.density.rows / len(self.hierarchy.loading)
         cost = chains.gradients - before, rows, time.perf_counter() - began
         made = draws.group.shape[1]
-        self.attempts.append(Attempt(action, chains.tune, made, chains.target_accept, *cost))
+        first = self.attempts[-1].draws if before else 0
+        diverged = int(draws.statistics["diverging"][:, first:].sum())
+        self.attempts.append(
+            Attempt(action, chains.tune, made, chains.target_accept, *cost, diverged, changed)
+        )
         return draws
 
-    def is_hopeless(self, early: Draws) -> bool:
+    def is_hopeless(self, early: Draws, accept: float) -> bool:
         """Slow mixing counts only at first: a posterior that stays slow needs long chains."""
         ess = array_stats.ess(early.group, chain_axis=0, draw_axis=1).min(initial=np.inf)
         slow = not self.attempts and ess < _SLOW * early.statistics["diverging"].size
-        return bool(slow or early.statistics["diverging"].any())
+        return bool(slow or (accept < _MOST_ACCEPT and early.statistics["diverging"].any()))
 
-    def judge(self, chains: Chains, count: int, action: str) -> Sampled:
-        draws = self.draw(chains, count, action)
+    def judge(self, chains: Chains, count: int, action: str, changed: str = "") -> Sampled:
+        draws = self.draw(chains, count, action, changed)
         means, spreads = chains.density.approximation.split(draws.group)
         posterior = named_draws(self.hierarchy, means, spreads, draws.people)
         variables = {name: (SAMPLE, x) for name, x in draws.statistics.items()}
@@ -111,21 +119,26 @@ def sample(
         hierarchy.likelihood.threads = runner.cores
         approximation, rivals = approximate(hierarchy, rng)
         modes = find_modes([approximation], rng)
-        action, accept = "sampling", settings.target_accept
+        action, changed, tune, accept = "sampling", "", settings.tune, settings.target_accept
         while True:
             density = density_of(modes, runner.cores // settings.chains)
-            with Chains(density, rng, settings.chains, settings.tune, accept) as chains:
-                result = runner.judge(chains, settings.draws, action)
+            with Chains(density, rng, settings.chains, tune, accept) as chains:
+                result = runner.judge(chains, settings.draws, action, changed)
                 while runner.within() and (longer := _longer(result, settings)):
                     result = runner.judge(chains, longer, "drew more")
             symptoms = _symptoms(result.diagnostics)
             if not symptoms or not runner.within():
                 break
+            if "divergences" not in symptoms:
+                action, changed, tune = _FOR_MIXING, "a longer warm-up", tune + settings.tune // 2
+            elif accept < _MOST_ACCEPT:
+                accept = min((1 + accept) / 2, _MOST_ACCEPT)
+                action = "restarted, for divergences"
+                changed = f"smaller steps (target acceptance {accept:.3g})"
+            else:  # another try could only get lucky
+                break
+            changed += ", and a parameterisation refitted to the discarded draws"
             modes = reanchor_modes(modes, result.draws.group, result.draws.people, rng)
-            action = _FOR_MIXING
-            if "divergences" in symptoms:
-                action = "re-anchored with smaller steps, for divergences"
-                accept += 0.7 * max(_MOST_ACCEPT - accept, 0)
 
     if len(modes) > 1:
         rivals += lesser_modes(modes, result.draws.group)

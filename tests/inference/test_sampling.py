@@ -28,8 +28,13 @@ def perfect():
         },
         {"participant": ["ann", "bob"]},
     )
-    flags = {name: (dims, np.zeros((4, 500), bool)) for name in ("diverging", "maxdepth_reached")}
-    others = {"energy": (dims, rng.normal(size=(4, 500))), "depth": (dims, np.full((4, 500), 3))}
+    flags = {
+        name: (dims, np.zeros((4, 500), bool)) for name in ("diverging", "reached_max_treedepth")
+    }
+    others = {
+        "energy": (dims, rng.normal(size=(4, 500))),
+        "tree_depth": (dims, np.full((4, 500), 3)),
+    }
     return posterior, xr.Dataset(flags | others)
 
 
@@ -43,7 +48,7 @@ def test_independent_draws_pass(perfect):
 
 
 def test_a_saturated_tree_alone_fails(perfect):
-    perfect[1]["maxdepth_reached"][0, 0] = True
+    perfect[1]["reached_max_treedepth"][0, 0] = True
     assert list(symptoms(*perfect)) == ["tree depth"]
 
 
@@ -114,7 +119,7 @@ def test_divergences_lead_to_a_new_anchor_and_smaller_steps(small_trials):
     first, *later = fit.diagnostics.attempts
     assert fit.diagnostics.ok
     assert first.draws == 100  # they were left as soon as they were seen to diverge
-    assert "smaller steps" in later[0].action and later[0].target_accept > first.target_accept
+    assert "smaller steps" in later[0].changed and later[0].target_accept > first.target_accept
 
 
 def test_a_close_rival_mode_is_a_problem_and_a_distant_one_a_caution(perfect):
