@@ -12,10 +12,10 @@ from scipy.optimize import Bounds, minimize
 from bayeslearn.catalogue.model import Model
 from bayeslearn.classical.ascent import ascend
 from bayeslearn.classical.space import Space
-from bayeslearn.classical.starts import Starts
+from bayeslearn.classical.starts import Starts, check_starts
 from bayeslearn.data.coded import KIND_NAMES
-from bayeslearn.errors import InputError, check_cores, check_count
-from bayeslearn.inference.fitting import check_fittable
+from bayeslearn.errors import InputError, check_cores
+from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.settings import chosen_seed
 
@@ -48,7 +48,7 @@ def fit_ml(
         seed: places the starts. One seed gives the same estimates on any number of cores.
         cores: threads; by default, as many as there are cores.
     """
-    check_count("starts", starts, 1)
+    check_starts(starts)
     check_cores(cores)
     return _estimate(bind(model, trials), starts, chosen_seed(seed), cores)
 

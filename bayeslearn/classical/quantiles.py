@@ -16,8 +16,8 @@ from bayeslearn.classical.bins import QUANTILES, Cells, Observed, averaged
 from bayeslearn.classical.cell_predictions import EXACT_NODES, SEARCH_NODES, CellPredictions
 from bayeslearn.classical.quantile_fit import QuantileFit, tidy
 from bayeslearn.classical.space import Space
-from bayeslearn.classical.starts import start_values, with_non_decision
-from bayeslearn.errors import InputError, check_cores, check_count
+from bayeslearn.classical.starts import check_starts, start_values, with_non_decision
+from bayeslearn.errors import InputError, check_cores
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.settings import chosen_seed
 
@@ -50,7 +50,7 @@ def fit_quantiles(
         seed: places the starts and shuffles the orders.
         cores: threads for the people's fits; by default, as many as there are cores.
     """
-    check_count("starts", starts, 1)
+    check_starts(starts)
     check_cores(cores)
     seed, likelihood = chosen_seed(seed), bind(_without_lapses(as_model(model)), trials)
     coded, name = likelihood.trials, likelihood.model.name

@@ -5,7 +5,8 @@ from scipy.special import ndtri
 
 from bayeslearn.catalogue.parameters import Parameter
 from bayeslearn.classical.space import Space
-from bayeslearn.errors import InputError
+from bayeslearn.data.limits import within_limit
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import LAPSE_SHARES
 
 
@@ -36,6 +37,11 @@ def with_non_decision(
     if "non_decision_range" in values:
         moved["non_decision_range"] = 1.8 * mean * np.tanh(values["non_decision_range"] / mean / 2)
     return moved
+
+
+def check_starts(starts: int) -> None:
+    check_count("starts", starts, 1)
+    within_limit("starts", starts, 10_000, "searches a person", "A hundred are enough.")
 
 
 class Starts:

@@ -11,8 +11,9 @@ _ARVIZ_NAMES = {"maxdepth_reached": "reached_max_treedepth", "depth": "tree_dept
 
 
 def sample_stats(statistics: xr.Dataset) -> xr.Dataset:
-    """nutpie's statistics, under ArviZ's names as well as its own."""
-    return statistics.assign({new: statistics[old] for old, new in _ARVIZ_NAMES.items()})
+    """nutpie's statistics, under both its own names and ArviZ's."""
+    pairs = [*_ARVIZ_NAMES.items(), *map(reversed, _ARVIZ_NAMES.items())]
+    return statistics.assign({other: statistics[x] for x, other in pairs if x in statistics})
 
 
 def observed_data(trials: CodedTrials) -> xr.Dataset:
@@ -42,5 +43,5 @@ def by_trial(trials: CodedTrials, scored: xr.Dataset) -> xr.Dataset:
 
 def _ranks(labels: np.ndarray | pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(labels, use_na_sentinel=False)
-    keys = [(natural_order(str(x)), str(x)) for x in distinct]
+    keys = [natural_order(str(x)) for x in distinct]
     return np.argsort(sorted(range(len(keys)), key=keys.__getitem__))[codes]

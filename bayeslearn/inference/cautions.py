@@ -9,6 +9,7 @@ from bayeslearn.data.ledger import ledger
 from bayeslearn.data.ratings import heaping
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.inference.summary import lone_person
 from bayeslearn.status import SCORED
 
 
@@ -25,6 +26,7 @@ def cautions(hierarchy: Hierarchy, posterior: xr.Dataset) -> list[str]:
         *_heaped(likelihood, posterior),
         *_anticipations(likelihood),
         *_unvarying(likelihood),
+        *_groups_of_one(likelihood),
     ]
 
 
@@ -138,6 +140,12 @@ def _anticipations(likelihood: Likelihood) -> list[str]:
         f"{listed}. Estimate lapses, or censor them with rt_window."
     )
     return [text] if stray.size else []
+
+
+def _groups_of_one(likelihood: Likelihood) -> list[str]:
+    levels = (x for effects in likelihood.effects.values() for x in effects.levels if x.alone)
+    named = " ".join(dict.fromkeys(lone_person(x.label, x.alone) for x in levels))
+    return [f"{named} A contrast with one person says little about a group."] if named else []
 
 
 def _unvarying(likelihood: Likelihood) -> list[str]:

@@ -7,6 +7,7 @@ placeholder names, so no text of the user's is evaluated.
 """
 
 import itertools
+import math
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -16,10 +17,13 @@ import pandas as pd
 from scipy.linalg import helmert
 
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import InputError, unknown
 
-MOST_LEVELS = 50
-_FACTOR_ROLES = ("block", "run", "cue")
+MOST_LEVELS, MOST_CONDITIONS = 50, 200  # of a factor, and of a formula
+_FACTOR_ROLES = ("block", "run", "cue", "participant")
+# What questionnaires and statistics packages write for "no answer".
+_MISSING_CODE = r"-1|-?9+|-(7{2,}|8{2,})|7{3,}|8{3,}|-?9{2,}[78]"
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +43,7 @@ class Level:
     label: str
     group_weights: np.ndarray  # over the parameter's group coefficients
     own_weights: np.ndarray | None  # over a person's coefficients, if all variables are within
+    alone: str = ""  # the participant, if no other one is in this condition
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +69,11 @@ def read_effects(name: str, formula: str, trials: CodedTrials, used: np.ndarray)
     texts = [formula] if formula in trials.table else formula.split("+")
     products = [[text] if text in trials.table else re.split("[*:]", text) for text in texts]
     products = [list(dict.fromkeys(part.strip() for part in parts)) for parts in products]
-    variables = {text: _variable(name, text, trials, used) for parts in products for text in parts}
-    order = list(variables)
+    order = list(dict.fromkeys(itertools.chain(*products)))
+    variables = {text: _variable(name, text, trials, used) for text in order}
+    conditions = sum(math.prod(len(variables[x].levels) for x in some) for some in products)
+    remedy = "Cross fewer columns: + adds effects without their interaction."
+    within_limit(f"The effects on {name}", conditions, MOST_CONDITIONS, "conditions", remedy)
     terms = [
         tuple(variables[text] for text in subset)
         for subset in dict.fromkeys(
@@ -104,7 +112,7 @@ def read_effects(name: str, formula: str, trials: CodedTrials, used: np.ndarray)
             f"{trials.source}: the effects on {name} ({formula}) cannot be told apart, because "
             "some columns are confounded or a combination of levels never occurs."
         )
-    levels = [_levels(tuple(variables[text] for text in texts), parts) for texts in products]
+    levels = [_levels(tuple(variables[x] for x in texts), parts, trials) for texts in products]
     return Effects(
         np.ascontiguousarray(design[:, 1:].T),
         tuple(itertools.chain(*labels.values()))[1:],
@@ -126,12 +134,14 @@ def _variable(parameter: str, text: str, trials: CodedTrials, used: np.ndarray) 
     where = f"{trials.source}: column {name!r}, which {parameter} varies with,"
     absent = column.isna().to_numpy() | column.isin([np.inf, -np.inf]).to_numpy()
     if (absent & used).any():
-        row = trials.place(int((absent & used).argmax()))
+        row = _whose(trials, absent & used)
         raise InputError(f"{where} has no value in {row}. Fill it in, or drop the effect.")
 
     codes, distinct = pd.factorize(column.mask(absent), sort=True)
     if len(distinct) < 2:
         raise InputError(f"{where} has only one value.")
+    if not forced and name not in _FACTOR_ROLES:
+        _check_numbers(where, name, codes, distinct, trials)
     between = bool(column.groupby(trials.person).nunique().max() == 1)
     numeric = pd.api.types.is_numeric_dtype(column) and len(distinct) > 2
     if numeric and not forced and name not in _FACTOR_ROLES:
@@ -147,6 +157,45 @@ def _variable(parameter: str, text: str, trials: CodedTrials, used: np.ndarray) 
         )
     labels = tuple(f"{x:g}" if isinstance(x, float) else str(x) for x in distinct)
     return _Variable(name, np.where(codes < 0, np.nan, codes), labels, True, between)
+
+
+def _whose(trials: CodedTrials, marked: np.ndarray) -> str:
+    trial = int(marked.argmax())
+    return f"{trials.place(trial)} (participant {trials.participants[trials.person[trial]]!r})"
+
+
+def _check_numbers(
+    where: str, name: str, codes: np.ndarray, distinct: pd.Index, trials: CodedTrials
+) -> None:
+    """One word would turn a covariate into a factor, and one missing code would be its outlier."""
+    values = pd.Series(distinct)
+    numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    if numbers.isna().all():
+        return
+    suspect = numbers.isna()
+    kind, otherwise = "which is not a number", f"If the values are levels, write C({name})."
+    if not suspect.any():
+        whole = numbers[numbers % 1 == 0].map("{:.0f}".format).astype(str)
+        suspect = whole.str.fullmatch(_MISSING_CODE).reindex(numbers.index, fill_value=False)
+        suspect &= _stands_apart(numbers, numbers[~suspect])
+        kind = "which looks like a code for a missing value"
+        otherwise = "If it is real, multiply the column by 10, which changes no estimate."
+    if suspect.any():
+        first = int(suspect.argmax())
+        shown = repr(values[first]) if isinstance(values[first], str) else str(values[first])
+        raise InputError(
+            f"{where} has {shown} in {_whose(trials, codes == first)}, {kind}. Fill in the real "
+            f"value, or leave that person out. {otherwise}"
+        )
+
+
+def _stands_apart(numbers: pd.Series, others: pd.Series) -> pd.Series:
+    """Further from the others than they are from each other, or negative where none of them is."""
+    low, high = others.min(), others.max()
+    gap = np.maximum(low - numbers, numbers - high)
+    outlying = gap > (high - low) * np.where(numbers.abs() < 10, 3, 1)
+    negative = (numbers < 0) & (low >= 0) & (gap > 3 * others.sort_values().diff().median())
+    return (outlying | negative) & ((numbers.abs() > 10) | (len(others) > 1))
 
 
 def _columns(term: tuple[_Variable, ...], values: dict[_Variable, Any]) -> np.ndarray:
@@ -174,7 +223,7 @@ def _labels(term: tuple[_Variable, ...], count: int) -> list[str]:
     return [name] if count == 1 else [f"{name} {i + 1}" for i in range(count)]
 
 
-def _levels(product: tuple[_Variable, ...], parts: list) -> list[Level]:
+def _levels(product: tuple[_Variable, ...], parts: list, trials: CodedTrials) -> list[Level]:
     grid = np.array(list(itertools.product(*(range(len(v.levels)) for v in product))))
     everything = {v for own, others in parts for v in (*own, *others)}
     values = {v: np.full(len(grid), np.nan) for v in everything} | dict(
@@ -188,12 +237,21 @@ def _levels(product: tuple[_Variable, ...], parts: list) -> list[Level]:
         ]
     )
     own_weights = np.hstack(list(within.values()))
+    person = trials.person
+
+    def alone(cell: np.ndarray) -> str:
+        met = [v.values == i for v, i in zip(product, cell, strict=True) if v.is_factor]
+        people = person[np.logical_and.reduce([trials.scored, *met])]
+        is_one = people.size and people[0] == people[-1] and len(trials.participants) > 1
+        return trials.participants[people[0]] if is_one else ""
+
     return [
         Level(
             " × ".join(v.name for v in product),
             ", ".join(f"{v.name}={v.levels[i]}" for v, i in zip(product, cell, strict=True)),
             group[row],
             None if any(v.between for v in product) else own_weights[row],
+            alone(cell),
         )
         for row, cell in enumerate(grid)
     ]

@@ -6,20 +6,21 @@ from pathlib import Path
 from platform import python_version
 from typing import Any
 
-import numpy as np
 import xarray as xr
 
 from bayeslearn.atomic import check_writable
 from bayeslearn.catalogue.model import Model
-from bayeslearn.errors import InputError, check_cores
+from bayeslearn.data.limits import within_limit
+from bayeslearn.errors import check_cores
+from bayeslearn.inference import arviz_groups
 from bayeslearn.inference.cautions import cautions
 from bayeslearn.inference.diagnostics import convergence
+from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.hierarchy import Hierarchy
-from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.inference.posterior import drift_reached
+from bayeslearn.inference.likelihood import bind
+from bayeslearn.inference.posterior import capped, drift_reached
 from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import Settings, chosen_seed
-from bayeslearn.status import FAST, SCORED
+from bayeslearn.inference.settings import MOST_VALUES, Settings, chosen_seed
 
 _LIBRARIES = ("bayeslearn", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy")
 
@@ -55,6 +56,9 @@ def fit(
         check_writable(Path(save))
     likelihood = bind(model, trials)
     check_fittable(likelihood)
+    kept = chains * draws * len(likelihood.people) * likelihood.size
+    what = "values to keep (chains × draws × people × coefficients)"
+    within_limit(likelihood.model.name, kept, MOST_VALUES, what, "Ask for fewer draws.")
     # Imported late, so that bad input is refused without waiting for PyMC.
     from bayeslearn.inference.sampling import sample
 
@@ -64,14 +68,11 @@ def fit(
     posterior = posterior.assign(derived)
     checks = diagnostics.by_parameter | (convergence(posterior[list(derived)]) if derived else {})
     found = (*diagnostics.cautions, *cautions(hierarchy, posterior))
-    observed = {"response": coded.response} | (
-        {"rt": coded.time} if coded.kind == "timed-choice" else {}
-    )
-    observed_data = xr.Dataset(
-        {name: ("trial", x[coded.scored]) for name, x in observed.items()},
-        {"trial": np.flatnonzero(coded.scored)},
-    )
-    groups = {"posterior": posterior, "sample_stats": statistics, "observed_data": observed_data}
+    groups = {
+        "posterior": capped(hierarchy, posterior),
+        "sample_stats": arviz_groups.sample_stats(statistics),
+        "observed_data": arviz_groups.observed_data(coded),
+    }
     versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
     result = Fit(
         likelihood.model,
@@ -85,22 +86,3 @@ def fit(
     if save is not None:
         result.save(save, cores)
     return result
-
-
-def check_fittable(likelihood: Likelihood) -> None:
-    """Refuse what no value of the parameters could explain. Compiles nothing."""
-    model, trials, fixed = likelihood.model, likelihood.trials, likelihood.model.fixed
-    if not likelihood.size:
-        raise InputError(f"Every parameter of {model.name} is fixed: use log_likelihood instead.")
-    if not trials.scored.any():
-        raise InputError(f"{trials.source} has no responses to fit.")
-    if fixed.get("lapse") == 0 and "non_decision" in fixed:
-        earliest = fixed["non_decision"] - fixed.get("non_decision_range", np.inf) / 2
-        impossible = np.flatnonzero(
-            np.isin(trials.status, (SCORED, FAST)) & (trials.time <= earliest)
-        )
-        if impossible.size:
-            raise InputError(
-                f"{trials.source}, {trials.place(impossible[0])}: {impossible.size} responses come "
-                f"before the fixed non-decision time, and lapse is fixed at 0. Free one of the two."
-            )

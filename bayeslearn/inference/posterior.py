@@ -4,6 +4,9 @@
 the SD between people on the link scale. A parameter with effects also has `<name>_level`, the
 group's median in each condition, and on the link scale `<name>_effect`, `<name>_effect_spread`
 and `<name>_own_effect`. Its plain value is then that of the average condition.
+
+s_t cannot exceed twice T_er. Its variables hold what the likelihood can use, and
+`<variable>_uncapped` what was sampled.
 """
 
 import numpy as np
@@ -13,6 +16,7 @@ from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood
 
 SAMPLE = ("chain", "draw")
+_UNCAPPED = "_uncapped"
 _LAST_SHARE = 0.2  # of each run, over which the drift reached is averaged
 
 
@@ -47,6 +51,7 @@ def named_draws(
         coords[term] = list(effects.group_labels[1:])
         variables[f"{name}_level"] = (*SAMPLE, condition), parameter.from_link(group @ weights.T)
         variables[f"{name}_effect"] = (*SAMPLE, term), group[..., 1:]
+        coords[f"{name}_alone"] = condition, [level.alone for level in effects.levels]
         if effects.within_labels:
             coords[own_term] = list(effects.within_labels)
             variables[f"{name}_own_effect"] = (*SAMPLE, "participant", own_term), own[..., 1:]
@@ -68,6 +73,42 @@ def _limited_values(likelihood: Likelihood, people: np.ndarray) -> dict[str, np.
     owners = np.tile(likelihood.people, people.shape[1])
     chains = (likelihood.values(x.reshape(len(owners), -1), owners, True)[row] for x in people)
     return {name: np.stack([x.copy() for x in chains]).reshape(people.shape[:3])}
+
+
+def capped(hierarchy: Hierarchy, posterior: xr.Dataset) -> xr.Dataset:
+    """Beyond its limit a parameter follows the prior alone, so it is reported at the limit: for
+    the group, that of a person at the group's centre, and never beyond everyone's own."""
+    likelihood, limit = hierarchy.likelihood, hierarchy.likelihood.program.limit
+    name = list(likelihood.kernel_parameters)[int(limit[0])] if limit.size else None
+    if name not in likelihood.parameters:
+        return posterior
+    side = np.sign(limit[2])  # with this sign, every limit is an upper one
+
+    def limits(people: np.ndarray) -> xr.DataArray:
+        people[..., likelihood.columns[name]] = 0
+        people[..., likelihood.columns[name].start] = 100 * side
+        rows, row = np.concatenate(people), int(limit[0])
+        found = [likelihood.values(x, first_only=True)[row] for x in rows]
+        return xr.DataArray(side * np.reshape(found, people.shape[:3]), dims=posterior[name].dims)
+
+    own = central = limits(coefficient_draws(likelihood, posterior))
+    if hierarchy.is_group:
+        centres = hierarchy.centres(group_draws(hierarchy, posterior)[0])
+        central = np.minimum(limits(centres), own.max("participant"))
+    most = {name: own} if name in likelihood.model.effects else {}
+    most |= {f"{name}_group": central.median("participant")}
+    most |= {f"{name}_level": central.max("participant")} if name in most else {}
+    return posterior.assign(
+        {x + _UNCAPPED: posterior[x] for x in most}
+        | {x: side * np.minimum(side * posterior[x], most[x]) for x in most}
+    )
+
+
+def as_sampled(posterior: xr.Dataset) -> xr.Dataset:
+    """Undoes `capped`."""
+    names = {str(x): str(x).removesuffix(_UNCAPPED) for x in posterior}
+    names = {x: plain for x, plain in names.items() if x != plain and plain in posterior}
+    return posterior.drop_vars(list(names.values())).rename(names) if names else posterior
 
 
 def drift_reached(likelihood: Likelihood, people: np.ndarray) -> dict[str, tuple]:
@@ -93,6 +134,7 @@ def drift_reached(likelihood: Likelihood, people: np.ndarray) -> dict[str, tuple
 
 def coefficient_draws(likelihood: Likelihood, posterior: xr.Dataset) -> np.ndarray:
     """(chain, draw, person, coefficient), as the likelihood takes them."""
+    posterior = as_sampled(posterior)
     shape = (*(posterior.sizes[dim] for dim in (*SAMPLE, "participant")), likelihood.size)
     coefficients = np.empty(shape)
     for name, columns in likelihood.columns.items():
@@ -107,6 +149,7 @@ def coefficient_draws(likelihood: Likelihood, posterior: xr.Dataset) -> np.ndarr
 def group_draws(hierarchy: Hierarchy, posterior: xr.Dataset) -> tuple[np.ndarray, np.ndarray]:
     """(chain, draw, ...) group means and estimated spreads, as the hierarchy takes them."""
     likelihood, shape = hierarchy.likelihood, tuple(posterior.sizes[dim] for dim in SAMPLE)
+    posterior = as_sampled(posterior)
     means, spreads = [np.empty((*shape, 0))], [np.empty((*shape, 0))]
     for name in likelihood.columns if hierarchy.is_group else ():
         median = posterior[f"{name}_group"].values

@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import check_count, check_share
+
+MOST_VALUES = 250_000_000  # in a first attempt's draws: 2 GB
+_RANGES = {"draws": (10, 25_000), "tune": (10, 25_000), "chains": (1, 64), "attempts": (1, 100)}
 
 
 @dataclass(frozen=True)
@@ -18,8 +22,9 @@ class Settings:
     attempts: int = 16
 
     def __post_init__(self) -> None:
-        for name, least in (("draws", 10), ("tune", 10), ("chains", 1), ("attempts", 1)):
+        for name, (least, most) in _RANGES.items():
             check_count(name, getattr(self, name), least)
+            within_limit(name, getattr(self, name), most, name, "Ask for fewer.")
         check_share("target_accept", self.target_accept)
 
     @property

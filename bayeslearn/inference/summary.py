@@ -74,6 +74,7 @@ def contrast_table(
         if (levels := posterior.get(f"{name}_level")) is None:
             continue
         labels, terms = levels[f"{name}_condition"].values, levels[f"{name}_factors"].values
+        alone = levels.coords.get(f"{name}_alone", xr.DataArray([""] * len(labels))).values
         for term in dict.fromkeys(terms):
             members = np.flatnonzero(terms == term)
             for first, second in itertools.combinations(members, 2):
@@ -82,6 +83,11 @@ def contrast_table(
                     estimates = {k: x[0] for k, x in _describe(difference, interval).items()}
                     contrast = f"{labels[second]} minus {labels[first]}"
                     row = (name, parameter.symbol, contrast, *estimates.values())
-                    rows.append((*row, (difference > 0).mean()))
+                    few = [lone_person(labels[i], alone[i]) for i in (second, first) if alone[i]]
+                    rows.append((*row, (difference > 0).mean(), " ".join(few)))
     names = ("parameter", "symbol", "contrast", "median", "lower", "upper", "mean", "sd")
-    return pd.DataFrame(rows, columns=[*names, "probability_positive"])
+    return pd.DataFrame(rows, columns=[*names, "probability_positive", "note"])
+
+
+def lone_person(level: str, participant: str) -> str:
+    return f"{level} is one person, participant {str(participant)!r}."

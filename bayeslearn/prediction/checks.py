@@ -8,6 +8,7 @@ import pandas as pd
 import xarray as xr
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.result import Fit
@@ -23,7 +24,7 @@ from bayeslearn.prediction.parameters import posterior_draws, table_coefficients
 from bayeslearn.prediction.result import Prediction
 from bayeslearn.prediction.terminal import terminal_strengths
 
-_USUAL_DRAWS, _FEWEST_DRAWS = 100, 40  # a 95% interval needs 39
+_USUAL_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 100, 40, 10_000  # a 95% interval needs 39
 _TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws
 _PASSES_PER_TRIAL = 10  # a learner's passes that cost about as much as one simulated response
 _TERMINAL_DRAWS = 20
@@ -107,6 +108,7 @@ def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
             work *= 1 + likelihood.trials.position.max() // _PASSES_PER_TRIAL
         return int(np.clip(_TRIAL_BUDGET // work, _FEWEST_DRAWS, _USUAL_DRAWS))
     check_count("draws", asked, 2)
+    within_limit("draws", asked, _MOST_DRAWS, "simulations", "A few hundred are enough.")
     return asked
 
 

@@ -14,7 +14,7 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference.hierarchy import Hierarchy
-from bayeslearn.inference.posterior import SAMPLE, group_draws, named_draws
+from bayeslearn.inference.posterior import SAMPLE, as_sampled, capped, group_draws, named_draws
 from bayeslearn.inference.result import Fit, load
 from bayeslearn.inference.simulation import simulate_trials
 from bayeslearn.recovery.experiment import Experiment
@@ -72,7 +72,7 @@ def simulate_experiment(
     likelihood = hierarchy.likelihood
     trials = simulate_trials(likelihood, likelihood.values(people), for_responses)
     values = named_draws(hierarchy, *(x[None, None] for x in (means, spreads, people)))
-    return Simulation(hierarchy, trials, people, values)
+    return Simulation(hierarchy, trials, people, capped(hierarchy, values)[list(values)])
 
 
 def read_truth(source: TruthSource, hierarchy: Hierarchy) -> Truth:
@@ -124,7 +124,7 @@ def _given(given: Mapping[str, Any], hierarchy: Hierarchy) -> Truth:
 
 
 def _fitted(fit: Fit, hierarchy: Hierarchy) -> Truth:
-    likelihood, posterior = hierarchy.likelihood, fit.posterior
+    likelihood, posterior = hierarchy.likelihood, as_sampled(fit.posterior)
     about = f"{fit.model.name} fitted to {fit.trials.source}"
     if fit.trials.scale != likelihood.trials.scale:
         raise InputError(f"The true values, from {about}, are for another scale than the design's.")

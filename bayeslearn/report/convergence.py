@@ -4,7 +4,14 @@ from dataclasses import asdict
 
 import pandas as pd
 
-from bayeslearn.inference.diagnostics import GROUP_R_HAT, INDIVIDUAL_R_HAT, SMALLEST_ESS
+from bayeslearn.data.wording import counted
+from bayeslearn.inference.diagnostics import (
+    GROUP_R_HAT,
+    INDIVIDUAL_R_HAT,
+    SMALLEST_ESS,
+    Attempt,
+    Diagnostics,
+)
 from bayeslearn.inference.result import Fit
 from bayeslearn.report.blocks import Block, Section, Table, Text
 from bayeslearn.report.findings import Findings
@@ -24,6 +31,23 @@ _MEASURES = {
     "saturated_trees": ("Saturated trees", 0),
     "bfmi": ("E-BFMI", 2),
 }
+
+
+def restarts(diagnostics: Diagnostics) -> str:
+    """Every run's divergences and what was changed after it; empty if there was one run."""
+    runs: list[list[Attempt]] = []
+    for attempt in diagnostics.attempts:
+        runs += [[*runs.pop(), attempt] if attempt.action == "drew more" else [attempt]]
+    if len(runs) < 2:
+        return ""
+    sentences = []
+    for i, run in enumerate(runs, 1):
+        counts = [x.divergences for x in run if x.divergences is not None]
+        found = counted(sum(counts), "divergence") if counts else "divergences not recorded"
+        change = f", with {run[0].changed}," if run[0].changed else f" ({run[0].action})"
+        fate = "kept" if run is runs[-1] else "discarded"
+        sentences.append(f"run {i}{change * (i > 1)} was {fate} ({found})")
+    return "; ".join(sentences) + "."
 
 
 def section(found: Findings) -> Section:
@@ -78,10 +102,11 @@ def _attempts(fits: dict[str, Fit]) -> Table:
     headers = {"model": "Model", "action": "What was done", "tune": "Warm-up", "draws": "Draws"}
     headers |= {
         "target_accept": "Target acceptance",
+        "divergences": "Divergences",
         "gradients": "Gradients",
         "seconds": "Seconds",
     }
-    shown = table[list(headers)].rename(columns=headers)
+    shown = table.astype({"divergences": "Int64"})[list(headers)].rename(columns=headers)
     note = (
         "Warm-up and draws are per chain. A run that drew more adds to the draws before it; any "
         "other run replaces them."

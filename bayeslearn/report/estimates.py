@@ -87,6 +87,7 @@ def _effects(fit: Fit, group: pd.DataFrame) -> list[Block]:
         return labels.assign(**{_ESTIMATE: intervals(table)})
 
     above = {"P(difference > 0)": contrasts["probability_positive"].map(probability)}
+    above |= {"Note": contrasts["note"]} if contrasts["note"].any() else {}
     caption = "Differences between the group's medians"
     return [
         Table("levels", levels, "The group's median in each condition", shown(levels, "condition")),

@@ -12,7 +12,7 @@ from bayeslearn.inference.hierarchy import SPREAD_SHAPE
 from bayeslearn.inference.result import Fit
 from bayeslearn.report import trials
 from bayeslearn.report.blocks import Section, Table, Text
-from bayeslearn.report.convergence import CRITERIA
+from bayeslearn.report.convergence import CRITERIA, restarts
 from bayeslearn.report.findings import Findings
 
 # A source is listed if the paragraphs or the models' descriptions cite it.
@@ -144,12 +144,15 @@ def _sampling(fits: list[Fit]) -> Iterator[str]:
     warm_up = _span(fit.diagnostics.attempts[-1].tune for fit in fits)
     seeds = ", ".join(dict.fromkeys(str(fit.seed) for fit in fits))
     yield (
-        "Posteriors were sampled by nutpie's No-U-Turn sampler (Hoffman and Gelman, 2014) after an "
-        f"exact whitening transformation, in {chains} chains of {draws} draws after {warm_up} of "
-        f"warm-up (seed {seeds})."
+        "Posteriors were sampled by nutpie's No-U-Turn sampler (Hoffman and Gelman, 2014), with "
+        f"each person's parameters reparameterised by a transport map, in {chains} chains of "
+        f"{draws} draws after {warm_up} of warm-up (seed {seeds})."
     )
     yield f"R-hat and ESS were rank-normalised (Vehtari et al., 2021). {CRITERIA}"
     yield f"This held for {sum(fit.diagnostics.ok for fit in fits)} of {counted(len(fits), 'fit')}."
+    for fit in fits:
+        if told := restarts(fit.diagnostics):
+            yield f"For {fit.model.name} on {fit.trials.source}, {told}"
 
 
 def _comparison(found: Findings) -> Iterator[str]:

@@ -8,6 +8,7 @@ from bayeslearn.data.wording import counted, joined
 from bayeslearn.inference.cautions import fits_the_rounding
 from bayeslearn.report import trials
 from bayeslearn.report.blocks import Block, Section, Text
+from bayeslearn.report.convergence import restarts
 from bayeslearn.report.findings import Findings
 
 
@@ -49,20 +50,26 @@ def _convergence(found: list[Findings]) -> Text:
         for name, fit in one.fits.items()
     }
     failed = {label: diagnostics for label, diagnostics in fits.items() if not diagnostics.ok}
+    restarted = [f"{label}: {told}" for label, x in fits.items() if (told := restarts(x))]
     if not failed:
         subject = {1: "The fit", 2: "Both fits"}.get(len(fits), f"All {len(fits)} fits")
         r_hat = max(x.group_r_hat for x in fits.values())
         ess = min(min(x.ess_bulk, x.ess_tail) for x in fits.values())
         text = (
             f"For group parameters the largest R-hat is {r_hat:.3f} and the smallest effective "
-            f"sample size {ess:,.0f}. There were no divergences."
+            f"sample size {ess:,.0f}. "
         )
-        return Text(text, "good", f"{subject} converged.")
+        text += (
+            "The draws that were kept had no divergences."
+            if restarted
+            else "There were no divergences."
+        )
+        return Text(text, "good", f"{subject} converged.", restarted)
     return Text(
         "Do not report the estimates or scores of these:",
         "bad",
         f"Not converged: {len(failed)} of {counted(len(fits), 'fit')}.",
-        [f"{label}: {x.problems[0]}" for label, x in failed.items()],
+        [f"{label}: {x.problems[0]}" for label, x in failed.items()] + restarted,
     )
 
 
@@ -93,11 +100,12 @@ def _caveats(found: Findings) -> Text | None:
     points = []
     if found.trials.from_rewards:
         users = [x for x, fit in found.fits.items() if not fit.model.learner.depends_on_choices]
-        points += [
-            "Only the chosen option's reward was recorded. For "
-            f"{joined(users)}, the correct category is assumed to be the response when it was "
-            "rewarded, and the other option when it was not."
-        ] * bool(users)
+        if users:
+            points.append(
+                "Only the chosen option's reward was recorded. For "
+                f"{joined(users)}, the correct category is assumed to be the response when it was "
+                "rewarded, and the other option when it was not."
+            )
     if heaps := heaping(found.trials):
         text = f"Responses are heaped: {heaps[1]:.0%} are multiples of {heaps[0]:g}. "
         if bare := [x for x, fit in found.fits.items() if "rounding" not in fit.model.parameters()]:

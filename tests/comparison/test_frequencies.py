@@ -1,49 +1,61 @@
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 from scipy.integrate import quad
-from scipy.special import beta
+from scipy.special import beta, gammaln
 
-from bayeslearn.comparison.frequencies import exceedance, model_frequencies
-
-
-@pytest.mark.parametrize("counts", [(2.5, 7.1), (340.0, 347.0), (1.0, 686.0)])
-def test_exceedance_of_two_is_a_beta_tail(counts):
-    first = stats.beta.sf(0.5, *counts)
-    assert exceedance(np.array(counts)) == pytest.approx([first, 1 - first], abs=1e-7)
+from bayeslearn.comparison.frequencies import model_frequencies
 
 
-def test_exceedance_of_many_matches_dirichlet_draws():
-    counts = np.array([1.2, 9.0, 11.5, 7.3])
-    largest = np.random.default_rng(0).dirichlet(counts, 400_000).argmax(axis=1)
-    assert exceedance(counts) == pytest.approx(np.bincount(largest) / 400_000, abs=0.003)
+def decisive(counts):
+    return pd.DataFrame(900.0 * np.eye(len(counts)).repeat(counts, axis=0) - 1e5)
 
 
-def test_decisive_evidence_gives_the_beta_binomial_answer():
-    evidence = pd.DataFrame({"a": [0.0] * 9 + [-900] * 3, "b": [-900.0] * 9 + [0] * 3})
-    table, membership = model_frequencies(evidence - 1e5)
-    risk = 0.5**12 / (0.5**12 + beta(10, 4))
-    protected = (1 - risk) * stats.beta.sf(0.5, 10, 4) + risk / 2
-    columns = ["frequency", "omnibus_risk", "protected_exceedance", "n_best"]
-    assert table.loc["a", columns].tolist() == pytest.approx([10 / 14, risk, protected, 9])
-    assert membership["a"].tolist() == [1] * 9 + [0] * 3
+@pytest.mark.parametrize("counts", [(9, 3), (339, 346), (0, 685)])
+def test_decisive_evidence_gives_the_beta_binomial_answer(counts):
+    table, membership = model_frequencies(decisive(counts))
+    share = stats.beta(counts[0] + 1, counts[1] + 1)
+    risk = 1 / (1 + beta(counts[0] + 1, counts[1] + 1) * 2.0 ** sum(counts))
+    exact = [share.mean(), *share.ppf([0.025, 0.975]), share.sf(0.5)]
+    exact += [(1 - risk) * share.sf(0.5) + risk / 2, risk, counts[0]]
+    assert table.loc[0].tolist() == pytest.approx(exact, abs=1e-4)
+    assert membership[0].tolist() == pytest.approx([1] * counts[0] + [0] * counts[1])
 
 
-def test_mixed_evidence_is_close_to_the_exact_posterior():
-    factors = np.exp(np.random.default_rng(1).normal(3, 5, 25))
-
-    def likelihood(share):
-        return np.prod((share * factors + 1 - share) / ((factors + 1) / 2))
-
-    unequal = quad(likelihood, 0, 1)[0]
-    risk = 1 / (1 + unequal)
-    exact = (1 - risk) * quad(likelihood, 0.5, 1)[0] / unequal + risk / 2
-    table, _ = model_frequencies(pd.DataFrame({"a": np.log(factors), "b": 0.0}))
-    assert table.loc["a", "protected_exceedance"] == pytest.approx(exact, abs=0.03)
+@pytest.mark.parametrize("counts", [(0, 8, 11, 6), (0, 0, 1, 2, 0, 14, 12, 5, 0, 3)])
+def test_many_models_match_dirichlet_draws(counts):
+    draws = np.random.default_rng(0).dirichlet(np.add(counts, 1), 400_000)
+    table, _ = model_frequencies(decisive(counts))
+    largest = np.bincount(draws.argmax(axis=1), minlength=len(counts)) / len(draws)
+    assert table["exceedance"].tolist() == pytest.approx(largest, abs=0.005)
+    assert table["upper"].tolist() == pytest.approx(np.quantile(draws, 0.975, axis=0), abs=0.005)
 
 
-def test_slight_evidence_is_protected_against():
-    table, _ = model_frequencies(pd.DataFrame({"a": [0.05] * 60, "b": 0.0}))
-    assert table.loc["a", "exceedance"] > 0.99
-    assert table.loc["a", "protected_exceedance"] < 0.85
+def test_slight_evidence_from_many_people_stays_uncertain():
+    table, _ = model_frequencies(pd.DataFrame({"a": [0.02] * 100, "b": 0.0}))
+
+    def mass(below):
+        return quad(lambda share: (share * np.exp(0.02) + 1 - share) ** 100, 0, below)[0]
+
+    found = table.loc["a"]
+    assert found["exceedance"] == pytest.approx(1 - mass(0.5) / mass(1), abs=1e-4)
+    assert found[["exceedance", "lower", "upper"]].round(2).tolist() == [0.73, 0.07, 0.99]
+    tails = [mass(found[end]) / mass(1) for end in ("lower", "upper")]
+    assert tails == pytest.approx([0.025, 0.975], abs=1e-4)
+
+
+def test_mixed_evidence_matches_a_sum_over_everyones_model():
+    logs = np.random.default_rng(1).normal([0.5, 0, 0], 1, (7, 3))
+    choices = np.array(list(itertools.product(range(3), repeat=7)))
+    follows = choices[:, :, None] == np.arange(3)
+    counts = follows.sum(axis=1)
+    prior = gammaln(counts + 1).sum(axis=1) + gammaln(3) - gammaln(10)
+    mass = np.exp((follows * logs).sum(axis=(1, 2)) + prior)
+    equal = np.exp(logs).mean(axis=1).prod()
+    table, membership = model_frequencies(pd.DataFrame(logs))
+    np.testing.assert_allclose(table["frequency"], mass @ (counts + 1) / 10 / mass.sum(), atol=1e-3)
+    np.testing.assert_allclose(table["omnibus_risk"], equal / (equal + mass.sum()), atol=1e-3)
+    np.testing.assert_allclose(membership, np.average(follows, 0, mass), atol=1e-3)

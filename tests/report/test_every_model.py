@@ -1,0 +1,101 @@
+"""Every named model, on every kind of file, gives a report or says what the file lacks."""
+
+import html
+import json
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import bayeslearn as bl
+from bayeslearn.catalogue.named import MODELS
+from bayeslearn.classical import maximum_likelihood
+from bayeslearn.figures.style import render
+from bayeslearn.report import files
+
+QUICK = {"seed": 1, "draws": 20, "tune": 10, "chains": 1, "attempts": 1, "progress": False}
+
+
+def made_up():
+    rng, count = np.random.default_rng(0), 48
+    chance = np.tile([0.8, 0.4], count // 2)
+    outcome, response = np.where(rng.random((2, count)) < chance, "A", "B")
+    common = pd.DataFrame(
+        {
+            "participant": np.repeat(["p1", "p2"], count // 2),
+            "block": np.tile(np.repeat([1, 2], count // 4), 2),
+            "cue": np.tile(["u", "v"], count // 2),
+        }
+    )
+    choices = common.assign(probability=chance, response=response)
+    untimed = {
+        "outcomes": choices.assign(outcome=outcome),
+        "rewards": choices.assign(reward=1 * (outcome == response)),
+    }
+    rt = rng.uniform(0.4, 1.2, count).round(3)
+    timed = {f"timed {name}": frame.assign(rt=rt) for name, frame in untimed.items()}
+    ratings = common.assign(
+        outcome=rng.integers(0, 101, count), response=rng.integers(0, 101, count)
+    )
+    return untimed | timed | {"ratings": ratings}
+
+
+FILES = made_up()
+
+
+def suits(model, file):
+    if "rating" in (model.kind, file.removesuffix("s")):
+        return model.kind == file.removesuffix("s")
+    return model.kind == "choice" or file.startswith("timed")
+
+
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    """Figures are made but not rendered, which would take most of the time."""
+    blank = render(Figure((0.1, 0.1)))
+    monkeypatch.setattr(files, "render", lambda *_: blank)
+    monkeypatch.setattr(maximum_likelihood, "STARTS", 2)
+
+    def text_of(fit):
+        page = bl.write_report(fit, tmp_path / "out", cores=1).report.read_text()
+        return html.unescape(re.sub(r"<[^>]+>", "", page))
+
+    return text_of
+
+
+@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_fit_has_a_whole_report(name, file, report, tmp_path):
+    if not suits(MODELS[name], file):
+        with pytest.raises(bl.InputError):
+            bl.fit(name, FILES[file], **QUICK)
+        return
+    text = report(bl.fit(name, FILES[file], **QUICK))
+    for heading in ("Verdict", "Predictive checks", "Estimates", "Methods"):
+        assert heading in text
+    assert "There are no " not in text and not re.search(r"\bnan\b", text)
+    json.loads((tmp_path / "out" / "results.json").read_text())
+    estimates = pd.read_csv(tmp_path / "out" / "tables" / "group-estimates.csv")
+    assert set(MODELS[name].parameters()) <= set(estimates["parameter"])
+    assert np.isfinite(estimates["median"]).all()
+
+
+def test_verdict_and_methods_give_every_runs_divergences_and_change(report):
+    fit = bl.fit("delta-choice", FILES["outcomes"], **QUICK)
+    (first,) = fit.diagnostics.attempts
+    attempts = (
+        replace(first, divergences=3),
+        replace(first, action="drew more", divergences=4),
+        replace(first, action="restarted, for divergences", divergences=0, changed="smaller steps"),
+    )
+    text = report(
+        replace(fit, diagnostics=replace(fit.diagnostics, attempts=attempts, problems=()))
+    )
+    told = (
+        "run 1 was discarded (7 divergences); run 2, with smaller steps, was kept (0 divergences)."
+    )
+    assert text.count(told) == 2
+    assert "There were no divergences" not in text
