@@ -4,6 +4,8 @@ import difflib
 from collections.abc import Iterable
 from numbers import Integral, Real
 
+MOST_CORES = 1024
+
 
 class InputError(ValueError):
     """A mistake in a data file, a study file or an argument. The message says how to mend it."""
@@ -18,15 +20,17 @@ def unknown(what: str, name: object, valid: Iterable[object]) -> InputError:
     return InputError(f"Unknown {what} {name!r}.{hint} Choose from: {listed or 'nothing'}.")
 
 
-def check_count(name: str, value: object, least: int) -> None:
+def check_count(name: str, value: object, least: int, most: int | None = None) -> None:
     if not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if most is not None and int(value) > most:
+        raise InputError(f"{name} can be at most {most:,}, not {int(value):,}.")
 
 
 def check_cores(cores: int | None) -> None:
     """None stands for all of them."""
     if cores is not None:
-        check_count("cores", cores, 1)
+        check_count("cores", cores, 1, MOST_CORES)
 
 
 def check_share(name: str, value: object) -> None:

@@ -1,6 +1,10 @@
 """Run independent jobs in local processes or on Dask. Scheduling and retries are the engine's."""
 
-from collections.abc import Callable, Generator, Iterator, Mapping
+import os
+import threading
+import time
+import warnings
+from collections.abc import Callable, Generator, Mapping
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -9,7 +13,7 @@ import joblib
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-from bayeslearn.errors import InputError, check_count
+from bayeslearn.errors import MOST_CORES, InputError, check_count
 
 _RETRIES = 2
 _DAY = 86_400  # jobs can take minutes, so time remaining is judged from the whole run
@@ -23,7 +27,7 @@ def run_jobs[Key, Result](
     progress: bool = True,
     description: str = "jobs",
     already_done: int = 0,
-) -> Iterator[tuple[Key, Result]]:
+) -> Generator[tuple[Key, Result]]:
     """Yield (key, result) as each job finishes. An exception in a job is raised here.
 
     Args:
@@ -54,7 +58,7 @@ def run_jobs[Key, Result](
 
 def check_workers(workers: int | None, scheduler: Any) -> None:
     if workers is not None:
-        check_count("workers", workers, 1)
+        check_count("workers", workers, 1, MOST_CORES)
         if scheduler is not None:
             raise InputError("Give workers or a scheduler, not both: a cluster has its own.")
 
@@ -67,9 +71,33 @@ def _locally(calls: list[partial], workers: int | None) -> Generator[tuple]:
     # Loky's processes outlive a call, so they compile once, and need no `__main__` guard.
     count = min(workers or joblib.cpu_count(), len(calls))
     parallel = joblib.Parallel(
-        count, backend="loky", return_as="generator_unordered", batch_size=1, max_nbytes=None
+        count,
+        backend="loky",
+        return_as="generator_unordered",
+        batch_size=1,
+        max_nbytes=None,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
     )
-    yield from parallel(joblib.delayed(call)() for call in calls)
+    results = parallel(joblib.delayed(call)() for call in calls)
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close it with a warning)
+            yield result
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # that jobs were cancelled
+            results.close()
+
+
+def _end_with(parent: int) -> None:
+    """Loky's workers would outlive a parent that is killed, as by SIGTERM."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    if os.name == "posix":  # on Windows, the parent can be a launcher
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _on_dask(calls: list[partial], scheduler: Any) -> Generator[tuple]:

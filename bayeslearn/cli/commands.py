@@ -1,11 +1,12 @@
 """What each command does. Each imports only what it needs, so that simple ones answer at once."""
 
 from argparse import Namespace
+from glob import glob
 from pathlib import Path
 from typing import Any
 
 import bayeslearn as bl
-from bayeslearn.atomic import check_writable, write_file
+from bayeslearn.atomic import check_writable, write_file, write_files
 from bayeslearn.errors import InputError
 
 DONE, NOT_CONVERGED = 0, 3
@@ -65,7 +66,7 @@ def init(flags: Namespace) -> int:
     from bayeslearn.cli import keys
     from bayeslearn.study.starter import starter_study
 
-    file = _claimed(flags.out, flags.overwrite)
+    file = _claimed(flags.out, flags.overwrite, flags.data)
     trials = bl.read_trials(flags.data, **keys.reading(flags))
     write_file(file, starter_study(trials, flags.data, file))
     print(f"Wrote {file}. Read it, and then: bayeslearn run {file}")
@@ -86,7 +87,10 @@ def simulate(flags: Namespace) -> int:
     from bayeslearn.study.plan import read_design
 
     model, reading = bl.model(flags.model), keys.reading(flags)
-    out, truth = (path and _claimed(path, flags.overwrite) for path in (flags.out, flags.truth))
+    out = flags.out and _claimed(flags.out, flags.overwrite, flags.design)
+    truth = flags.truth and _claimed(flags.truth, flags.overwrite, flags.design)
+    if out and truth and out.resolve() == truth.resolve():
+        raise InputError(f"--out and --truth both name {out}. Give each its own file.")
     design = read_design(flags.design, Path(), reading)
     options = keys.given(flags, "seed", "participants", "trials")
     options |= reading if isinstance(design, str) else {}
@@ -95,20 +99,23 @@ def simulate(flags: Namespace) -> int:
     )
     from bayeslearn.report.exports import to_csv
 
-    if truth:
-        values = pd.DataFrame(frame.attrs["parameters"]).rename_axis("participant")
-        write_file(truth, to_csv(values.reset_index()))
+    values = pd.DataFrame(frame.attrs["parameters"]).rename_axis("participant").reset_index()
+    write_files({path: to_csv(table) for path, table in [(truth, values), (out, frame)] if path})
     if out:
-        write_file(out, to_csv(frame))
         print(f"Wrote {len(frame):,} simulated trials to {out}.")
     else:
         print(to_csv(frame), end="")
     return DONE
 
 
-def _claimed(name: str, overwrite: bool) -> Path:
+def _claimed(name: str, overwrite: bool, inputs: list[str]) -> Path:
+    """A file that the user names is replaced if they ask, unless the command reads it."""
     path = Path(name)
-    if path.is_file() and not overwrite:
-        raise InputError(f"{path} exists. Choose another file, or pass --overwrite.")
     check_writable(path)
+    if path.exists():
+        read = (Path(x) for given in inputs for x in (given, *glob(given)))
+        if any(x.exists() and (x.samefile(path) or x.samefile(path.parent)) for x in read):
+            raise InputError(f"{path} is among the data that are being read. Choose another file.")
+        if not overwrite:
+            raise InputError(f"{path} exists. Choose another file, or pass --overwrite.")
     return path

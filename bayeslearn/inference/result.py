@@ -86,14 +86,16 @@ class Fit:
 
     def save(self, path: str | Path, cores: int | None = None) -> None:
         """Write one netCDF file, atomically. `cores` work out any LOO terms that it still lacks."""
+        storage.check_destination(Path(path))
         # The draws reach the disk first, so that nothing done with them can lose them.
         if "trial_terms" not in self.analyses:
-            storage.write(Path(path), **self._parts())
+            self.checkpoint(Path(path))
             self.scores("trial_terms", cores)
-        storage.write(Path(path), **self._parts())
+        self.checkpoint(Path(path))
 
-    def _parts(self) -> dict:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+    def checkpoint(self, path: Path) -> None:
+        """Write the fit as it stands, over whatever is there, and work nothing out."""
+        storage.write(path, **{name: getattr(self, name) for name in self.__dataclass_fields__})
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.diagnostics!r}\n{self._table().to_string()}"

@@ -1,5 +1,11 @@
-"""The saved-fit file: netCDF groups for arrays, and JSON text for everything else."""
+"""The saved-fit file: netCDF groups for arrays, and JSON text for everything else.
 
+The file ends with the SHA-256 of all that comes before it, which readers of netCDF pass over. It is
+checked first, because HDF5 can hang or crash on a damaged file. For the same reason HDF5 only ever
+writes to memory: it crashes on a full disk.
+"""
+
+import io
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -7,7 +13,7 @@ from typing import Any
 
 import xarray as xr
 
-from bayeslearn.atomic import replacing
+from bayeslearn.atomic import CHECKSUM, check_writable, checksum, write_file
 from bayeslearn.catalogue import records
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data import storage as trial_storage
@@ -16,8 +22,17 @@ from bayeslearn.errors import InputError
 from bayeslearn.inference.diagnostics import Attempt, Diagnostics, Problem
 from bayeslearn.inference.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TRIALS, _ANALYSIS = "trials", "analysis_"
+_FORMAT, _DIGITS = "bayeslearn_format", 64
+
+
+def check_destination(path: Path) -> None:
+    """A fit may replace another fit, and no other file."""
+    check_writable(path)
+    content = _bytes(path) if path.exists() else b""
+    if content and not any(mark.encode() in content for mark in (_FORMAT, CHECKSUM)):
+        raise InputError(f"{path} exists, and is not a saved fit. Move it, or choose another name.")
 
 
 def write(
@@ -41,25 +56,53 @@ def write(
         "settings": asdict(settings),
         "versions": versions,
     }
-    tree.attrs = {"bayeslearn_format": FORMAT_VERSION}
+    tree.attrs = {_FORMAT: FORMAT_VERSION, CHECKSUM: "SHA-256, in the last 64 bytes of the file"}
     tree.attrs |= {name: json.dumps(value, default=int) for name, value in described.items()}
-    with replacing(path) as temporary:
-        tree.to_netcdf(temporary, engine="h5netcdf")
+    content = tree.to_netcdf(engine="h5netcdf")
+    write_file(path, (content, f"\n{CHECKSUM} ".encode(), checksum(content).encode()))
 
 
 def read(path: Path) -> dict[str, Any]:
     """The arguments that `write` was given."""
+    content = _bytes(path)
+    end = len(content) - len(f"\n{CHECKSUM} ") - _DIGITS
+    intact = content.endswith(checksum(memoryview(content)[:end]).encode())
+    damaged = InputError(
+        f"{path} is damaged, or another program has changed it: its checksum does not match. "
+        "Restore it from a copy, or fit the model again."
+    )
+    if not intact and CHECKSUM.encode() in content:
+        raise damaged
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as opened:
+        with xr.open_datatree(io.BytesIO(content), engine="h5netcdf") as opened:
             tree = opened.load()
-    except (OSError, ValueError) as error:
+        version = tree.attrs.get(_FORMAT)
+        if version is None:
+            raise InputError(f"{path} is not a fit saved by bayeslearn.")
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format {version}, from a later bayeslearn. Please upgrade."
+            )
+        if version > 1 and not intact:
+            raise damaged
+        return _parts(tree)
+    except InputError, MemoryError:
+        raise
+    except Exception as error:
+        if intact:
+            raise
+        # Without a checksum, as in format 1, damage can show itself as any error at all.
         raise InputError(f"{path} cannot be opened as a saved fit: {error}") from None
-    version = tree.attrs.get("bayeslearn_format")
-    if version is None:
-        raise InputError(f"{path} is not a fit saved by bayeslearn.")
-    if version > FORMAT_VERSION:
-        raise InputError(f"{path} has format {version}, from a later bayeslearn. Please upgrade.")
 
+
+def _bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path} cannot be opened as a saved fit: {error.strerror}.") from None
+
+
+def _parts(tree: xr.DataTree) -> dict[str, Any]:
     groups = {str(name): group.to_dataset() for name, group in tree.children.items()}
     analyses = [name for name in groups if name.startswith(_ANALYSIS)]
     return {

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import asdict, dataclass, field, fields
 from functools import partial
 from importlib.metadata import version
@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslearn.atomic import locked
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import check_count, unknown
@@ -23,6 +24,7 @@ from bayeslearn.inference.settings import Settings, chosen_seed
 from bayeslearn.recovery.folder import Folder
 
 STATUSES = ("converged", "unconverged", "failed")
+_MOST_REPLICATES = 100_000
 
 
 @dataclass
@@ -100,6 +102,8 @@ def run_one(job: Job, sampler: Settings, seed: int, *key: int) -> dict[str, Any]
         rows = job(replicate).to_dict("list")
         status = "unconverged" if replicate.problems else "converged"
         note, trace = " ".join(replicate.problems), ""
+    except OSError:  # such as a full disk, which says nothing of the model
+        raise
     except Exception as error:  # extreme values can break a fit, and that is itself a result
         rows, status, note = {}, "failed", f"{type(error).__name__}: {error}"
         trace = traceback.format_exc()
@@ -121,31 +125,39 @@ def run_replicates(
 
     `settings` holds all else that decides a result. The count does not, so a run can be extended.
     """
-    check_count("replicates", replicates, 1)
+    check_count("replicates", replicates, 1, _MOST_REPLICATES)
     check_workers(execution["workers"], execution["scheduler"])
     options = read_sampler(sampler)
     settings = settings | {"sampler": asdict(options), "version": version("bayeslearn")}
-    folder = None if out is None else Folder(out, settings, seed)
-    seed = folder.seed if folder else chosen_seed(seed)
-    labels, calls = {}, {}
+    keys, labels = {}, {}
     for number in range(1, replicates + 1):
-        for place, (generating, job) in enumerate(jobs.items(), 1):
+        for place, generating in enumerate(jobs, 1):
             name = f"{place}-{number:05}"
+            keys[name] = jobs[generating], place, number
             labels[name] = {"generating": generating, "replicate": number}
-            calls[name] = partial(run_one, job, options, seed, place, number)
 
-    records = {name: record for name in calls if folder and (record := folder.read(name))}
-    waiting = {name: call for name, call in calls.items() if name not in records}
-    finished = run_jobs(
-        waiting, description=settings["analysis"], already_done=len(records), **execution
-    )
-    for name, record in finished:
-        records[name] = record
-        if folder:
-            folder.write(name, record)
+    with ExitStack() as stack:
+        folder = None
+        if out is not None:
+            stack.enter_context(locked(Path(out)))
+            folder = Folder(out, settings, seed)
+        seed = folder.seed if folder else chosen_seed(seed)
+        records = {name: record for name in keys if folder and (record := folder.read(name))}
+        waiting = {
+            name: partial(run_one, job, options, seed, *key)
+            for name, (job, *key) in keys.items()
+            if name not in records
+        }
+        finished = run_jobs(
+            waiting, description=settings["analysis"], already_done=len(records), **execution
+        )
+        for name, record in stack.enter_context(closing(finished)):
+            records[name] = record
+            if folder:
+                folder.write(name, record)
 
-    tables = [pd.DataFrame(labels[x] | rows) for x in calls if (rows := records[x].pop("rows"))]
-    status = pd.DataFrame([labels[name] | records[name] for name in calls])
+    tables = [pd.DataFrame(labels[x] | rows) for x in keys if (rows := records[x].pop("rows"))]
+    status = pd.DataFrame([labels[name] | records[name] for name in keys])
     status = status.drop(columns="traceback")  # it names local paths, and reports are shared
     rows = pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
     return Replicates(seed, options, status, rows)

@@ -8,13 +8,13 @@ from typing import Any
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.errors import unknown
 from bayeslearn.recovery.experiment import read_experiment
-from bayeslearn.recovery.specs import run_checks
+from bayeslearn.recovery.specs import _folder_name, run_spec
 from bayeslearn.recovery.sweeps import Sweep
 from bayeslearn.report import recovery as layout
 from bayeslearn.report.blocks import Section, Text
 from bayeslearn.report.files import page_files
 from bayeslearn.report.results_json import records, strict_json
-from bayeslearn.study.folder import RESULTS, Folder, Record, identity
+from bayeslearn.study.folder import RESULTS, Folder, Record, claimed, identity
 from bayeslearn.study.plan import Plan
 from bayeslearn.study.resources import Resources
 from bayeslearn.study.results import Results
@@ -22,9 +22,13 @@ from bayeslearn.study.schema import Reading
 
 
 def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> Results:
+    reading = plan.source.keys.given(Reading) if isinstance(plan.design, str) else {}
+    with claimed(out, _record(plan, reading), overwrite) as folder:
+        return _check(plan, folder, reading, resources)
+
+
+def _check(plan: Plan, folder: Folder, reading: dict[str, Any], resources: Resources) -> Results:
     study = plan.source.keys
-    reading = study.given(Reading) if isinstance(plan.design, str) else {}
-    folder = Folder(out, _record(plan, reading), overwrite)
     options: dict[str, Any] = {
         "base": plan.source.folder,
         "seed": study.seed,
@@ -34,7 +38,13 @@ def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) ->
         "progress": resources.progress,
     }
     with plan.source.at():
-        done = list(run_checks(study, plan.models, plan.design, out, **options, **reading))
+        done = [
+            (name, result)
+            for name, spec in study.checks.items()
+            for result in run_spec(
+                spec, plan.models, plan.design, folder.place(name), **options, **reading
+            )
+        ]
     results = [result for _, result in done]
     sections = list(map(layout.section, results))
     verdicts = [f"{part.title}\n{x.verdict}" for part, x in zip(sections, results, strict=True)]
@@ -52,7 +62,8 @@ def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) ->
     troubled = sum(x["failed"] + x["unconverged"] for x in counts)
     total = sum(sum(x.values()) for x in counts)
     account = f"Simulated data. {total - troubled} of {total} replicates converged."
-    return Results(out, not troubled, "\n\n".join([account, *verdicts]), checks=tuple(results))
+    verdict = "\n\n".join([account, *verdicts])
+    return Results(folder.path, not troubled, verdict, checks=tuple(results))
 
 
 def _together(sections: list[Section], results: list[Any]) -> Section:
@@ -81,7 +92,10 @@ def _record(plan: Plan, reading: dict[str, Any]) -> Record:
         data = fingerprint(examples[0].likelihood.trials)
         seed = study.seed if spec.seed is None else spec.seed
         work[name] = identity(data, models, settings, seed, version("bayeslearn"))
-    return Record(title=study.title, description=study.description, work=work)
+    folders = list(map(_folder_name, named))
+    return Record(
+        title=study.title, description=study.description, work=work, model_folders=folders
+    )
 
 
 def _counts(result: Any) -> dict[str, int]:

@@ -1,13 +1,14 @@
 """Fit a study's models to its experiments, reusing what is finished."""
 
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bayeslearn.atomic import check_writable
 from bayeslearn.classical.quantiles import fit_quantiles
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.storage import fingerprint
@@ -16,7 +17,7 @@ from bayeslearn.execution import run_jobs
 from bayeslearn.inference.fitting import fit
 from bayeslearn.inference.result import Fit, load
 from bayeslearn.study.experiments import ready
-from bayeslearn.study.folder import Entry, Folder, Identity, Record, fit_file, identity
+from bayeslearn.study.folder import Entry, Identity, Record, claimed, fit_file, identity
 from bayeslearn.study.plan import Plan
 from bayeslearn.study.quantile_files import load_quantile_fit, save_quantile_fit
 from bayeslearn.study.reporting import identity_of, report_on
@@ -26,20 +27,25 @@ from bayeslearn.study.results import Results
 
 def fit_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> Results:
     record, jobs, labels = _jobs(plan, resources)
-    folder, fits = Folder(out, record, overwrite), dict[str, Fit]()
-    for file, job in list(jobs.items()):
-        if found := _finished(out / file, record.work[file], job.args[1]):
-            resources.say(f"Reusing {labels[file]}")
-            del jobs[file]
-            fits |= {file: found} if isinstance(found, Fit) else {}
-    for file, result in _run(jobs, labels, resources):
-        if isinstance(result, Fit):
-            result.save(out / file, resources.cores)
-            fits[file] = result
-        else:
-            save_quantile_fit(result, out / file)
-    resources.say("Comparing and checking the fits, and writing the report")
-    return report_on(folder, fits, resources.cores)
+    fits = dict[str, Fit]()
+    with claimed(out, record, overwrite) as folder:
+        for file, job in list(jobs.items()):
+            if found := _finished(folder.place(file), record.work[file], job.args[1]):
+                resources.say(f"Reusing {labels[file]}")
+                del jobs[file]
+                fits |= {file: found} if isinstance(found, Fit) else {}
+            elif folder.place(file).exists():
+                resources.say(f"{folder.place(file)} is damaged or changed, and will be made anew")
+                check_writable(folder.place(file))
+        with closing(_run(jobs, labels, resources)) as finished:
+            for file, result in finished:
+                if isinstance(result, Fit):
+                    result.checkpoint(folder.place(file))
+                    fits[file] = result
+                else:
+                    save_quantile_fit(result, folder.place(file))
+        resources.say("Comparing and checking the fits, and writing the report")
+        return report_on(folder, fits, resources.cores)
 
 
 def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial], dict[str, str]]:
@@ -88,14 +94,14 @@ def _finished(path: Path, wanted: Identity, trials: CodedTrials) -> object:
         if path.is_file() and identity_of(saved := load(path)) == wanted:
             if (saved.trials.source, saved.trials.notes) != (trials.source, trials.notes):
                 saved = replace(saved, trials=trials)  # the same trials, from a renamed file
-                saved.save(path)
+                saved.checkpoint(path)
             return saved
     return None
 
 
 def _run(
     jobs: dict[str, partial], labels: dict[str, str], resources: Resources
-) -> Iterator[tuple[str, Any]]:
+) -> Generator[tuple[str, Any]]:
     if resources.scheduler is not None:
         calls: dict[str, Callable] = dict(jobs)
         where = {"scheduler": resources.scheduler, "progress": resources.progress}

@@ -1,13 +1,13 @@
 """G² fits on disk, so that a report need not fit them again."""
 
-import json
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from bayeslearn.atomic import write_file
+from bayeslearn.atomic import checked_json, read_checked_json, write_file
 from bayeslearn.catalogue import records
 from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.data.coded import CodedTrials
@@ -18,15 +18,15 @@ _TABLES = ("choices", "quantiles", "bins")
 
 def save_quantile_fit(fit: QuantileFit, path: Path) -> None:
     """Without its trials, which the experiment's hierarchical fits hold."""
-    write_file(path, json.dumps(_plain(fit) | {"model": records.to_record(fit.model)}))
+    write_file(path, checked_json(_plain(fit) | {"model": records.to_record(fit.model)}))
 
 
 def load_quantile_fit(path: Path, trials: CodedTrials) -> QuantileFit:
-    try:
-        saved = json.loads(path.read_bytes())
-        return _restored(saved, {"model": records.from_record(saved["model"]), "trials": trials})
-    except OSError, ValueError, KeyError, TypeError:
-        raise InputError(f"{path} cannot be opened as a G² fit.") from None
+    with suppress(KeyError, TypeError):
+        if saved := read_checked_json(path, required=False):
+            common = {"model": records.from_record(saved["model"]), "trials": trials}
+            return _restored(saved, common)
+    raise InputError(f"{path} cannot be opened as a G² fit. Run the study again, to make it anew.")
 
 
 def _plain(fit: QuantileFit) -> dict[str, Any]:

@@ -22,6 +22,7 @@ from bayeslearn.study.folder import (
     Folder,
     Identity,
     Record,
+    claimed,
     fit_file,
     identity,
     read_record,
@@ -70,10 +71,10 @@ def write_report(
         experiments=entries,
         work={file: identity_of(fit) for file, fit in files.items()},
     )
-    folder = Folder(Path(out), record, overwrite)
-    for file, fit in files.items():
-        fit.save(folder.path / file, cores)
-    return report_on(folder, files, cores)
+    with claimed(Path(out), record, overwrite) as folder:
+        for file, fit in files.items():
+            fit.checkpoint(folder.place(file))
+        return report_on(folder, files, cores)
 
 
 def rebuild(
@@ -85,17 +86,21 @@ def rebuild(
         raise InputError(f"{path} has no {RECORD}. Name its .nc files, and a folder with --out.")
     if not record.experiments:
         raise InputError(f"{path} holds checks. Run them again: finished replicates are kept.")
-    if absent := [file for file in record.work if not (path / file).is_file()]:
+    files = [file for entry in record.experiments for file in (*entry.fits, *entry.quantile_fits)]
+    if absent := [file for file in files if not (path / file).is_file()]:
         raise InputError(f"{path} lacks {absent[0]}. Run the study again: finished fits are kept.")
     fits = {file: load(path / file) for entry in record.experiments for file in entry.fits}
     for file, fit in fits.items():
-        if identity_of(fit) != record.work[file]:
+        # A record of format 1 identifies trials and models in a way of its own.
+        if record.format > 1 and identity_of(fit) != record.work.get(file):
             raise InputError(f"{path / file} is not the fit that this study made. Run it again.")
-    folder = Folder(out or path, record, overwrite)
-    for file in record.work:
-        if not (folder.path / file).exists():
-            write_file(folder.path / file, (path / file).read_bytes())
-    return report_on(folder, fits, cores)
+    copying = out is not None and out.resolve() != path.resolve()
+    if copying:  # without the work of any run that was interrupted
+        record = record.model_copy(update={"work": {file: record.work[file] for file in files}})
+    with claimed(out or path, record, overwrite) as folder:
+        for file in files if copying else ():
+            write_file(folder.place(file), (path / file).read_bytes())
+        return report_on(folder, fits, cores)
 
 
 def report_on(folder: Folder, fits: dict[str, Fit], cores: int | None) -> Results:
@@ -104,11 +109,11 @@ def report_on(folder: Folder, fits: dict[str, Fit], cores: int | None) -> Result
     for entry in record.experiments:
         own = [fits[file] for file in entry.fits]
         known = [set(fit.analyses) for fit in own]
-        classical = [load_quantile_fit(folder.path / x, own[0].trials) for x in entry.quantile_fits]
+        classical = [load_quantile_fit(folder.place(x), own[0].trials) for x in entry.quantile_fits]
         found.append(analyse(entry, own, classical, record.analyses, cores))
         for file, fit, before in zip(entry.fits, own, known, strict=True):
             if set(fit.analyses) != before:
-                fit.save(folder.path / file)
+                fit.checkpoint(folder.place(file))
     page = layout.page(record.title, record.description, found)
     files = [entry.fits for entry in record.experiments]
     folder.publish(page_files(page, {RESULTS: to_json(page.title, found, files)}))

@@ -13,6 +13,9 @@ from bayeslearn.errors import InputError, unknown
 from bayeslearn.study.schema import Study
 from bayeslearn.study.shipped import shipped_studies
 
+_DEEPEST, _MOST_BYTES = 20, 1_000_000
+_TOO_DEEP = f"nests lists or tables more than {_DEEPEST} deep. Is a bracket misplaced?"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -53,6 +56,7 @@ def read_study(
     for key, value in (changes or {}).items():
         merged = isinstance(value, Mapping) and isinstance(keys.get(key), Mapping)
         keys[key] = {**keys[key], **value} if merged else value
+    _check_depth(keys, file.name if file else "The study")
     try:
         return Source(Study.model_validate(keys), file.stem if file else "study", file)
     except ValidationError as error:
@@ -73,13 +77,30 @@ def _find(study: str | Path) -> Path:
 
 
 def _parse(path: Path) -> dict[str, Any]:
+    advice = "" if path.suffix == ".toml" else " To fit a data file, use `bayeslearn fit`."
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise InputError(f"{path.name} is over 1 MB, the limit for a study file.{advice}")
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{path.name} {_TOO_DEEP}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except ValueError as error:
-        advice = "" if path.suffix == ".toml" else " To fit a data file, use `bayeslearn fit`."
         raise InputError(f"{path.name} is not valid TOML in UTF-8: {error}.{advice}") from None
+
+
+def _check_depth(keys: dict[str, Any], name: str) -> None:
+    level: list[Any] = [keys]
+    for _ in range(_DEEPEST):
+        inside = (
+            x for item in level for x in (item.values() if isinstance(item, Mapping) else item)
+        )
+        level = list({id(x): x for x in inside if isinstance(x, Mapping | list | tuple)}.values())
+    if level:
+        raise InputError(f"{name} {_TOO_DEEP}")
 
 
 def _explained(error: Any, file: str) -> InputError:
