@@ -113,8 +113,9 @@ def _claimed(name: str, overwrite: bool, inputs: list[str]) -> Path:
     path = Path(name)
     check_writable(path)
     if path.exists():
-        read = (Path(x) for given in inputs for x in (given, *glob(given)))
-        if any(x.exists() and (x.samefile(path) or x.samefile(path.parent)) for x in read):
+        read = [Path(x) for given in inputs for x in (given, *glob(given))]
+        places = [path] if path.suffix == ".toml" else [path, path.parent]
+        if any(x.exists() and x.samefile(place) for x in read for place in places):
             raise InputError(f"{path} is among the data that are being read. Choose another file.")
         if not overwrite:
             raise InputError(f"{path} exists. Choose another file, or pass --overwrite.")

@@ -15,7 +15,7 @@ from bayeslearn.catalogue.records import with_code
 from bayeslearn.catalogue.stages import Learner
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import unknown
-from bayeslearn.inference import pointwise, storage, summary
+from bayeslearn.inference import arviz_groups, pointwise, storage, summary
 from bayeslearn.inference.diagnostics import Diagnostics
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.posterior import SAMPLE, coefficient_draws
@@ -65,7 +65,7 @@ class Fit:
     @property
     def trial_terms(self) -> xr.Dataset:
         """The LOO and WAIC terms of each scored trial."""
-        return self.scores("trial_terms")
+        return arviz_groups.by_trial(self.trials, self.scores("trial_terms"))
 
     def scores(
         self, name: Literal["trial_terms", "draw_terms"], cores: int | None = None
@@ -79,9 +79,10 @@ class Fit:
         """A copy of `trace` with the draws x trials array that `az.loo` reads. It can be large."""
         values = pointwise.log_likelihood_array(self.likelihood, self.posterior)
         coords = {dim: self.posterior[dim] for dim in SAMPLE}
-        coords["trial"] = self.trace["observed_data"].to_dataset()["trial"]
+        terms = xr.Dataset({"response": ((*SAMPLE, "trial"), values)}, coords)
         trace = self.trace.copy()
-        trace["log_likelihood"] = xr.Dataset({"response": ((*SAMPLE, "trial"), values)}, coords)
+        trace["observed_data"] = arviz_groups.observed_data(self.trials)
+        trace["log_likelihood"] = arviz_groups.by_trial(self.trials, terms)
         return trace
 
     def save(self, path: str | Path, cores: int | None = None) -> None:

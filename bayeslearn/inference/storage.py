@@ -19,7 +19,7 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.data import storage as trial_storage
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import InputError
-from bayeslearn.inference.diagnostics import Attempt, Diagnostics, Problem
+from bayeslearn.inference.diagnostics import ARVIZ_NAMES, Attempt, Diagnostics, Problem
 from bayeslearn.inference.settings import Settings
 
 FORMAT_VERSION = 2
@@ -104,6 +104,10 @@ def _bytes(path: Path) -> bytes:
 
 def _parts(tree: xr.DataTree) -> dict[str, Any]:
     groups = {str(name): group.to_dataset() for name, group in tree.children.items()}
+    if tree.attrs[_FORMAT] == 1:  # it had nutpie's names alone
+        stats = groups["sample_stats"]
+        renamed = {new: stats[old] for old, new in ARVIZ_NAMES.items() if old in stats}
+        groups["sample_stats"] = stats.assign(renamed)
     analyses = [name for name in groups if name.startswith(_ANALYSIS)]
     return {
         "model": records.from_record(json.loads(tree.attrs["model"])),

@@ -137,7 +137,7 @@ class Folder:
         self._ours = {x for name in stale for x in self._files(name) if self._bears_our_mark(x)}
 
         needed = [x for name in wanted if name not in done for x in self._files(name)]
-        needed += [x for name in stale if name in record.work | wanted for x in self._files(name)]
+        needed += [path / x for x in stale if x in record.work | wanted and Path(x).suffix]
         outputs = [path / name for name in (REPORT, RESULTS, *earlier.outputs)]
         self._check_free([*needed, *outputs])
         if stale and not overwrite:
@@ -146,8 +146,8 @@ class Folder:
                 f"{_difference(done[stale[0]], record.work.get(stale[0]))}. Choose another "
                 "folder with --out, or pass --overwrite to replace what differs."
             )
-        abandoned = [x for name in stale if name in wanted for x in self._files(name)]
-        self._ours.difference_update(abandoned)
+        abandoned = self._ours & {x for name in wanted for x in self._files(name)}
+        self._ours -= abandoned
         self._pending = done | wanted
         write_files({path / RECORD: self._interim_record(self._pending)}, abandoned)
 

@@ -150,15 +150,21 @@ def test_a_rerun_reuses_every_finished_fit(copy, command, refits):
     assert (refits, errors.count("Reusing")) == ([], 3)
 
 
-def test_only_a_changed_model_is_fitted_again_and_an_interrupt_leaves_no_report(
+def test_only_a_changed_model_is_fitted_again_and_an_interrupt_keeps_the_earlier_results(
     copy, command, refits
 ):
     Path("s.toml").write_text("priors.learning_rate.sd = 0.5\n" + STUDY)
+    before = {path: path.read_bytes() for path in copy.rglob("*.*")}
     assert (command(*RUN)[0], (copy / "report.html").exists()) == (2, True)
     assert (command(*RUN, "--overwrite")[0], refits) == (130, ["<b>learner</b>"])
-    left = sorted(path.name for path in copy.rglob("*") if path.is_file())
-    assert left == ["analysis.json", "t--diffusion-fixed.json", "t--diffusion-fixed.nc"]
+    assert {path: path.read_bytes() for path in copy.rglob("*.*")} == before
+
+
+def test_a_damaged_quantile_fit_is_made_again(copy, command, refits):
+    file = copy / "quantile-fits" / "t--diffusion-fixed.json"
+    file.write_text(file.read_text().replace(" 0.", " 1.", 1))
     assert command("report", copy)[0] == 2
+    assert (command(*RUN)[2].count("Reusing"), refits) == (2, ["diffusion-fixed"])
 
 
 def test_one_changed_cell_makes_every_fit_stale(copy, command, refits):

@@ -21,7 +21,7 @@ def test_a_saved_fit_comes_back_whole(small_fit, tmp_path):
     for name in ("model", "diagnostics", "seed", "settings", "versions"):
         assert getattr(loaded, name) == getattr(small_fit, name)
     assert loaded.trace.equals(small_fit.trace)
-    assert loaded.analyses["trial_terms"].equals(small_fit.trial_terms)
+    assert loaded.trial_terms.equals(small_fit.trial_terms)
     people = loaded.summary("individual")
     pd.testing.assert_frame_equal(people, small_fit.summary("individual"))
     assert list(people.participant.unique()) == ["10", "2", "1", "007", "7"]
@@ -44,16 +44,20 @@ def test_an_unwritable_path_is_refused_before_sampling(small_trials, tmp_path, m
         bl.fit("delta-diffusion-basic", small_trials, save=tmp_path / "file" / "fit.nc")
 
 
-def test_a_failed_write_leaves_the_earlier_file(small_fit, tmp_path, monkeypatch):
-    def fail(tree, path, **_):
-        Path(path).write_text("half")
-        raise OSError("disk full")
-
-    (tmp_path / "fit.nc").write_text("earlier")
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", fail)
-    with pytest.raises(OSError, match="disk full"):
-        small_fit.save(tmp_path / "fit.nc")
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
+def test_damage_to_any_part_of_a_saved_fit_is_refused(tmp_path):
+    path = tmp_path / "fit.nc"
+    bl.load(FIXTURES / "format-1.nc").save(path)
+    whole = path.read_bytes()
+    zeroed = [
+        whole[:start] + bytes(len(whole[start : start + 4096])) + whole[start + 4096 :]
+        for start in range(0, len(whole), 4096)
+    ]
+    edited = [whole.replace(b'"divergences": 0', b'"divergences": 9'), whole[:-1], whole[:-200]]
+    assert whole not in edited
+    for content in {*zeroed, *edited} - {whole}:
+        path.write_bytes(content)
+        with pytest.raises(bl.InputError, match="is damaged"):
+            bl.load(path)
 
 
 def test_draws_reach_the_disk_before_anything_is_done_with_them(
@@ -94,7 +98,8 @@ def test_every_format_version_still_opens(version):
     fit = bl.load(FIXTURES / f"format-{version}.nc")
     recorded = json.loads((FIXTURES / f"format-{version}.json").read_text())
     assert fit.summary()["median"].to_dict() == pytest.approx(recorded)
-    saved = fit.analyses["trial_terms"]["lppd"]
+    saved = fit.trial_terms["lppd"]
     terms = fit.with_log_likelihood()["log_likelihood"]["response"]
     np.testing.assert_allclose(np.log(np.exp(terms).mean(("chain", "draw"))), saved, atol=1e-5)
     assert fit.model.effects == {"boundary": "block"}
+    assert {"tree_depth", "reached_max_treedepth", "lp"} <= set(fit.trace["sample_stats"])

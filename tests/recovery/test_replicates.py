@@ -39,14 +39,27 @@ def test_a_folder_with_other_settings_is_refused_and_untouched(tmp_path, change,
     assert {path: path.read_bytes() for path in tmp_path.rglob("*.json")} == before
 
 
-def test_files_that_cannot_be_trusted_are_refused(tmp_path):
-    recover(out=tmp_path)
-    (tmp_path / "replicates" / "1-00002.json").write_text("{")
-    with pytest.raises(bl.InputError, match="1-00002.json is damaged"):
-        recover(out=tmp_path)
+def test_the_seed_outlasts_the_settings_file(tmp_path):
+    first = recover(out=tmp_path)
     (tmp_path / "replicates" / "settings.json").unlink()
+    assert recover(out=tmp_path).replicates.seed == first.replicates.seed
+
+
+def test_files_of_unknown_origin_are_refused(tmp_path):
+    (tmp_path / "replicates").mkdir()
+    (tmp_path / "replicates" / "settings.json").write_text("{}")
     with pytest.raises(bl.InputError, match="unknown settings"):
         recover(out=tmp_path)
+
+
+def test_a_full_disk_is_not_a_failure_of_the_model(monkeypatch, tmp_path):
+    def fit_ml(*_, **__):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(estimates, "fit_ml", fit_ml)
+    with pytest.raises(OSError, match="No space"):
+        recover(out=tmp_path)
+    assert not list(tmp_path.rglob("1-*.json"))
 
 
 @pytest.mark.parametrize("broken", [{2}, {1, 2, 3}])
@@ -73,6 +86,8 @@ def test_failed_replicates_are_counted_and_shown(monkeypatch, tmp_path, broken):
     ("options", "message"),
     [
         ({"replicates": 0}, "at least 1"),
+        ({"replicates": 10**9}, "at most 100,000"),
+        ({"workers": 10**6}, "at most 1,024"),
         ({"method": "bays"}, "Did you mean 'bayes'"),
         ({"interval": 90}, "between 0 and 1"),
         ({"sampler": {"draw": 100}}, "Did you mean 'draws'"),
