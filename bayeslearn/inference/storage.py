@@ -25,6 +25,7 @@ from bayeslearn.inference.settings import Settings
 FORMAT_VERSION = 2
 _TRIALS, _ANALYSIS = "trials", "analysis_"
 _FORMAT, _DIGITS = "bayeslearn_format", 64
+_REMEDY = "Restore it from a copy, or fit the model again."
 
 
 def check_destination(path: Path) -> None:
@@ -68,8 +69,7 @@ def read(path: Path) -> dict[str, Any]:
     end = len(content) - len(f"\n{CHECKSUM} ") - _DIGITS
     intact = content.endswith(checksum(memoryview(content)[:end]).encode())
     damaged = InputError(
-        f"{path} is damaged, or another program has changed it: its checksum does not match. "
-        "Restore it from a copy, or fit the model again."
+        f"{path} is damaged, or another program has changed it: its checksum is wrong. {_REMEDY}"
     )
     if not intact and CHECKSUM.encode() in content:
         raise damaged
@@ -85,6 +85,8 @@ def read(path: Path) -> dict[str, Any]:
             )
         if version > 1 and not intact:
             raise damaged
+        if version == 1 and _has_zeroed_draws(tree["posterior"].to_dataset()):
+            raise InputError(f"{path} is damaged: some of its draws are zeroed. {_REMEDY}")
         return _parts(tree)
     except InputError, MemoryError:
         raise
@@ -93,6 +95,13 @@ def read(path: Path) -> dict[str, Any]:
             raise
         # Without a checksum, as in format 1, damage can show itself as any error at all.
         raise InputError(f"{path} cannot be opened as a saved fit: {error}") from None
+
+
+def _has_zeroed_draws(posterior: xr.Dataset) -> bool:
+    """The usual damage, which shows without a checksum: no sampled value is ever exactly 0."""
+    derived = ("drift_reached", "_effect")  # these can be 0 by construction
+    sampled = (x for name, x in posterior.items() if not any(y in str(name) for y in derived))
+    return any(x.values.any() and not x.values.all() for x in sampled)
 
 
 def _bytes(path: Path) -> bytes:

@@ -60,6 +60,14 @@ def test_damage_to_any_part_of_a_saved_fit_is_refused(tmp_path):
             bl.load(path)
 
 
+def test_zeroed_draws_are_refused_in_the_format_without_a_checksum(tmp_path):
+    whole = (FIXTURES / "format-1.nc").read_bytes()
+    draws = bl.load(FIXTURES / "format-1.nc").posterior["boundary_group"].values.tobytes()
+    (tmp_path / "fit.nc").write_bytes(whole.replace(draws[:64], bytes(64)))
+    with pytest.raises(bl.InputError, match="zeroed"):
+        bl.load(tmp_path / "fit.nc")
+
+
 def test_draws_reach_the_disk_before_anything_is_done_with_them(
     small_trials, tmp_path, monkeypatch
 ):
