@@ -1,6 +1,6 @@
 """The command's arguments. Each is stored under the study key that it stands for."""
 
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
@@ -126,7 +126,13 @@ def _reading(command: ArgumentParser) -> None:
     add("--rt-unit", choices=("s", "ms"), help="where the times do not make it evident")
     add("--encoding", metavar="NAME", help="of text files, such as utf-16 or cp1252")
     add("--sheet", metavar="NAME", help="of a workbook, or * for all")
-    add("--match-case", action="store_const", const=True, help="keep labels a and A apart")
+    add("--match-case", action=BooleanOptionalAction, help="whether labels a and A differ")
+    words = dict[str, Any](nargs="+", action="extend", type=lambda text: text.split(","))
+    add("--labels", metavar="A,B", help="the options, where responses do not show them", **words)
+    add("--missing", metavar="CODE", help="responses that mean none, such as -1", **words)
+    add("--positions", metavar="A,B", help="the responses for the columns of options", **words)
+    add("--na", choices=("label", "empty"), help="what NA, null and None are as identifiers")
+    add("--carry", metavar="HEADER", help="more columns for a saved fit to keep", **words)
     add(
         "--no-split-cues",
         dest="split_cues",

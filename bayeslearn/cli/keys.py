@@ -18,7 +18,7 @@ def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, list]:
 
 def reading(flags: Namespace) -> dict[str, Any]:
     keys = given(flags, *Reading.model_fields)
-    for name in keys.keys() & {"rt_window", "scale"}:
+    for name in keys.keys() & {"rt_window", "scale", "labels", "missing", "positions", "carry"}:
         keys[name] = list(itertools.chain(*keys[name]))
     if flags.columns:
         keys["columns"] = _grouped(flags.columns)

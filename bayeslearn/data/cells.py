@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,8 @@ EMPTY = frozenset(
 NO_ANSWER = frozenset(
     {"none", "-", "--", "?", "miss", "missed", "missing", "timeout", "no response", "noresponse"}
 )
+# Programs write these for an empty cell, but they are also initials, regions and names.
+NULL_WORDS = frozenset({"na", "nan", "null", "none"})
 PLACEHOLDER = -999.0
 MISSING_MARKS = NO_ANSWER | {"-999"}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
@@ -38,6 +40,7 @@ class Labels:
     codes: np.ndarray  # indices into `names`, -1 for an empty cell
     names: tuple[str, ...]
     merged: tuple[str, ...] = ()  # names that were spelled in more than one letter case
+    contested: tuple[str, ...] = ()  # the spellings of one of them, each too common to be a slip
 
     def lookup(self, values: Sequence[float] | np.ndarray, empty: float) -> np.ndarray:
         """Per row, the entry of `values` for its label."""
@@ -52,7 +55,7 @@ class Labels:
         if kept.all():
             return self
         codes = self.lookup(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-        return Labels(codes, tuple(self.names[i] for i in np.flatnonzero(kept)), self.merged)
+        return replace(self, codes=codes, names=tuple(self.names[i] for i in np.flatnonzero(kept)))
 
     def text(self) -> pd.Series:
         rows = pa.array(self.codes, mask=self.codes < 0)
@@ -93,17 +96,20 @@ def to_labels(column: pd.Series, match_case: bool = False) -> Labels:
     cells = Labels(codes, tuple(texts))
     keys = texts if match_case else [text.casefold() for text in texts]
     if len(set(keys)) == len(keys):
-        return cells.without(EMPTY)
+        return cells.without({""})
     spellings: dict[str, Counter[str]] = {}
     for key, text, count in zip(keys, texts, cells.counts().tolist(), strict=True):
-        if text.casefold() not in EMPTY:
+        if text:
             spellings.setdefault(key, Counter())[text] += count
     names = {key: max(sorted(seen), key=seen.__getitem__) for key, seen in spellings.items()}
     index = {key: i for i, key in enumerate(names)}
+    merged = {key: seen for key, seen in spellings.items() if len(seen) > 1 and key not in EMPTY}
+    contested = (s for s in merged.values() if s.most_common()[1][1] >= max(3, s.total() / 4))
     return Labels(
         cells.lookup([index.get(key, -1) for key in keys], -1),
         tuple(names.values()),
-        tuple(names[key] for key, seen in spellings.items() if len(seen) > 1),
+        tuple(names[key] for key in merged),
+        tuple(next(contested, ())),
     )
 
 
@@ -153,8 +159,7 @@ def typed(column: pd.Series) -> pd.Series:
     numbers = as_numbers(codes, texts)
     if numbers is not None:
         return numbers
-    kept = pd.Series([None if text.casefold() in EMPTY else text for text in texts], dtype="str")
-    renumbered, names = kept.factorize()
+    renumbered, names = pd.Series([text or None for text in texts], dtype="str").factorize()
     codes = np.append(renumbered, -1).astype(np.int32).take(codes)
     return pd.Series(pd.Categorical.from_codes(codes, names, validate=False))
 

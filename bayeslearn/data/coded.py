@@ -1,16 +1,18 @@
 """Validated trials as flat numeric arrays: what every model is fitted to."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from bayeslearn.data.grouping import combined
+from bayeslearn.errors import InputError, unknown
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # What a model explains: choices with response times, choices alone, or ratings on a scale.
 Kind = Literal["timed-choice", "choice", "rating"]
+Task = Literal["categories", "options", "ratings"]
 KIND_NAMES = {"timed-choice": "timed choices", "choice": "choices", "rating": "ratings"}
 
 
@@ -39,36 +41,61 @@ class CodedTrials:
     """
 
     kind: Kind
+    task: Task
     participants: tuple[str, ...]  # the file's own identifiers, in order of first appearance
     offsets: np.ndarray  # int64; participant p owns trials offsets[p]:offsets[p + 1]
     row: np.ndarray  # int64; where each trial stands in the input, counted from 0
     position: np.ndarray  # int64; counts a run's trials from 1, so 1 restarts learning
+    block: np.ndarray  # the block's number, counted from 1; NaN where the file has none
     cue_labels: tuple[str, ...]
     cues: np.ndarray  # int64 (trial, slot): indices into cue_labels first, then -1 in empty slots
-    outcome: np.ndarray  # +1 for category A, -1 for B, or a value in scale units; NaN for none
-    response: np.ndarray  # +1 or -1, or a value of `scale.values`; NaN for none
-    reward: np.ndarray  # the chosen option's payoff, rescaled to 0..1; NaN for none
+    features: np.ndarray  # (trial, feature)
+
+    # Whole numbers are int64 indices into their labels, with -1 for none.
+    offered: np.ndarray  # (trial, slot): what could be chosen, packed to the left
+    choice: np.ndarray
+    correct: np.ndarray
+    state: np.ndarray  # where a two-stage trial's first choice led
+    choice_2: np.ndarray
+    # A rating in scale units. For choices, +1 for the first slot and -1 for another. NaN for none.
+    response: np.ndarray
+    outcome: np.ndarray
     time: np.ndarray  # seconds: the RT if SCORED, the limit crossed if censored, otherwise NaN
     status: np.ndarray  # int64; a constant of `bayeslearn.status`
-    block: np.ndarray  # the block's number, counted from 1; NaN where the file has none
+
+    # (trial, slot) in the file's units, NaN unless shown. Two stages have a slot for each
+    # second-stage option of each state.
+    payoffs: np.ndarray
+    loss: np.ndarray  # the size of the loss within the chosen payoff; NaN without that role
+    reward: np.ndarray  # the chosen option's payoff, rescaled to 0..1; NaN for none
     probability: np.ndarray  # P(category A | cue); NaN where the file has none
-    # The input's columns, with a fresh index, plus one tidy column named for each role present
-    # (`participant` and `cue` as text, `rt` in seconds), and `reason` for trials not SCORED.
+    # What people did not see: (trial, slot), or (trial, 0) where the file does not have it.
+    chances: np.ndarray  # the probability that each option gives the higher payoff
+    scheduled: np.ndarray  # what each option would pay
+    scheduled_loss: np.ndarray
+
+    # The input's columns, with a fresh index, plus a tidy one named for each role that has one
+    # value a trial (`participant` and `cue` as text, `rt` in seconds), and `reason` for trials
+    # not SCORED.
     table: pd.DataFrame
     input_index: pd.Index  # the input's own index, every row of it, in its own order
-    categories: tuple[str, str] | None = None  # labels of A (the upper bound) and B
+    labels: tuple[str, ...] = ()  # the options or categories; of two, A (the upper bound) is first
+    state_labels: tuple[str, ...] = ()
+    labels_2: tuple[str, ...] = ()
+    no_categories: str | None = None  # why `correct` is unknown, as a message for the user
+    initial_value: float | None = None  # of every option, in the file's units
     scale: Scale | None = None
     deadline: float | None = None
     rt_window: tuple[float, float] | None = None
     source: str = "the data"  # the file's name, for messages and reports
     simulated: bool = False
     notes: tuple[str, ...] = ()  # conversions, assumptions and notices, for the report
-    # The roles that have a tidy column in `table`, each with the columns it was read from.
+    # The roles present, each with the columns of `table` that it was read from.
     roles: dict[str, tuple[str, ...]] = field(default_factory=dict)
     line: np.ndarray | None = None  # int64; each trial's row as numbered in its file, if any
-    file_column: str | None = (
-        None  # the column of `table` that names the file, if there are several
-    )
+    file_column: str | None = None  # the column of `table` that names each of several files
+    carried: tuple[str, ...] = ()  # columns that a saved fit keeps although no model reads them
+    narrowed: bool = False  # whether `table` has only the columns that a saved fit keeps
 
     def __len__(self) -> int:
         return len(self.status)
@@ -106,6 +133,37 @@ class CodedTrials:
         """Whether only the chosen option's payoff was shown, so that `outcome` is inferred."""
         return "reward" in self.roles
 
+    @property
+    def categories(self) -> tuple[str, ...] | None:
+        """The labels of A and B, where there are just two."""
+        return self.labels if len(self.labels) == 2 else None
+
+    @property
+    def paid_slot(self) -> np.ndarray:
+        """The slot of `payoffs` that each trial's choices led to, or -1."""
+        if self.state_labels:
+            return np.where(self.choice_2 < 0, -1, self.state * len(self.labels_2) + self.choice_2)
+        return slot_of(self.choice, self.offered)
+
+    @property
+    def payoff(self) -> np.ndarray:
+        """What each trial's choice paid, in the file's units; NaN if that was not shown."""
+        return in_slot(self.payoffs, self.paid_slot, np.nan)
+
+    def column(self, name: str, purpose: str = "") -> pd.Series:
+        """A column of `table` that the user asked for. `purpose` is as in "to group by"."""
+        if name in self.table:
+            return self.table[name]
+        problem = unknown(f"column of {self.source} {purpose}".strip(), name, self.table)
+        advice = (
+            " A saved fit keeps only the columns that it uses. To keep this one too, read the "
+            f"trials with carry=[{name!r}] (--carry {name}) and fit again."
+        )
+        raise InputError(f"{problem}{advice * self.narrowed}")
+
+    def with_columns(self, **columns: object) -> CodedTrials:
+        return replace(self, table=self.table.assign(**columns))
+
     def place(self, trial: int) -> str:
         """Where a trial stands, as the user sees it."""
         row = self.input_index[self.row[trial]] if self.line is None else self.line[trial]
@@ -116,6 +174,21 @@ class CodedTrials:
         """Per-trial values in the input's row order and index; NaN for rows that are not trials."""
         frame = pd.DataFrame(columns, index=self.row).reindex(range(len(self.input_index)))
         return frame.set_axis(self.input_index)
+
+
+def slot_of(label: np.ndarray, offered: np.ndarray) -> np.ndarray:
+    """Where each trial's `label` stands among those on offer, or -1."""
+    slot = np.full(len(label), -1, dtype=np.int8)
+    for place, column in enumerate(offered.T, 1):
+        slot += (column == label).view(np.int8) * np.int8(place) * (label >= 0)
+    return slot.astype(np.int64)
+
+
+def in_slot(values: np.ndarray, slot: np.ndarray, empty: float) -> np.ndarray:
+    """From (trial, slot) values, each trial's own; `empty` where its slot is -1."""
+    if not values.size:
+        return np.full(len(slot), empty)
+    return np.where(slot < 0, empty, values.take(slot + np.arange(0, values.size, values.shape[1])))
 
 
 def censor(

@@ -27,7 +27,7 @@ def read_cues(sheet: Sheet, headers: tuple[str, ...], split: bool, notes: list[s
     if not headers:
         return _from_patterns(np.zeros(len(sheet), dtype=np.int64), [["cue"]], sheet.source)
     where = f"{sheet.source}, column {listed(headers)}"
-    columns = [sheet.identifiers(header, notes).without({"none"}) for header in headers]
+    columns = [sheet.identifiers(header, notes) for header in headers]
     for column in columns:
         _within_cue_limit(where, len(column.names))
     if len(columns) > 1:
@@ -42,6 +42,8 @@ def read_cues(sheet: Sheet, headers: tuple[str, ...], split: bool, notes: list[s
             parts = [spelling.setdefault(part.casefold(), part) for part in parts]
         patterns.append(parts)
     cues = _from_patterns(codes, patterns, where)
+    for header in headers:
+        sheet.refuse_null_words(header, cues.patterns.codes < 0)
     if not cues.labels:
         sheet.refuse(headers[0], codes >= 0, "names no cue, and no other row does.")
     if cues.slots.shape[1] > 1:
@@ -50,13 +52,28 @@ def read_cues(sheet: Sheet, headers: tuple[str, ...], split: bool, notes: list[s
     if (blank := cues.patterns.codes < 0).any():
         notes.append(
             f"No cue is shown on {counted(int(blank.sum()), 'trial')} "
-            f"(the first is {sheet.place(int(blank.argmax()))})."
+            f"(the first is {sheet.mention(int(blank.argmax()))})."
         )
     counts = cues.patterns.counts()
     if np.median(counts) >= 10 and (once := np.flatnonzero(counts == 1)).size:
         names = listed(cues.patterns.names[pattern] for pattern in once)
         notes.append(f"Shown only once, which may be a slip in typing: the cue {names}.")
     return cues
+
+
+def stimuli(sheet: Sheet, features: tuple[str, ...], notes: list[str]) -> Cues:
+    """A cue for each stimulus that `features` describe, if there are few enough to recur."""
+    columns = [sheet.labels(header) for header in features]
+    codes = combined(*(column.codes for column in columns))
+    if codes.max() >= MAX_CUES_TOGETHER:
+        return read_cues(sheet, (), False, notes)
+    notes.append(f"Each combination of {listed(features)} is one cue.")
+    cells = [(*column.names, "") for column in columns]
+    names = [
+        ["/".join(cell[column.codes[row]] for cell, column in zip(cells, columns, strict=True))]
+        for row in first_rows(codes)
+    ]
+    return _from_patterns(codes, names, sheet.source)
 
 
 def _within_cue_limit(where: str, cues: int) -> None:

@@ -1,25 +1,32 @@
 """Coded trials made from other coded trials, and the way back to a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.choices import (
-    category_note,
-    implied_outcome,
-    implied_reward,
-    reward_assumption,
-)
-from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
-from bayeslearn.data.ratings import nearest_node
-from bayeslearn.data.roles import ROLES, stand_ins
+from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind, in_slot
+from bayeslearn.data.roles import ROLES, STEMS, numbered_headers, stand_ins
 from bayeslearn.data.sheet import header_key
-from bayeslearn.data.table import category_column, reasons, set_aside, statuses
+from bayeslearn.data.table import label_column, reasons, set_aside, statuses
+from bayeslearn.data.tasks import simulated
+from bayeslearn.data.tasks.labels import in_order
+from bayeslearn.data.tasks.simulated import Schedule, draw_schedule, has_schedule, with_choices
 from bayeslearn.errors import InputError
 from bayeslearn.status import SCORED
+
+__all__ = [
+    "Schedule",
+    "as_kind",
+    "draw_schedule",
+    "has_schedule",
+    "select",
+    "to_frame",
+    "with_choices",
+    "with_responses",
+]
 
 
 def with_responses(
@@ -29,77 +36,33 @@ def with_responses(
     reward: np.ndarray | None = None,
     outcome: np.ndarray | None = None,
 ) -> CodedTrials:
-    """The same schedule with simulated behaviour, given in coded units and in learning order.
-
-    `reward` (0 to 1) makes the trials ones that show only the chosen option's payoff.
-    `outcome` replaces the schedule's, for one that has only probabilities.
-    """
-    given = response = np.array(response, dtype=float)
-    tidy: dict[str, np.ndarray | pd.Series] = {}
-    if coded.kind != "timed-choice":
-        rt = None
-    elif rt is None:
-        raise ValueError("Timed choices need response times.")
-    else:
-        late = np.asarray(rt) > (coded.deadline or np.inf)
-        response[late] = np.nan
-        tidy["rt"] = rt = np.where(late, np.nan, rt)
-    from_rewards = reward is not None or (coded.from_rewards and outcome is None)
-    outcome = coded.outcome if outcome is None else np.asarray(outcome, dtype=float)
-    notes = ["The responses are simulated."]
+    """The same schedule with simulated ratings, or with choices of +1 and -1."""
     if coded.scale is not None:
-        response, reward = nearest_node(given, coded.scale), coded.reward
-        tidy |= {"outcome": outcome, "response": given}
-    else:
-        categories = coded.categories or ("A", "B")
-        notes.append(category_note(categories))
-        tidy["response"] = category_column(response, categories)
-        reward = implied_reward(response, outcome) if reward is None else reward
-        if from_rewards:
-            tidy["reward"] = reward = np.where(np.isnan(response), np.nan, reward)
-            outcome = implied_outcome(response, reward, reward > 0.5)
-            notes.append(reward_assumption(0.5))
-        else:
-            tidy["outcome"] = category_column(outcome, categories)
-    status, time = statuses(response, rt, coded.deadline, coded.rt_window)
-    table, roles = _without_behaviour(coded, list(tidy))
-    tidy = {role: tidy[role] for role in ROLES if role in tidy}
-    return replace(
-        coded,
-        outcome=outcome,
-        response=response,
-        reward=reward,
-        time=time,
-        status=status,
-        table=table.assign(**tidy, reason=reasons(status, response, given)),
-        roles=roles | {role: (role,) for role in tidy},
-        simulated=True,
-        notes=tuple(notes),
-    )
+        return simulated.with_responses(coded, response)
 
+    def label(signs: np.ndarray) -> np.ndarray:
+        return in_slot(coded.offered, np.where(np.isnan(signs), -1, signs < 0), -1)
 
-def _without_behaviour(
-    coded: CodedTrials, incoming: list[str]
-) -> tuple[pd.DataFrame, dict[str, tuple[str, ...]]]:
-    """Real responses and times must not stand beside simulated ones, under any header."""
-    replaced = ("outcome", "reward", "response", "rt")
-    roles = {role: headers for role, headers in coded.roles.items() if role not in replaced}
-    stale = {h for role in replaced if role in coded.roles for h in (role, *coded.roles[role])}
-    stale |= set(stand_ins("rt", list(coded.table.columns)))
-    stale -= {header for headers in roles.values() for header in headers}
-    table = coded.table.drop(columns=[header for header in coded.table if header in stale])
-    return table.rename(columns=set_aside(table, incoming)), roles
+    correct = coded.correct if outcome is None else label(outcome)
+    if reward is None and coded.from_rewards and outcome is None:
+        reward = (response * coded.outcome + 1) / 2
+    payoffs = np.tile(response if reward is None else reward, (2, 1)).T
+    schedule = Schedule(payoffs, payoffs * np.nan, np.ones(len(coded), int), coded.offered, correct)
+    coded = replace(coded, task="categories" if reward is None else "options")
+    return with_choices(coded, schedule, label(response), rt)
 
 
 def to_frame(coded: CodedTrials) -> pd.DataFrame:
     """One row per trial in the input's order, which `read_trials` reads with no mapping."""
-    table = coded.table.drop(columns="reason")
-    rivals = []
+    table, lists = coded.table.drop(columns="reason"), _lists(coded)
+    roles = {role for role in coded.roles if role in table and role not in lists}
+    stale = [h for role in lists for h in numbered_headers(role, list(table)) + (role,)]
+    table = table.drop(columns=[h for h in stale if h in table and h in _sources(coded, lists)])
+    others, rivals = [header for header in table if header not in roles], []
     for role in (role for role in ROLES if role != "rt" or role in coded.roles):
-        others = [header for header in table if header not in coded.roles]
-        if role in coded.roles or role in ("outcome", "reward"):
-            rivals += [header for header in others if header_key(header) == role]
-        else:
+        if role in roles or role in ("outcome", "reward"):
+            rivals += [header for header in others if header_key(header) == header_key(role)]
+        elif role not in coded.roles or role in lists:
             rivals += stand_ins(role, others)
     if "run" in coded.roles:  # `session` would be read as part of the run
         for header in (header for header in table if header_key(header) == "session"):
@@ -107,12 +70,38 @@ def to_frame(coded: CodedTrials) -> pd.DataFrame:
             if changes[coded.position > 1].any() or table[header].isna().any():
                 rivals.append(header)
     table = table.rename(columns=set_aside(table, rivals))
-    first = [role for role in ROLES if role in coded.roles]
-    table = table[first + [header for header in table if header not in first]]
+    first = {}
+    for role in ROLES:
+        first |= {f"{STEMS[role]}_{i}": x for i, x in enumerate(lists.get(role, ()), 1)}
+        first |= {role: table[role]} if role in roles else {}
+    if coded.initial_value is not None and not stand_ins("initial_value", list(table)):
+        first["initial_value"] = np.full(len(coded), coded.initial_value)
+    table = pd.DataFrame(first | {h: table[h] for h in table if h not in first})
     if coded.simulated:
         table = table.assign(simulated=True)
     order = np.argsort(coded.row)
     return table.take(order).set_axis(_index(coded.input_index[coded.row[order]]))
+
+
+def _lists(coded: CodedTrials) -> dict[str, Any]:
+    """The columns of the roles that have one for each slot."""
+    lists: dict[str, Any] = {
+        role: getattr(coded, role).T for role in ("features", "scheduled", "scheduled_loss")
+    }
+    if np.isnan(coded.probability).all():
+        lists["probability"] = coded.chances.T
+    others_shown = np.count_nonzero(~np.isnan(coded.payoffs)) > np.sum(~np.isnan(coded.payoff))
+    if others_shown and "forgone" not in coded.roles:
+        lists["reward"] = coded.payoffs.T
+    lists = {role: columns for role, columns in lists.items() if len(columns)}
+    plain = len(coded.labels) == 2 and coded.labels == in_order(coded.labels, None, coded.source)
+    if coded.labels and (not plain or "options" in coded.roles or lists.keys() - {"features"}):
+        lists["options"] = [label_column(slot, coded.labels) for slot in coded.offered.T]
+    return lists
+
+
+def _sources(coded: CodedTrials, roles: Iterable[str]) -> set[str]:
+    return {h for role in roles if role in coded.roles for h in (role, *coded.roles[role])}
 
 
 def _index(index: pd.Index) -> pd.Index:

@@ -5,8 +5,10 @@ import textwrap
 import numpy as np
 import pandas as pd
 
+from bayeslearn.data.cells import to_numbers
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.ledger import COUNTS, flagged_people, ledger, unscored_rows
+from bayeslearn.data.roles import ONLY_NUMBERED
 from bayeslearn.data.table import NO_RESPONSE
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted, listed, mapping
@@ -22,6 +24,7 @@ def describe(trials: Trials, kind: Kind | None = None) -> str:
     title = (
         f"{coded.source}: {counted(len(coded), 'trial')} of "
         f"{counted(len(coded.participants), 'participant')}, read as {form}{KIND_NAMES[coded.kind]}"
+        + f" among {coded.task}" * bool(coded.labels)
         + (" (simulated)" if coded.simulated else "")
     )
     sections = {
@@ -77,12 +80,28 @@ def _content(coded: CodedTrials, role: str) -> str:
         return f"{counted(len(coded.cue_labels), 'cue')}: {listed(coded.cue_labels, 5)}"
     if role == "run":
         return f"{counted(int((coded.position == 1).sum()), 'run')} in all"
-    if role in ("response", "outcome") and coded.categories:
-        values = getattr(coded, role)
-        a, b = coded.categories
-        content = f"A = {a!r} ({(values > 0).sum():,}), B = {b!r} ({(values < 0).sum():,})"
+    if role == "options":
+        return f"{counted(len(coded.labels), 'option')}: {listed(coded.labels, 5)}"
+    choices = {
+        "response": (coded.choice, coded.labels),
+        "outcome": (coded.correct, coded.labels),
+        "state": (coded.state, coded.state_labels),
+        "response_2": (coded.choice_2, coded.labels_2),
+    }
+    codes, labels = choices.get(role, (coded.choice, ()))
+    if labels:
+        values, counts = (
+            np.where(codes < 0, np.nan, 0),
+            np.bincount(codes + 1, None, len(labels) + 1),
+        )
+        bounds = labels is coded.categories and "options" not in coded.roles
+        marks = ("A = ", "B = ") if bounds else ("",) * 5
+        parts = zip(marks, labels, counts[1:], strict=False)
+        content = ", ".join(f"{mark}{label!r} ({count:,})" for mark, label, count in parts)
+        content += f" and {len(labels) - 5:,} more" * (len(labels) > 5)
     else:
-        values = coded.table[role].to_numpy(dtype=float)
+        headers = coded.roles[role] if role in ONLY_NUMBERED or role not in coded.table else [role]
+        values = np.concatenate([to_numbers(coded.table[header]) for header in headers])
         content = f"{np.fmin.reduce(values):g} to {np.fmax.reduce(values):g}"
         if role == "rt":
             content += f" s, mean {np.mean(values, where=~np.isnan(values)):.3g} s"

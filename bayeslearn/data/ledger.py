@@ -22,7 +22,8 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
     starts, trials = coded.offsets[:-1], np.diff(coded.offsets)
     counts = {name: _per_person(coded, coded.status == status) for name, status in COUNTS.items()}
     answers = _per_person(coded, ~np.isnan(coded.response))
-    constant = np.fmin.reduceat(coded.response, starts) == np.fmax.reduceat(coded.response, starts)
+    given = np.where(coded.choice < 0, coded.response, coded.choice)
+    constant = np.fmin.reduceat(given, starts) == np.fmax.reduceat(given, starts)
     return pd.DataFrame(
         {
             "participant": coded.participants,

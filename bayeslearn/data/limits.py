@@ -7,6 +7,8 @@ MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
 MAX_CUES = 10_000
 MAX_CUES_TOGETHER = 64
+MAX_OPTIONS = 10_000
+MAX_SLOTS = 64  # options on offer, or features, on one trial
 MAX_NODES = 1_001
 
 

@@ -25,8 +25,13 @@ class Options:
     upper: str | None = None
     rt_unit: str | None = None
     sheet: str | None = None
-    match_case: bool = False
+    match_case: bool | None = None
     split_cues: bool = True
+    labels: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    positions: tuple[str, ...] = ()
+    na: str | None = None
+    carry: tuple[str, ...] = ()
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, as JSON would hold them."""
@@ -109,7 +114,18 @@ def checked_keep(keep: object) -> dict[str, list[str]] | None:
     return values or None
 
 
-def checked_unit(unit: str | None) -> str | None:
-    if unit not in (None, "s", "ms"):
-        raise unknown("rt_unit", unit, ("s", "ms"))
-    return unit
+def checked_word(name: str, word: object, valid: tuple[str, ...]) -> str | None:
+    if word is None or (isinstance(word, str) and word in valid):
+        return word
+    raise unknown(name, word, valid)
+
+
+def checked_labels(name: str, values: object, fewest: int = 0) -> tuple[str, ...]:
+    labels = () if values is None else tuple(map(cell_text, _several(values)))
+    if labels and (len(labels) < fewest or "" in labels or len(set(labels)) < len(labels)):
+        raise InputError(f"{name} must list {max(fewest, 1)} or more different labels: {values!r}")
+    return labels
+
+
+def checked_headers(headers: object) -> tuple[str, ...]:
+    return () if headers is None else tuple(map(str, _several(headers)))

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from bayeslearn.data.cells import Labels, to_numbers
-from bayeslearn.data.cues import Cues, read_cues
+from bayeslearn.data.cues import Cues, read_cues, stimuli
 from bayeslearn.data.grouping import (
     changes,
     combined,
@@ -15,10 +16,10 @@ from bayeslearn.data.grouping import (
     repeats,
     sorted_rows,
 )
-from bayeslearn.data.roles import Roles, missing_role
+from bayeslearn.data.roles import Roles, unused, with_key
 from bayeslearn.data.runs import read_participants, read_runs
 from bayeslearn.data.sheet import Sheet
-from bayeslearn.data.wording import counted, mapping
+from bayeslearn.data.wording import counted, joined, mapping
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,10 @@ class Layout:
 
 def read_layout(sheet: Sheet, roles: Roles, split_cues: bool, notes: list[str]) -> Layout:
     people = read_participants(sheet, roles, notes)
-    if "cue" not in roles:
-        raise missing_role(sheet, "cue")
-    cues = read_cues(sheet, roles["cue"], split_cues, notes)
+    if "cue" not in roles and roles.get("features"):
+        cues = stimuli(sheet, roles["features"], notes)
+    else:
+        cues = read_cues(sheet, roles.get("cue", ()), split_cues, notes)
     block = _read_blocks(sheet, roles.get("block", ()), people.codes, notes)
     trial = None
     if roles.get("trial"):
@@ -103,15 +105,23 @@ def _by_trial(
             return order
         group = np.empty(len(run), dtype=np.int64)  # runs, numbered in learning order
         group[order] = np.cumsum(changes(run[order]))
-        if repeated.any() and not np.isnan(block).any():
-            group = ranks(group * (len(run) + 1) + ranks(block))
-            repeated = repeats(group, number)
-            notes.append(
-                f"{header!r} counts within each block, and learning carries on across blocks. "
-                f"If it starts afresh, say so with {mapping('run', roles['block'][0])}."
-            )
+        within = []
+        for outer in (*with_key(sheet.headers, "session")[:1], *roles.get("block", ())):
+            part = _read_blocks(sheet, (outer,), run, []) if repeated.any() else block * np.nan
+            if not np.isnan(part).any():
+                parts, group = group.max(), ranks(group * (len(run) + 1) + ranks(part))
+                within += [outer] * int(group.max() > parts)
+                repeated = repeats(group, number)
         if repeated.any():
-            _refuse_duplicates(sheet, roles, group, number, repeated)
+            _refuse_duplicates(sheet, roles, group, number, repeated, pattern)
+        afresh = mapping("run", ",".join([*roles.get("run", ()), *within]))
+        if within:
+            notes.append(
+                f"{header!r} counts within each {joined(map(repr, within))}, and learning carries "
+                "on from one to the next."
+                + f" If it starts afresh, say so with {afresh}."
+                * _can_learn(group, pattern)
+            )
         in_file, order = order, sorted_rows(group, number)
         if (order != in_file).any():
             notes.append(f"Rows were put in the order of {header!r}.")
@@ -131,21 +141,35 @@ def _counts_within_cue(run: np.ndarray, trial: np.ndarray, pattern: np.ndarray) 
     return bool((steps > 0).all() and (steps == 1).sum() > len(steps) / 2)
 
 
+def _can_learn(run: np.ndarray, pattern: np.ndarray) -> bool:
+    """Whether these would be runs in which a cue comes back, so that learning can show."""
+    return bool(len(run) >= max(2 * (combined(run, pattern).max() + 1), 3 * len(pd.unique(run))))
+
+
 def _refuse_duplicates(
-    sheet: Sheet, roles: Roles, group: np.ndarray, trial: np.ndarray, repeated: np.ndarray
+    sheet: Sheet,
+    roles: Roles,
+    group: np.ndarray,
+    trial: np.ndarray,
+    repeated: np.ndarray,
+    pattern: np.ndarray,
 ) -> None:
     row = int(repeated.argmax())
     earlier = int(((group == group[row]) & (trial == trial[row])).argmax())
-    remedy = "Remove the duplicate, or if learning restarts here, name the column of runs"
-    suggestion = "HEADER"
-    for header in sheet.headers if repeated.mean() > 0.25 else []:
-        few = sheet.frame[header].head(10_000).astype("str").nunique() <= min(len(sheet) / 2, 100)
-        if few and not repeats(combined(group, sheet.labels(header).codes), trial).any():
-            suggestion = ",".join([*roles.get("run", ()), header])
-            break
+    suggestion, long_enough = "HEADER", True
+    for header in unused(sheet, roles) if repeated.mean() > 0.25 else []:
+        parts = combined(group, sheet.labels(header).codes)
+        if parts.max() < len(sheet) / 2 and not repeats(parts, trial).any():
+            suggestion, long_enough = header, _can_learn(parts, pattern)
+            if long_enough:
+                break
+    afresh = mapping("run", ",".join([*roles.get("run", ()), suggestion]))
     sheet.refuse(
         roles["trial"][0],
         repeated,
         f"is a duplicate of the trial number in {sheet.row_name(earlier)}, for the same "
-        f"participant and run. {remedy} with {mapping('run', suggestion)}.",
+        "participant and run. Remove the duplicate. Or, if the numbers start again while "
+        f"learning carries on, name the blocks with {mapping('block', suggestion)}"
+        + f"; if learning starts afresh too, name the runs with {afresh}" * long_enough
+        + ".",
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslearn.data.cells import Labels
 from bayeslearn.data.grouping import changes, combined, first_rows, ranks, repeats, sorted_rows
-from bayeslearn.data.roles import Roles, missing_role
+from bayeslearn.data.roles import Roles
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.wording import counted, listed
 
@@ -17,6 +17,7 @@ def read_participants(sheet: Sheet, roles: Roles, notes: list[str]) -> Labels:
     if roles.get("participant"):
         (header,) = roles["participant"]
         people = sheet.identifiers(header, notes)
+        sheet.refuse_null_words(header, people.codes < 0)
         sheet.refuse(header, people.codes < 0, "names no participant.")
         if sheet.file_column:
             _note_shared_identifiers(people, sheet.labels(sheet.file_column), notes)
@@ -29,9 +30,7 @@ def read_participants(sheet: Sheet, roles: Roles, notes: list[str]) -> Labels:
             for name in files.names
         ]
         return Labels(files.codes, tuple(stems) if len(set(stems)) == len(stems) else files.names)
-    if "participant" in roles:
-        return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
-    raise missing_role(sheet, "participant")
+    return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
 
 
 def _note_shared_identifiers(people: Labels, files: Labels, notes: list[str]) -> None:
@@ -51,6 +50,7 @@ def read_runs(
     columns = [sheet.identifiers(header, notes) for header in headers]
     for header, column in zip(headers, columns, strict=True):
         if column.names:
+            sheet.refuse_null_words(header, column.codes < 0)
             sheet.refuse(header, column.codes < 0, "names no run.")
     columns = [column for column in columns if column.names]
     if not columns:

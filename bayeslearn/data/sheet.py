@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.cells import (
+    EMPTY,
     MISSING_MARKS,
+    NULL_WORDS,
     PLACEHOLDER,
     Labels,
     cell_text,
@@ -37,7 +39,8 @@ class Sheet:
     row: np.ndarray  # each row's place in `input_index`
     line: np.ndarray | None = None  # each row's number in its file; None for a DataFrame
     file_column: str | None = None  # the column that names each row's file, if there are several
-    match_case: bool = False
+    match_case: bool | None = None  # None: the user has not said
+    na: str | None = None  # whether NULL_WORDS are each a "label" or "empty", if the user has said
     _labels: dict[str, Labels] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
@@ -55,20 +58,43 @@ class Sheet:
             line=None if self.line is None else self.line[rows],
         )
 
-    def labels(self, header: str) -> Labels:
+    def words(self, header: str) -> Labels:
+        """A column's labels, with marks for an empty cell such as NA still among them."""
         if header not in self._labels:
-            self._labels[header] = to_labels(self.frame[header], self.match_case)
+            self._labels[header] = to_labels(self.frame[header], bool(self.match_case))
         return self._labels[header]
 
+    def labels(self, header: str) -> Labels:
+        return self.words(header).without(EMPTY)
+
     def identifiers(self, header: str, notes: list[str]) -> Labels:
-        """Labels that tell people, runs or cues apart, where merging two is worth a note."""
-        labels = self.labels(header)
+        """Labels that tell people, runs, cues or options apart. See `refuse_null_words`."""
+        labels = self.words(header).without(
+            EMPTY - NULL_WORDS if self.na == "label" else EMPTY | NULL_WORDS
+        )
+        if labels.contested and self.match_case is None:
+            raise InputError(
+                f"{self.source}, column {header!r}: {listed(labels.contested)} are all common. "
+                "Set match_case=True (--match-case) if they are different things, or "
+                "match_case=False (--no-match-case) if they are the same."
+            )
         if labels.merged:
             notes.append(
                 f"In {header!r}, labels that differ only in letter case were taken as one: "
                 f"{listed(labels.merged)}. Set match_case to keep them apart."
             )
         return labels
+
+    def refuse_null_words(self, header: str, lacking: np.ndarray) -> None:
+        """Raise where a word such as NA stands in rows that would be `lacking` a label."""
+        if self.na is None and lacking.any():
+            words = self.words(header)
+            self.refuse(
+                header,
+                lacking & words.lookup([n.casefold() in NULL_WORDS for n in words.names], False),
+                "could be a label, or a mark for an empty cell. Say which with --na label or "
+                "--na empty (in Python, na='label' or na='empty').",
+            )
 
     def filled(self, header: str) -> np.ndarray:
         column = self.frame[header]
@@ -88,17 +114,30 @@ class Sheet:
         column = self.frame[header]
         if self.line is None or not isinstance(column.dtype, pd.CategoricalDtype):
             return column
-        return Labels(column.cat.codes.to_numpy(), tuple(column.cat.categories.tolist())).text()
+        cells = Labels(column.cat.codes.to_numpy(), tuple(column.cat.categories.tolist()))
+        return cells.without(EMPTY - NULL_WORDS if self.na == "label" else EMPTY).text()
 
     def numbers(self, header: str, remedy: str = "") -> np.ndarray:
         values = to_numbers(self.frame[header])
         self.refuse(header, np.isinf(values), f"is not a number. {remedy}".strip())
         return values
 
+    def measures(self, header: str, remedy: str = "") -> np.ndarray:
+        """Numbers among which -999 is a missing value."""
+        values = self.numbers(header, remedy)
+        values[values == PLACEHOLDER] = np.nan
+        return values
+
     def row_name(self, row: int) -> str:
         if self.line is None:
             return f"row {self.input_index[self.row[row]]}"
         return f"row {self.line[row]}"
+
+    def mention(self, row: int) -> str:
+        """A row's place for a note. Notes are saved, and a text index could name a person."""
+        if self.line is None and self.input_index.dtype.kind not in "iu":
+            return f"{self.source}, at position {self.row[row]}"
+        return self.place(row)
 
     def place(self, row: int, header: str | None = None) -> str:
         source = self.frame[self.file_column].iloc[row] if self.file_column else self.source

@@ -2,31 +2,47 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslearn.data.coded import CodedTrials, Scale
+from bayeslearn.data.coded import CodedTrials, Scale, in_slot
+from bayeslearn.data.tasks.coding import absent_arrays
 
-_PER_TRIAL = (
-    *("row", "position", "outcome", "response", "reward"),
-    *("time", "status", "block", "probability"),
-)
 _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": True}
+_PROVENANCE = ("source", "notes", "roles", "file_column", "line", "no_categories", "narrowed")
+
+
+def narrowed(coded: CodedTrials, columns: Iterable[str] = ()) -> CodedTrials:
+    """The trials as a fit saves them: with the columns of roles, of `carry`, and `columns`.
+
+    Other columns, and labels of the index, could say who a participant is.
+    """
+    columns = list(columns)
+    sources = (header for headers in coded.roles.values() for header in headers)
+    kept = {*coded.roles, *sources, *coded.carried, *columns, "reason", coded.file_column}
+    table = coded.table[[header for header in coded.table if header in kept]]
+    for header in table.select_dtypes("category"):
+        if header not in (*coded.carried, *columns):  # they may name people who were left out
+            table[header] = table[header].cat.remove_unused_categories()
+    index = coded.input_index
+    if index.dtype.kind not in "iu" or index.name not in kept | {None}:
+        index = pd.RangeIndex(len(index))
+    return replace(coded, table=table, input_index=index, narrowed=True)
 
 
 def to_dataset(coded: CodedTrials) -> xr.Dataset:
     """Users' headers and text go into JSON attributes, since netCDF restricts names."""
     variables: dict[str, Any] = {
-        name: xr.Variable("trial", getattr(coded, name)) for name in _PER_TRIAL
+        name: xr.Variable(("trial", f"{name}_slot")[: array.ndim], array)
+        for name, array in _arrays(coded).items()
+        if array.size
     }
     variables["offsets"] = xr.Variable("participant_edge", coded.offsets)
-    variables["cues"] = xr.Variable(("trial", "slot"), coded.cues)
-    if coded.line is not None:
-        variables["line"] = xr.Variable("trial", coded.line)
     for place, header in enumerate(coded.table):
         variables[f"column_{place}"] = _stored("trial", coded.table[header])
     index = coded.input_index
@@ -36,14 +52,7 @@ def to_dataset(coded: CodedTrials) -> xr.Dataset:
         variables[f"index_{level}"] = _stored("input_row", values)
     for variable in variables.values():
         variable.encoding = dict(_COMPRESSED)
-    description = _settings(coded) | {
-        "source": coded.source,
-        "notes": coded.notes,
-        "roles": coded.roles,
-        "file_column": coded.file_column,
-        "index_names": list(index.names),
-        "index_range": span,
-    }
+    description = _settings(coded) | {"index_names": list(index.names), "index_range": span}
     return xr.Dataset(variables, attrs={"description": _json(description)})
 
 
@@ -57,27 +66,40 @@ def from_dataset(dataset: xr.Dataset) -> CodedTrials:
         index = pd.MultiIndex.from_arrays(levels) if len(levels) > 1 else pd.Index(levels[0])
         index = index.set_names(names)
     columns = {h: _restored(dataset[f"column_{i}"]) for i, h in enumerate(about["headers"])}
-    arrays: dict[str, Any] = {
-        name: np.array(dataset[name].values)
-        for name in (*_PER_TRIAL, "offsets", "cues", "line")
-        if name in dataset
+    stored = absent_arrays(dataset.sizes["trial"]) | {name: dataset[name] for name in dataset}
+    values = {name: np.array(array) for name, array in stored.items()}
+    values |= {name: tuple(x) if isinstance(x, list) else x for name, x in about.items()}
+    values |= {
+        "task": about.get("task", "ratings"),
+        "table": pd.DataFrame(columns),
+        "input_index": index,
+        "scale": about["scale"] and Scale(**about["scale"]),
+        "roles": {role: tuple(headers) for role, headers in about["roles"].items()},
     }
-    tuples: dict[str, Any] = {
-        name: None if about[name] is None else tuple(about[name])
-        for name in ("participants", "cue_labels", "categories", "rt_window", "notes")
-    }
-    return CodedTrials(
-        kind=about["kind"],
-        table=pd.DataFrame(columns),
-        input_index=index,
-        scale=about["scale"] and Scale(**about["scale"]),
-        deadline=about["deadline"],
-        source=about["source"],
-        file_column=about["file_column"],
-        simulated=about["simulated"],
-        roles={role: tuple(headers) for role, headers in about["roles"].items()},
-        **arrays,
-        **tuples,
+    coded = CodedTrials(**{x: values[x] for x in CodedTrials.__dataclass_fields__ if x in values})
+    return _from_format_1(coded, values["categories"]) if about.get("categories") else coded
+
+
+def _from_format_1(coded: CodedTrials, labels: tuple[str, ...]) -> CodedTrials:
+    """That format held two categories as +1 and -1, and payoffs only in the table."""
+    offered = np.tile(np.arange(2), (len(coded), 1))
+    choice, correct = (
+        in_slot(offered, np.where(np.isnan(signs), -1, signs < 0), -1)
+        for signs in (coded.response, coded.outcome)
+    )
+    payoff = (coded.response * coded.outcome + 1) / 2
+    if coded.from_rewards:
+        payoff = coded.table["reward"].to_numpy(dtype=float)
+    chances = np.column_stack([coded.probability, 1 - coded.probability])
+    return replace(
+        coded,
+        task="options" if coded.from_rewards else "categories",
+        labels=labels,
+        offered=offered,
+        choice=choice,
+        correct=correct,
+        payoffs=np.where(offered == choice[:, None], payoff[:, None], np.nan),
+        chances=coded.chances if np.isnan(chances).all() else chances,
     )
 
 
@@ -86,8 +108,9 @@ def fingerprint(coded: CodedTrials) -> str:
 
     Every column counts, because an effect can use any of them.
     """
-    digest = hashlib.sha256(_json(_settings(coded)).encode())
-    arrays = [getattr(coded, name) for name in (*_PER_TRIAL, "offsets", "cues")]
+    settings = {name: x for name, x in _settings(coded).items() if name not in _PROVENANCE}
+    digest = hashlib.sha256(_json(settings).encode())
+    arrays = [array for name, array in _arrays(coded).items() if name not in _PROVENANCE]
     for header in coded.table:
         stored = _stored("trial", coded.table[header])
         digest.update(stored.attrs.get("labels", "").encode())
@@ -95,22 +118,18 @@ def fingerprint(coded: CodedTrials) -> str:
     for array in arrays:
         if array.dtype.kind == "f":  # NaN and zero each have several bit patterns
             array = np.where(np.isnan(array), np.nan, array + 0.0)
-        digest.update(np.ascontiguousarray(array))
+        digest.update(array.tobytes())
     return digest.hexdigest()
 
 
+def _arrays(coded: CodedTrials) -> dict[str, np.ndarray]:
+    return {name: x for name, x in vars(coded).items() if isinstance(x, np.ndarray)}
+
+
 def _settings(coded: CodedTrials) -> dict[str, Any]:
-    return {
-        "kind": coded.kind,
-        "participants": coded.participants,
-        "cue_labels": coded.cue_labels,
-        "categories": coded.categories,
-        "scale": coded.scale and asdict(coded.scale),
-        "deadline": coded.deadline,
-        "rt_window": coded.rt_window,
-        "simulated": coded.simulated,
-        "headers": list(coded.table.columns),
-    }
+    bulky = np.ndarray | pd.DataFrame | pd.Index
+    plain = {name: x for name, x in vars(coded).items() if not isinstance(x, bulky)}
+    return plain | {"scale": coded.scale and asdict(coded.scale), "headers": list(coded.table)}
 
 
 def _json(value: object) -> str:

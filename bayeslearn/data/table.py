@@ -44,11 +44,10 @@ def reasons(status: np.ndarray, response: np.ndarray, given: np.ndarray) -> pd.S
     return Labels(codes, tuple(causes)).text()
 
 
-def category_column(signs: np.ndarray, categories: tuple[str, str]) -> pd.Series:
-    """+1 and -1 as the user's own labels."""
-    codes = (signs < 0).view(np.int8) - np.isnan(signs)
-    numbers = as_numbers(codes, list(categories))
-    return Labels(codes, categories).text() if numbers is None else numbers
+def label_column(codes: np.ndarray, labels: tuple[str, ...]) -> pd.Series:
+    """Indices as the user's own labels."""
+    numbers = as_numbers(codes, list(labels))
+    return Labels(codes, labels).text() if numbers is None else numbers
 
 
 def set_aside(headers: Iterable[str], displaced: Iterable[str]) -> dict[str, str]:

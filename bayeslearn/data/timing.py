@@ -5,45 +5,54 @@ import numpy as np
 from bayeslearn.data.cells import PLACEHOLDER
 from bayeslearn.data.options import Options
 from bayeslearn.data.sheet import Sheet
-from bayeslearn.data.wording import counted
+from bayeslearn.data.wording import counted, joined
 from bayeslearn.errors import InputError
 
 # A median below the first is in seconds and one above the second in milliseconds.
 SURELY_SECONDS, SURELY_MILLISECONDS = 20.0, 100.0
+NINES = (999, 9_999, 99_999, 999_999)  # written for a missing time, as -999 is
 
 
 def read_times(
     sheet: Sheet,
     header: str,
-    response: np.ndarray,
-    may_be_signed: bool,
+    rt: np.ndarray,
+    lower: np.ndarray | None,
     person: np.ndarray,
     options: Options,
     notes: list[str],
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Times in seconds, NaN where there is none, and the responses without omissions."""
-    rt = sheet.numbers(header)
-    placeholder = rt == PLACEHOLDER
-    if placeholder.any():
-        meaning = "a missed deadline" if options.deadline else "no recorded time"
-        notes.append(f"In {header!r}, -999 means {meaning}: {counted(placeholder.sum(), 'trial')}.")
-        if options.deadline:  # HSSM writes some response beside an omission
-            response = np.where(placeholder, np.nan, response)
-    rt[placeholder | (rt == 0) | ((rt < 0) & np.isnan(response))] = np.nan
+    """`rt` in seconds, NaN where there is none; and the trials that it marks as omissions.
+
+    `lower` gives the trials whose times may be negative, all together, to mark their response.
+    """
+    placeholder, nines = rt == PLACEHOLDER, np.isin(rt, NINES)
+    rt = np.where(placeholder | (rt == 0), np.nan, rt)
     if (negative := rt < 0).any():
-        if not (may_be_signed and np.array_equal(negative, (response < 0) & ~np.isnan(rt))):
+        if lower is None or not np.array_equal(negative, lower & ~np.isnan(rt) & ~nines):
             sheet.refuse(
                 header, negative, "is a negative response time. Mend it or leave it empty."
             )
         notes.append(f"The sign of {header!r} marks the lower response, and was removed.")
         rt = np.abs(rt)
-    if np.isnan(rt).all():
+    others = np.where(nines, np.nan, rt) if nines.any() else rt
+    if np.isnan(others).all():
         raise InputError(f"{sheet.source}, column {header!r}: there are no response times.")
-    if (options.rt_unit or _evident_unit(sheet, header, rt, person)) == "ms":
+    unit = options.rt_unit or _evident_unit(sheet, header, others, person)
+    if nines.any():  # 999 ms is a real time, and so is 9999 ms beside others nearly as slow
+        placeholder |= nines & (rt > (0 if unit == "s" else max(999, 2 * np.nanmax(others))))
+    if placeholder.any():
+        codes = joined(f"{code:g}" for code in np.unique(np.nan_to_num(rt[placeholder], nan=-999)))
+        meaning = "a missed deadline" if options.deadline else "no recorded time"
+        notes.append(
+            f"In {header!r}, {codes} means {meaning}: {counted(placeholder.sum(), 'trial')}."
+        )
+        rt[placeholder] = np.nan
+    if unit == "ms":
         notes.append(f"{header!r} is in milliseconds, and was converted to seconds.")
         rt /= 1000
     _check_limits(sheet, header, rt, options)
-    return rt, response
+    return rt, placeholder & bool(options.deadline)  # HSSM writes a response beside an omission
 
 
 def _evident_unit(sheet: Sheet, header: str, rt: np.ndarray, person: np.ndarray) -> str:

@@ -5,20 +5,20 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
 
-import numpy as np
-
 from bayeslearn.data import options as checks
-from bayeslearn.data.cells import PLACEHOLDER, cell_text, to_numbers
+from bayeslearn.data.cells import cell_text
 from bayeslearn.data.coded import CodedTrials, Kind
-from bayeslearn.data.coding import code, is_simulated
 from bayeslearn.data.derived import as_kind
-from bayeslearn.data.files import Source, load
-from bayeslearn.data.kinds import guess_kind
+from bayeslearn.data.doubts import refuse_doubtful_roles
+from bayeslearn.data.formats.files import Source, load
 from bayeslearn.data.options import DEFAULT_ENCODING, Options
 from bayeslearn.data.order import read_layout
-from bayeslearn.data.roles import Roles, assign_roles
+from bayeslearn.data.roles import Roles, assign_roles, find_header
 from bayeslearn.data.rows import kept_rows, trial_rows
-from bayeslearn.data.sheet import Sheet, header_key
+from bayeslearn.data.sheet import Sheet
+from bayeslearn.data.tasks.coding import code, is_simulated
+from bayeslearn.data.tasks.kinds import likely_kind
+from bayeslearn.data.toolboxes import translated
 from bayeslearn.errors import InputError, unknown
 
 
@@ -30,7 +30,7 @@ class Trials:
         self._layout = read_layout(sheet, roles, options.split_cues, notes)
         self._coded: dict[tuple[Kind, bool], CodedTrials] = {}
         self.notes = tuple(notes)
-        self.kind, evident = guess_kind(sheet, roles, options.scale is not None)
+        self.kind, evident = likely_kind(sheet, roles, options)
         if evident:  # no other kind could read these, so what is wrong can be said now
             self.coded(self.kind, responses=not self.is_schedule)
 
@@ -58,10 +58,8 @@ class Trials:
 
     @cached_property
     def is_schedule(self) -> bool:
-        """Whether this can only be simulated: it lacks responses, or has only probabilities."""
-        present = {role for role in self.roles if self._sheet.has_values(self._roles[role][0])}
-        untaught = "probability" in present and not present & {"outcome", "reward"}
-        return untaught or "response" not in present
+        """Whether this lacks responses, and so can only be simulated."""
+        return not any(map(self._sheet.has_values, self._roles.get("response", ())))
 
     @property
     def roles(self) -> dict[str, str | list[str]]:
@@ -102,12 +100,17 @@ def read_trials(
     upper: object = None,
     rt_unit: str | None = None,
     sheet: str | None = None,
-    match_case: bool = False,
+    match_case: bool | None = None,
     split_cues: bool = True,
+    labels: Sequence[object] | None = None,
+    missing: object = None,
+    positions: Sequence[object] | None = None,
+    na: str | None = None,
+    carry: str | Sequence[str] | None = None,
 ) -> Trials:
     """Read one row per trial from a DataFrame, a file, or a folder, pattern or list of files.
 
-    columns: role to header. `run` and `cue` can take several; None or "" switches a role off.
+    columns: role to header. Some take several; None or "" switches a role off.
     deadline: seconds. A missed response is scored as no response by then.
     rt_window: (fastest, slowest) in seconds. Times outside it are censored.
     scale: (low, high) or (low, high, step) of ratings. The default is (0, 100).
@@ -116,8 +119,13 @@ def read_trials(
     upper: the label of category A, the upper bound.
     rt_unit: "s" or "ms", where the times do not make it evident.
     sheet: the sheet of a workbook, or "*" for all.
-    match_case: whether participants, runs and cues that differ only in case are different.
+    match_case: whether identifiers that differ only in case are different.
     split_cues: whether "x+y" is two cues shown together.
+    labels: the options or categories, where the responses do not make them evident.
+    missing: response codes that mean no response, such as -1.
+    positions: the response codes that stand for the `options` columns, in order.
+    na: "label" or "empty": what NA, null and None are as a participant, run, cue or option.
+    carry: columns that a saved fit keeps besides those that it uses.
     """
     deadline = checks.checked_deadline(deadline)
     options = Options(
@@ -128,34 +136,28 @@ def read_trials(
         keep=checks.checked_keep(keep),
         encoding=str(encoding),
         upper=None if upper is None else cell_text(upper),
-        rt_unit=checks.checked_unit(rt_unit),
+        rt_unit=checks.checked_word("rt_unit", rt_unit, ("s", "ms")),
         sheet=None if sheet is None else str(sheet),
-        match_case=bool(match_case),
+        match_case=None if match_case is None else bool(match_case),
         split_cues=bool(split_cues),
+        labels=checks.checked_labels("labels", labels, 2),
+        missing=checks.checked_labels("missing", missing),
+        positions=checks.checked_labels("positions", positions, 2),
+        na=checks.checked_word("na", na, ("label", "empty")),
+        carry=checks.checked_headers(carry),
     )
     notes: list[str] = []
     rows = load(source, options, notes)
     if not len(rows):
         raise InputError(f"{rows.source} has no rows of data.")
-    roles = assign_roles(rows, options.columns, notes)
+    rows, named, options = translated(rows, options, notes)
+    roles = assign_roles(rows, named, notes)
     if options.keep:
         rows = kept_rows(rows, roles, options.keep, notes)
     rows = trial_rows(rows, roles, list(options.keep or ()), notes)
-    rows, roles = _with_signed_responses(rows, roles)
+    refuse_doubtful_roles(rows, roles, named, notes)
+    options = replace(options, carry=tuple(find_header(rows, x, "carry") for x in options.carry))
     return Trials(rows, roles, options, notes)
-
-
-def _with_signed_responses(sheet: Sheet, roles: Roles) -> tuple[Sheet, Roles]:
-    """An HDDM file may give the response only as the sign of its time."""
-    keys = set(map(header_key, sheet.headers))
-    if "response" in roles or "response" in keys or not roles.get("rt") or "subjidx" not in keys:
-        return sheet, roles
-    rt = to_numbers(sheet.frame[roles["rt"][0]])
-    response = np.where(np.isnan(rt) | (rt == 0) | (rt == PLACEHOLDER), np.nan, rt > 0)
-    if not (response == 0).any():
-        return sheet, roles
-    signed = replace(sheet, frame=sheet.frame.assign(response=response))
-    return signed, roles | {"response": ("response",)}
 
 
 def as_coded(

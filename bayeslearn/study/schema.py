@@ -32,6 +32,11 @@ class Reading(Keys):
     sheet: str | None = None
     match_case: bool | None = None
     split_cues: bool | None = None
+    labels: list[Any] | None = None
+    missing: Any = None
+    positions: list[Any] | None = None
+    na: str | None = None
+    carry: Texts | None = None
 
 
 class Changes(Keys):

@@ -21,7 +21,7 @@ FIT = ["fit", "t.csv", "--model", "delta-diffusion"]
 @pytest.mark.parametrize(
     ("text", "flags", "clues"),
     [
-        (GOOD.replace("outcome", "truth"), [], ["t.csv", "'outcome'"]),
+        (GOOD.replace("outcome", "truth"), [], ["t.csv", "outcome"]),
         (GOOD + "1,x,C,A,0.5\n", [], ["t.csv", "'outcome'", "row 8", "'C'"]),
         (GOOD + "1,x,A,A,-0.5\n", [], ["t.csv", "'rt'", "row 8"]),
         (GOOD, ["--model", "delta-difusion-basic"], ["Did you mean 'delta-diffusion-basic'"]),
@@ -86,7 +86,8 @@ def test_every_key_of_reading_changing_and_sampling_has_a_flag():
         "--deadline 2 --rt-window 0.2 1.5 --scale -3 3 0.5 --upper A --rt-unit ms --sheet S "
         "--encoding cp1252 --match-case --no-split-cues --fix a=1 --share b --include c "
         "--effect d=x*y --prior e.sd=2 --prior e.median=3 --ceiling f=9 --round-to 5 --seed 0 "
-        "--draws 10 --tune 11 --chains 2 --target-accept 0.9 --attempts 3 --skip new-participant"
+        "--draws 10 --tune 11 --chains 2 --target-accept 0.9 --attempts 3 --skip new-participant "
+        "--labels 1,2,3 --missing -1 --positions f j --na label --carry age"
     )
     found = keys.fit_study(arguments.parser().parse_args(line.split()))
     assert found == {
@@ -96,6 +97,8 @@ def test_every_key_of_reading_changing_and_sampling_has_a_flag():
         **{"deadline": 2, "rt_window": [0.2, 1.5], "scale": [-3, 3, 0.5], "upper": "A"},
         **{"rt_unit": "ms", "encoding": "cp1252", "sheet": "S"},
         **{"match_case": True, "split_cues": False, "seed": 0},
+        **{"labels": ["1", "2", "3"], "missing": ["-1"], "positions": ["f", "j"]},
+        **{"na": "label", "carry": ["age"]},
         **{"fixed": {"a": 1}, "shared": ["b"], "include": ["c"], "effects": {"d": ["x*y"]}},
         **{"priors": {"e": {"sd": 2, "median": 3}}, "ceilings": {"f": 9}, "round_to": 5},
         "sampler": {"draws": 10, "tune": 11, "chains": 2, "target_accept": 0.9, "attempts": 3},

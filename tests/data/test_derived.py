@@ -36,14 +36,6 @@ def test_simulated_responses_are_censored_and_round_trip(choices, assert_same):
     assert_same(again, coded)
 
 
-def test_rewards_refresh_the_outcome(choices, assert_same):
-    bare = choices[["participant", "cue"]].assign(probability=0.8)
-    schedule = as_coded(bare, "choice", responses=False)
-    coded = with_responses(schedule, RESPONSE, reward=np.array([1.0, 0, 1, 0, 1, 1]))
-    assert coded.outcome.tolist() == [1, -1, -1, 1, 1, -1]
-    assert_same(as_coded(to_frame(coded), "choice"), coded)
-
-
 def test_real_behaviour_does_not_stay_beside_simulated(choices):
     real = choices.rename(columns={"response": "key", "rt": "latency"})
     coded = read_trials(real, {"response": "key", "rt": "latency"}).coded("timed-choice")

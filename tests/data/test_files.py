@@ -46,10 +46,8 @@ def test_toolbox_feedback_is_the_chosen_options_reward(name):
     assert coded.participants == ("3", "4")
     assert coded.response[:4].tolist() == [1, -1, -1, 1]
     assert coded.time[:4].tolist() == [0.5, 1.25, 0.75, 1.5]
-    assert coded.reward[:4].tolist() == [1, 0, 1, 0]
-    assert coded.outcome[:4].tolist() == [1, 1, -1, -1]
+    assert (coded.task, coded.payoff[:4].tolist()) == ("options", [1, 0, 1, 0])
     assert coded.cues[:4, 0].tolist() == ([0] * 4 if name == "hssm.csv" else [0, 1, 0, 1])
-    assert "assumed" in " ".join(coded.notes)
 
 
 def test_hssm_placeholder_is_never_a_time():
@@ -168,8 +166,11 @@ GOOD = "1,x,A,A,0.5\n1,x,B,B,0.6\n"
         (HEADER + GOOD + "1,x,A,A,0,7\n", "row 4: there are more cells"),
         (HEADER + GOOD * 600 + "1,x,A,A,0,7\n", "row 1202: there are more cells"),
         (HEADER + GOOD + '1,"x,A,A,0.7\n' + GOOD, "row 4: a quote is never closed"),
-        (HEADER.replace("cue", "pattern") + GOOD, "no column for 'cue'.*--column cue=.*'pattern'"),
-        (HEADER.replace("participant", "who") + GOOD, "no column for 'participant'"),
+        (
+            HEADER.replace("cue", "pattern") + GOOD + "1,y,A,A,1",
+            "no column for 'cue'.*--column cue=.*'pattern'",
+        ),
+        (HEADER.replace("participant", "who") + GOOD + "2,x,A,A,1", "no column for 'participant'"),
         (HEADER, "no rows"),
         ("\n", "is empty"),
     ],

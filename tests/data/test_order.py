@@ -41,6 +41,7 @@ def test_arrays_suit_the_kernels(choices, write):
     for name, array in vars(coded).items():
         if isinstance(array, np.ndarray):
             whole = name in ("offsets", "row", "position", "cues", "status", "line")
+            whole |= name in ("offered", "choice", "correct", "state", "choice_2")
             assert array.dtype == (np.int64 if whole else np.float64), name
             assert array.flags.c_contiguous and array.flags.writeable, name
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.cells import cell_text, natural_order, typed
-from bayeslearn.data.delimited import (
+from bayeslearn.data.formats.delimited import (
     TITLE_LINES,
     Grid,
     header_score,
@@ -36,7 +36,9 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
     if isinstance(source, pd.DataFrame):
         within_row_limit("the data", len(source))
         frame, rows = _with_plain_axes(source), np.arange(len(source))
-        return Sheet(frame, "the data", source.index, rows, match_case=options.match_case)
+        return Sheet(
+            frame, "the data", source.index, rows, match_case=options.match_case, na=options.na
+        )
     name, paths = _find_files(source)
     size = sum(path.stat().st_size for path in paths)
     within_limit(name, size, MAX_BYTES, "bytes", "Leave out the columns that are not needed.")
@@ -61,7 +63,7 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
         frame = frames[0]
     frame = pd.DataFrame({header: typed(frame[header]) for header in frame}, copy=False)
     index, row, line = pd.RangeIndex(len(frame)), np.arange(len(frame)), np.concatenate(lines)
-    return Sheet(frame, name, index, row, line, file_column, options.match_case)
+    return Sheet(frame, name, index, row, line, file_column, options.match_case, options.na)
 
 
 def _with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
