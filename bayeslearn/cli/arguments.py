@@ -124,7 +124,7 @@ def _reading(command: ArgumentParser) -> None:
     add("--scale", metavar=("LOW HIGH", "STEP"), help="of ratings; by default 0 100", **numbers)
     add("--upper", metavar="LABEL", help="the category at the upper bound")
     add("--rt-unit", choices=("s", "ms"), help="where the times do not make it evident")
-    add("--encoding", metavar="NAME", help="of text files, such as utf-16 or cp1252")
+    add("--encoding", metavar="NAME", help="of text, if not UTF-8, UTF-16 or cp1252")
     add("--sheet", metavar="NAME", help="of a workbook, or * for all")
     add("--match-case", action=BooleanOptionalAction, help="whether labels a and A differ")
     words = dict[str, Any](nargs="+", action="extend", type=lambda text: text.split(","))

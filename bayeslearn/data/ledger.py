@@ -91,6 +91,8 @@ def _reasons(coded: CodedTrials) -> list[str]:
 
 
 def _at_chance(coded: CodedTrials) -> np.ndarray:
+    if coded.offered.shape[1] > 2:
+        return _seldom_correct(coded)
     usable = ~np.isnan(coded.outcome) & ~np.isnan(coded.response)
     count = _per_person(coded, usable)
 
@@ -113,3 +115,11 @@ def _at_chance(coded: CodedTrials) -> np.ndarray:
     if coded.scale is not None:  # with one cue, a good rating has nothing to vary with
         chance &= spread > 1e-9 * coded.scale.step**2
     return chance
+
+
+def _seldom_correct(coded: CodedTrials) -> np.ndarray:
+    usable = (coded.choice >= 0) & (coded.correct >= 0)
+    guess = usable / (coded.offered >= 0).sum(axis=1)
+    surplus = _per_person(coded, (usable & (coded.choice == coded.correct)) - guess)
+    bound = ONE_SIDED_5_PERCENT * np.sqrt(_per_person(coded, guess * (1 - guess)))
+    return (_per_person(coded, usable) >= FEWEST_TO_JUDGE) & (surplus <= bound)

@@ -9,8 +9,6 @@ from bayeslearn.data.cells import cell_text
 from bayeslearn.data.limits import MAX_NODES, within_limit
 from bayeslearn.errors import InputError, unknown
 
-DEFAULT_ENCODING = "utf-8-sig"
-
 
 @dataclass(frozen=True)
 class Options:
@@ -21,7 +19,7 @@ class Options:
     rt_window: tuple[float, float] | None = None
     scale: tuple[float, ...] | None = None
     keep: dict[str, list[str]] | None = None
-    encoding: str = DEFAULT_ENCODING
+    encoding: str | None = None
     upper: str | None = None
     rt_unit: str | None = None
     sheet: str | None = None
@@ -50,7 +48,7 @@ def _several(value: object) -> list[object]:
 def _numbers(name: str, value: object, lengths: tuple[int, ...], form: str) -> tuple[float, ...]:
     try:
         numbers = tuple(float(part) for part in _several(value))  # type: ignore[arg-type]
-    except TypeError, ValueError:
+    except TypeError, ValueError, OverflowError:
         numbers = ()
     if len(numbers) not in lengths or any(map(math.isnan, numbers)):
         raise InputError(f"{name} must be {form}, not {value!r}.")

@@ -1,16 +1,17 @@
 """Who each trial belongs to, and in which run."""
 
-import os
-
 import numpy as np
 
 from bayeslearn.data.cells import Labels
+from bayeslearn.data.formats.names import stem
 from bayeslearn.data.grouping import changes, combined, first_rows, ranks, repeats, sorted_rows
 from bayeslearn.data.roles import Roles
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.wording import counted, listed
+from bayeslearn.errors import InputError
 
-LONG_STRETCH = 5  # mean rows under one run label, from which runs are not taken as interleaved
+# Mean rows under one run label: below the first runs are interleaved, and from the second in turn.
+SHORT_STRETCH, LONG_STRETCH = 3, 5
 
 
 def read_participants(sheet: Sheet, roles: Roles, notes: list[str]) -> Labels:
@@ -25,10 +26,7 @@ def read_participants(sheet: Sheet, roles: Roles, notes: list[str]) -> Labels:
     if sheet.file_column:
         files = sheet.labels(sheet.file_column)
         notes.append("Each file is one participant, named after it.")
-        stems = [
-            name[:-1].partition("[")[2] if name.endswith("]") else os.path.splitext(name)[0]
-            for name in files.names
-        ]
+        stems = list(map(stem, files.names))
         return Labels(files.codes, tuple(stems) if len(set(stems)) == len(stems) else files.names)
     return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
 
@@ -92,7 +90,14 @@ def _visits(
         restarts = returns & _restarts(group, trial, by_group, first, returns)
         reason = "and the trial numbers start again"
     else:
-        restarts = returns & (len(group) >= LONG_STRETCH * arrives.sum())
+        stretch = len(group) / arrives.sum()
+        if SHORT_STRETCH <= stretch < LONG_STRETCH:
+            raise InputError(
+                f"A label of {where} comes back after a few trials of others. If that is a new "
+                "run, give it a label of its own. If it is the same run, number the trials "
+                "through each run, in the column for trial."
+            )
+        restarts = returns & (stretch >= LONG_STRETCH)
         reason = "after a long stretch of others"
     if restarts.any():
         notes.append(

@@ -119,7 +119,7 @@ class Sheet:
 
     def numbers(self, header: str, remedy: str = "") -> np.ndarray:
         values = to_numbers(self.frame[header])
-        self.refuse(header, np.isinf(values), f"is not a number. {remedy}".strip())
+        self.refuse(header, np.abs(values) > 1e100, f"is not a number. {remedy}".strip())
         return values
 
     def measures(self, header: str, remedy: str = "") -> np.ndarray:

@@ -8,10 +8,11 @@ from typing import Any, get_args
 from bayeslearn.data import options as checks
 from bayeslearn.data.cells import cell_text
 from bayeslearn.data.coded import CodedTrials, Kind
+from bayeslearn.data.copies import refuse_copies
 from bayeslearn.data.derived import as_kind
 from bayeslearn.data.doubts import refuse_doubtful_roles
 from bayeslearn.data.formats.files import Source, load
-from bayeslearn.data.options import DEFAULT_ENCODING, Options
+from bayeslearn.data.options import Options
 from bayeslearn.data.order import read_layout
 from bayeslearn.data.roles import Roles, assign_roles, find_header
 from bayeslearn.data.rows import kept_rows, trial_rows
@@ -96,7 +97,7 @@ def read_trials(
     rt_window: Sequence[float] | None = None,
     scale: Sequence[float] | None = None,
     keep: Mapping[str, object] | tuple[str, object] | None = None,
-    encoding: str = DEFAULT_ENCODING,
+    encoding: str | None = None,
     upper: object = None,
     rt_unit: str | None = None,
     sheet: str | None = None,
@@ -115,7 +116,7 @@ def read_trials(
     rt_window: (fastest, slowest) in seconds. Times outside it are censored.
     scale: (low, high) or (low, high, step) of ratings. The default is (0, 100).
     keep: {column: values}, the rows to read.
-    encoding: of text files.
+    encoding: of text files that are not in UTF-8, UTF-16 or Windows-1252.
     upper: the label of category A, the upper bound.
     rt_unit: "s" or "ms", where the times do not make it evident.
     sheet: the sheet of a workbook, or "*" for all.
@@ -134,7 +135,7 @@ def read_trials(
         rt_window=checks.checked_window(rt_window, deadline),
         scale=checks.checked_scale(scale),
         keep=checks.checked_keep(keep),
-        encoding=str(encoding),
+        encoding=None if encoding is None else str(encoding),
         upper=None if upper is None else cell_text(upper),
         rt_unit=checks.checked_word("rt_unit", rt_unit, ("s", "ms")),
         sheet=None if sheet is None else str(sheet),
@@ -155,6 +156,7 @@ def read_trials(
     if options.keep:
         rows = kept_rows(rows, roles, options.keep, notes)
     rows = trial_rows(rows, roles, list(options.keep or ()), notes)
+    refuse_copies(rows, roles)
     refuse_doubtful_roles(rows, roles, named, notes)
     options = replace(options, carry=tuple(find_header(rows, x, "carry") for x in options.carry))
     return Trials(rows, roles, options, notes)

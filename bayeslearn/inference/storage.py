@@ -7,6 +7,7 @@ writes to memory: it crashes on a full disk.
 
 import io
 import json
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,14 @@ def check_destination(path: Path) -> None:
         raise InputError(f"{path} exists, and is not a saved fit. Move it, or choose another name.")
 
 
+def saved_trials(model: Model, trials: CodedTrials) -> CodedTrials:
+    """The trials with only the columns that a fit of `model` uses, or that the user named."""
+    terms = [term for formula in model.effects.values() for term in (formula, *formula.split("+"))]
+    terms += [part.strip() for term in terms for part in re.split("[*:]", term)]
+    factors = [re.sub(r"^C\((.*)\)$", r"\1", term).strip() for term in terms]
+    return trial_storage.narrowed(trials, [*terms, *factors, *getattr(model, "columns", ())])
+
+
 def write(
     path: Path,
     model: Model,
@@ -49,7 +58,8 @@ def write(
 ) -> None:
     groups = {name: group.to_dataset() for name, group in trace.children.items()}
     groups |= {_ANALYSIS + name: dataset for name, dataset in analyses.items()}
-    tree = xr.DataTree.from_dict(groups | {_TRIALS: trial_storage.to_dataset(trials)})
+    groups[_TRIALS] = trial_storage.to_dataset(saved_trials(model, trials))
+    tree = xr.DataTree.from_dict(groups)
     described = {
         "model": records.to_record(model),
         "diagnostics": asdict(diagnostics),

@@ -11,7 +11,7 @@ from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.trials import read_trials
 from bayeslearn.data.wording import counted
 from bayeslearn.errors import InputError
-from bayeslearn.inference.fitting import check_fittable
+from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.simulation import coded_schedule, simulate, varied_values
 from bayeslearn.study.plan import Experiment, Plan, Recipe

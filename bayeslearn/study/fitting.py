@@ -16,6 +16,7 @@ from bayeslearn.errors import InputError
 from bayeslearn.execution import run_jobs
 from bayeslearn.inference.fitting import fit
 from bayeslearn.inference.result import Fit, load
+from bayeslearn.inference.storage import saved_trials
 from bayeslearn.study.experiments import ready
 from bayeslearn.study.folder import Entry, Identity, Record, claimed, fit_file, identity
 from bayeslearn.study.plan import Plan
@@ -59,18 +60,20 @@ def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial],
     sampler: dict[str, Any] = asdict(plan.settings) | {"progress": resources.progress and local}
     entries, work, labels, jobs = [], {}, {}, dict[str, partial]()
     for experiment, trials, origin in ready(plan):
-        name, data = experiment.name, fingerprint(trials)
+        name = experiment.name
         entry = Entry(name=name, description=experiment.description, origin=origin, fits=[])
         entries.append(entry)
         for model in experiment.quantile_models:
             file = "quantile-fits/" + fit_file(name, model).removesuffix(".nc") + ".json"
             options = experiment.quantile_options
             entry.quantile_fits.append(file)
+            data = fingerprint(saved_trials(model, trials))
             work[file] = identity(data, model, options, study.seed, release)
             jobs[file] = partial(fit_quantiles, model, trials, **options, **common)
             labels[file] = f"{model.name} by G², for {name}"
         for model in experiment.models:
             entry.fits.append(file := fit_file(name, model))
+            data = fingerprint(saved_trials(model, trials))
             work[file] = identity(data, model, plan.settings, study.seed, release)
             jobs[file] = partial(
                 fit if local else _fit_remotely, model, trials, **sampler, **common

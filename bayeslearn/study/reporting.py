@@ -10,6 +10,7 @@ from bayeslearn.data.storage import fingerprint
 from bayeslearn.data.wording import distinct
 from bayeslearn.errors import InputError
 from bayeslearn.inference.result import Fit, load
+from bayeslearn.inference.storage import saved_trials
 from bayeslearn.report import study as layout
 from bayeslearn.report import verdict
 from bayeslearn.report.files import page_files
@@ -128,7 +129,8 @@ def report_on(folder: Folder, fits: dict[str, Fit], cores: int | None) -> Result
 
 def identity_of(fit: Fit) -> Identity:
     version = fit.versions["bayeslearn"]
-    return identity(fingerprint(fit.trials), fit.model, fit.settings, fit.seed, version)
+    data = fingerprint(saved_trials(fit.model, fit.trials))
+    return identity(data, fit.model, fit.settings, fit.seed, version)
 
 
 def _opened(fits: Fits) -> list[Fit]:

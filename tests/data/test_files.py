@@ -142,11 +142,18 @@ def test_a_sheet_per_person(choices, tmp_path, assert_same):
     assert len(read_trials(tmp_path / "book.xlsx", {"participant": None}, sheet="p2")) == 3
 
 
-def test_encoding_is_an_option_and_never_guessed(choices, write, assert_same):
-    path = write(choices.to_csv(index=False), encoding="utf-16")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("cue", ["x€", "é", "°±§"])
+def test_common_encodings(encoding, cue, choices, write):
+    path = write(choices.assign(cue=cue).to_csv(index=False), encoding=encoding)
+    assert timed(path).cue_labels == (cue,)
+
+
+def test_another_encoding_is_an_option(choices, write, assert_same):
+    path = write(choices.to_csv(index=False), encoding="utf-16-le")
     with pytest.raises(InputError, match="set encoding"):
         read_trials(path)
-    assert_same(timed(path, encoding="utf-16"), timed(choices))
+    assert_same(timed(path, encoding="utf-16-le"), timed(choices))
 
 
 HEADER = "participant,cue,outcome,response,rt\n"

@@ -55,3 +55,10 @@ def test_checking_imports_nothing_heavy():
         "sys.exit(bool({'numba', 'pymc', 'pytensor', 'arviz', 'xarray'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_chance_among_three_categories():
+    outcome = np.tile([0, 1, 2], 20)
+    given = [*outcome, *np.repeat([0, 1, 2], 20)]
+    cells = {"participant": np.repeat([1, 2], 60), "outcome": [*outcome] * 2, "response": given}
+    assert ledger(as_coded(pd.DataFrame(cells), "choice"))["at_chance"].tolist() == [False, True]

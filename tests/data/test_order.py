@@ -65,11 +65,6 @@ def test_a_duplicated_trial_is_an_error(cells):
         coded_with(**cells)
 
 
-def test_restarting_trials_suggest_the_column_of_runs():
-    with pytest.raises(InputError, match="--column run=game"):
-        coded_with(trial=[1, 2, 3] * 2, game=[1, 1, 1, 2, 2, 2])
-
-
 def test_a_count_within_cues_keeps_file_order():
     coded = coded_with(cue=list("xxxyyxy"), trial=[1, 2, 3, 1, 2, 4, 3])
     assert coded.row.tolist() == list(range(7))

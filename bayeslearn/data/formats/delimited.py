@@ -9,11 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from charset_normalizer import from_bytes
 
 from bayeslearn.data.limits import MAX_COLUMNS, within_limit, within_row_limit
 from bayeslearn.data.sheet import header_key
 from bayeslearn.errors import InputError
 
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # almost any bytes are valid in the last
 SEPARATORS = (",", "\t", ";", "|", " ")
 TITLE_LINES = 60  # how far down the header may stand
 SAMPLE_LINES = 1000
@@ -36,7 +38,7 @@ def header_score(cells: list[str], known: frozenset[str]) -> tuple[int, int]:
     return len(keys & known), sum(not key.isdecimal() for key in keys)
 
 
-def read_delimited(path: Path, name: str, encoding: str, known: frozenset[str]) -> Grid:
+def read_delimited(path: Path, name: str, encoding: str | None, known: frozenset[str]) -> Grid:
     text = _decode(path, name, encoding)
     lines = [line + "\n" for line in text[:2_000_000].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
     separator, top = _find_header(lines, known)
@@ -54,25 +56,34 @@ def read_delimited(path: Path, name: str, encoding: str, known: frozenset[str]) 
     body = text[sum(map(len, lines[:start])) :].encode()
     within_row_limit(name, int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n"))))
     cells = _parse(body, name, separator, width, sample, start + 1)
+    if b'"' in body:
+        _refuse_swallowed_rows(cells, name, separator, len(header), top + 2)
     return Grid(name, header, cells, top + 2)
 
 
-def _decode(path: Path, name: str, encoding: str) -> str:
-    advice = (
-        "Save it as UTF-8, or set encoding: 'utf-16' for E-Prime and Excel's Unicode text, "
-        "'cp1252' for older Windows programs."
-    )
+def _decode(path: Path, name: str, encoding: str | None) -> str:
+    content = path.read_bytes()
     try:
-        text = path.read_text(encoding=encoding)
+        text = content.decode(encoding) if encoding else _detected(content)
     except UnicodeError:
-        raise InputError(f"{name} is not text in the encoding {encoding!r}. {advice}") from None
-    except LookupError:
-        raise InputError(f"Unknown encoding {encoding!r}. {advice}") from None
+        text = "\0"
+    except LookupError, ValueError:
+        raise InputError(f"Unknown encoding {encoding!r}. Try 'utf-16' or 'cp1252'.") from None
     if "\0" in text:
-        raise InputError(f"{name} is not text in the encoding {encoding!r}. {advice}")
+        raise InputError(
+            f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
+            "UTF-8, or set encoding to the one that it has."
+        )
     if not text or text.isspace():
         raise InputError(f"{name} is empty.")
-    return text
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _detected(content: bytes) -> str:
+    # A table is no prose, so every valid reading counts, however odd its letters look.
+    readings = from_bytes(content, cp_isolation=ENCODINGS, threshold=99, preemptive_behaviour=False)
+    return str(min(readings, key=lambda x: x.encoding == ENCODINGS[-1], default="\0"))
 
 
 def _find_header(lines: list[str], known: frozenset[str]) -> tuple[str, int]:
@@ -148,6 +159,24 @@ def _parse(
         problem = "a quote is never closed" if quote else str(error).strip()
         raise InputError(f"{name}{where}: {problem}.") from None
     return cells.iloc[1:]
+
+
+def _refuse_swallowed_rows(
+    cells: pd.DataFrame, name: str, separator: str, width: int, first_line: int
+) -> None:
+    """Two stray quotes, such as ditto marks, make one cell of all the rows between them."""
+    for place in cells.select_dtypes(exclude="number"):
+        texts = pd.Series(cells[place].dropna().unique()).astype("str")
+        for text in texts[texts.str.contains("\n", regex=False)]:
+            counts = [line.count(separator) for line in text.split("\n")]
+            whole = [count for count in counts[1:-1] if count]
+            # The first and last lines hold the cells after one quote, and before the other.
+            if set(whole) <= {width - 1} and counts[0] == width - 1 - place and any(counts[1:]):
+                row = first_line + int((cells[place] == text).argmax())
+                raise InputError(
+                    f"{name}, row {row}: a stray quote there joins {len(counts)} rows into one. "
+                    'Remove it, or write it as """" to keep it.'
+                )
 
 
 def too_many_cells(name: str, line: int) -> InputError:

@@ -16,6 +16,7 @@ from bayeslearn.data.formats.delimited import (
     read_delimited,
     too_many_cells,
 )
+from bayeslearn.data.formats.names import with_named_parts
 from bayeslearn.data.limits import MAX_BYTES, within_limit, within_row_limit
 from bayeslearn.data.options import Options
 from bayeslearn.data.roles import KNOWN_KEYS
@@ -29,6 +30,7 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 TABLES = (".csv", ".tsv", *WORKBOOKS, *PARQUET)
 PLAIN_TEXT = (".txt", ".dat")
+BIDS = ("sub-*/**/*_events.tsv", "sub-*/**/*_beh.tsv")
 UNREAD = (".rdata", ".rda", ".rds", ".mat", ".sav", ".edat2", ".edat3", ".psydat", ".json", ".pkl")
 
 
@@ -39,7 +41,12 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
         return Sheet(
             frame, "the data", source.index, rows, match_case=options.match_case, na=options.na
         )
-    name, paths = _find_files(source)
+    try:
+        name, paths = _find_files(source)
+    except (OSError, ValueError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(f"{source} cannot be read: {error}.") from None
     size = sum(path.stat().st_size for path in paths)
     within_limit(name, size, MAX_BYTES, "bytes", "Leave out the columns that are not needed.")
     several = len(paths) > 1 or name != paths[0].name
@@ -57,7 +64,8 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
         )
     file_column = None
     if several or len(grids) > 1:
-        frame, file_column = _stack(frames, [grid.name for grid in grids])
+        names = [grid.name for grid in grids]
+        frame, file_column = _stack(with_named_parts(frames, names, options.columns, notes), names)
         notes.append(f"Read {counted(len(grids), 'table')}; {file_column!r} names each row's own.")
     else:
         frame = frames[0]
@@ -84,10 +92,7 @@ def _find_files(source: object) -> tuple[str, list[Path]]:
     if os.path.isfile(path):
         return path.name, [path]
     if os.path.isdir(path):
-        # Beside real tables, a .txt file is a licence or a log.
-        paths = [entry for entry in path.glob("*") if entry.suffix.lower() in TABLES] or [
-            entry for entry in path.glob("*") if entry.suffix.lower() in PLAIN_TEXT
-        ]
+        paths = [entry for form in BIDS for entry in path.glob(form)] or _tables_in(path)
     else:
         paths = [Path(match) for match in glob.glob(str(path), recursive=True)]
     paths = [entry for entry in paths if entry.is_file() and not entry.name.startswith((".", "~$"))]
@@ -95,6 +100,18 @@ def _find_files(source: object) -> tuple[str, list[Path]]:
         problem = "holds no data files" if os.path.isdir(path) else "matches no file or folder"
         raise InputError(f"{source} {problem}.")
     return path.absolute().name, sorted(paths, key=lambda entry: natural_order(str(entry)))
+
+
+def _tables_in(folder: Path) -> list[Path]:
+    def heading(path: Path) -> str:
+        with path.open(errors="replace") as file:
+            return header_key(file.readline(10_000))
+
+    files = [entry for entry in folder.glob("*") if entry.is_file()]
+    tables, plain = ([x for x in files if x.suffix.lower() in y] for y in (TABLES, PLAIN_TEXT))
+    # Beside real tables, a .txt file is a licence or a log, unless it has their header.
+    headings = set(map(heading, tables)) if plain else set()
+    return tables + [path for path in plain if not tables or heading(path) in headings]
 
 
 def _read_file(path: Path, name: str, options: Options) -> list[Grid]:
