@@ -2,9 +2,6 @@ from . import figures as figures
 from .catalogue.configure import model as model
 from .catalogue.model import Model as Model
 from .catalogue.named import MODELS as MODELS
-from .catalogue.own_learner import learner as learner
-from .catalogue.own_learner import parameter as parameter
-from .catalogue.parameters import Prior as Prior
 from .classical.evidence import BicEvidence as BicEvidence
 from .classical.evidence import bic_evidence as bic_evidence
 from .classical.maximum_likelihood import fit_ml as fit_ml
@@ -17,6 +14,7 @@ from .comparison.sensitivity import prior_sensitivity as prior_sensitivity
 from .data.designs import DESIGNS as DESIGNS
 from .data.trials import Trials as Trials
 from .data.trials import read_trials as read_trials
+from .engine.parameters import Prior as Prior
 from .errors import InputError as InputError
 from .inference.build import build as build
 from .inference.fitting import fit as fit
@@ -25,6 +23,8 @@ from .inference.result import Fit as Fit
 from .inference.result import load as load
 from .inference.simulation import simulate as simulate
 from .inference.values import log_likelihood as log_likelihood
+from .learners.declare import learner as learner
+from .learners.declare import parameter as parameter
 from .ops.wiener import Wiener as Wiener
 from .prediction.checks import predict as predict
 from .prediction.checks import predict_ml as predict_ml

@@ -1,17 +1,16 @@
 """Turn a user's choices into a checked model."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.named import MODELS
-from bayeslearn.catalogue.parameters import Prior
-from bayeslearn.catalogue.stages import RESPONSE_RULES, Learner
+from bayeslearn.catalogue.stages import LEARNERS, rules_for
+from bayeslearn.engine.parameters import Prior, checked_prior, positive
+from bayeslearn.engine.stages import Learner
 from bayeslearn.errors import InputError, unknown
 
 
@@ -26,6 +25,8 @@ def model(
     effects: Mapping[str, str | Iterable[str]] | None = None,
     ceilings: Mapping[str, float] | None = None,
     round_to: float | None = None,
+    reward_unit: float | None = None,
+    correlated: bool | Iterable[str] | None = None,
     name: str | None = None,
 ) -> Model:
     """A model from the catalogue, or a learner joined to a response rule, with your changes.
@@ -41,6 +42,8 @@ def model(
         effects: the columns that a parameter varies with, as in "group * block + eeg".
         ceilings: another upper bound for a bounded parameter, such as `consistency`.
         round_to: the round numbers of `rounding` are the multiples of this.
+        reward_unit: what payoffs are divided by. The learner's default depends on the file.
+        correlated: parameters whose values correlate across people, or True for all.
         name: what reports call the model.
     """
     include = _names(include)
@@ -50,9 +53,9 @@ def model(
             raise InputError(f"{option} must be a table with parameters' names as its keys.")
     if isinstance(base, str):
         catalogued, *suffixes = (part.strip() for part in base.split("+"))
-        if catalogued not in MODELS:
+        if catalogued not in MODELS and not (response and catalogued in LEARNERS):
             raise unknown("model", catalogued, MODELS)
-        base, include = MODELS[catalogued], (*suffixes, *include)
+        base, include = MODELS.get(catalogued) or LEARNERS[catalogued], (*suffixes, *include)
     chosen = _joined(base, response)
     priors = {
         key: asdict(prior) if isinstance(prior, Prior) else prior
@@ -69,10 +72,17 @@ def model(
         priors=chosen.priors | {key: checked_prior(key, priors[key]) for key in priors},
         effects=chosen.effects | formulas,
         ceilings=chosen.ceilings
-        | {key: _positive(f"The ceiling of {key}", top) for key, top in (ceilings or {}).items()},
-        round_to=chosen.round_to if round_to is None else _positive("round_to", round_to),
+        | {key: positive(f"The ceiling of {key}", top) for key, top in (ceilings or {}).items()},
+        round_to=chosen.round_to if round_to is None else positive("round_to", round_to),
+        reward_unit=chosen.reward_unit
+        if reward_unit is None
+        else positive("reward_unit", reward_unit),
     )
     _check(configured)
+    if reward_unit is not None and "reward" not in chosen.learner.needs:
+        raise InputError(f"{chosen.name} reads no payoffs, so it has no reward_unit.")
+    correlated = _correlated(configured, chosen.correlated if correlated is None else correlated)
+    configured = replace(configured, correlated=correlated)
     return replace(configured, fixed={key: float(x) for key, x in configured.fixed.items()})
 
 
@@ -92,39 +102,28 @@ def _joined(base: Model | Learner, response: str | None) -> Model:
     if isinstance(base, Model) and response in (None, base.response.name):
         return base
     learner = base.learner if isinstance(base, Model) else base
-    signals = {learner.signal, *learner.other_signals}
-    suitable = {key: rule for key, rule in RESPONSE_RULES.items() if rule.signal in signals}
+    suitable = rules_for(learner)
     rule = suitable.get(response or next(iter(suitable)))
     if rule is None:
         raise unknown(f"response rule for the learner {learner.name}:", response, suitable)
-    learner = replace(learner, signal=rule.signal, other_signals=tuple(signals - {rule.signal}))
     name = f"{learner.name}-{rule.name}"
     description = f"The {learner.name} learner with a {rule.name} response"
     if isinstance(base, Learner):
         return Model(name, description, learner, rule)
-    joined = replace(base, name=name, description=description, learner=learner, response=rule)
+    joined = replace(base, name=name, description=description, response=rule)
     known = joined.kernel_parameters()
     return replace(joined, fixed={key: x for key, x in base.fixed.items() if key in known})
 
 
-def _positive(what: str, value: Any) -> float:
-    if not isinstance(value, int | float) or not 0 < value < math.inf:
-        raise InputError(f"{what} must be a positive number, not {value!r}.")
-    return float(value)
-
-
-def checked_prior(name: str, prior: Any) -> dict[str, float]:
-    keys = ("median", "sd", "spread")
-    if not isinstance(prior, Mapping):
-        raise InputError(f"The prior of {name} must be a table with any of {', '.join(keys)}.")
-    for key, value in prior.items():
-        if key not in keys:
-            raise unknown(f"key in the prior of {name}:", key, keys)
-        if key != "median":
-            _positive(f"The {key} of {name}'s prior", value)
-        elif not isinstance(value, Real):
-            raise InputError(f"The median of {name}'s prior must be a number, not {value!r}.")
-    return dict(prior)
+def _correlated(model: Model, names: bool | str | Iterable[str]) -> tuple[str, ...]:
+    free = [name for name in model.parameters() if name not in model.shared]
+    chosen = tuple(free if names else ()) if isinstance(names, bool) else _names(names)
+    for name in chosen:
+        if name not in free:
+            raise unknown("parameter that differs between people:", name, free)
+    if len(set(chosen)) == 1:
+        raise InputError("A correlation needs at least two parameters that differ between people.")
+    return tuple(name for name in free if name in chosen)
 
 
 def _check(model: Model) -> None:
@@ -138,7 +137,7 @@ def _check(model: Model) -> None:
     settings = (*model.shared, *model.priors, *model.effects, *model.ceilings)
     for name in (*model.included, *model.fixed, *settings):
         if name not in known:
-            raise unknown(f"parameter of {model.name}:", name, known)
+            raise unknown(f"parameter of {model.name}:", name, known | model.additions)
     for name in (*model.shared, *model.effects, *model.priors):
         if name in model.constants:
             raise InputError(

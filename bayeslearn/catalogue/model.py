@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from bayeslearn.catalogue.parameters import Parameter, Prior
-from bayeslearn.catalogue.stages import Learner, ResponseRule, Stage
 from bayeslearn.data.coded import Kind, Scale
+from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.engine.stages import Learner, ResponseRule, Stage
+from bayeslearn.responses.stickiness import STICKINESS
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +24,11 @@ class Model:
     ceilings: dict[str, float] = field(default_factory=dict)
     round_to: float | None = None  # None: a power of ten that suits the scale
     needs: tuple[str, ...] = ()  # column roles beyond the learner's
+    correlated: tuple[str, ...] = ()  # parameters whose values correlate across people
+    # In the file's units. What is not given is settled by the first trials that the model meets.
+    reward_unit: float | None = None
+    initial_value: float | None = None
+    stickiness: Stage = STICKINESS
 
     @property
     def kind(self) -> Kind:
@@ -30,13 +36,46 @@ class Model:
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        return (self.learner.stage, *self.response.stages)
+        return (self.learner.stage, *[self.stickiness] * self.is_sticky, *self.response.stages)
+
+    @property
+    def _can_stick(self) -> bool:
+        own = (parameter.name for parameter in self.learner.parameters)
+        return self.learner.signal == "values" and "stickiness" not in own
+
+    @property
+    def is_sticky(self) -> bool:
+        return self._can_stick and ("stickiness" in self.included or "stickiness" in self.fixed)
+
+    @property
+    def depends_on_choices(self) -> bool:
+        return self.learner.depends_on_choices or self.is_sticky
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The user's own columns that the learner reads."""
+        return self.learner.columns
+
+    @property
+    def additions(self) -> dict[str, str]:
+        """What can be included, and its meaning. It may be included already."""
+        stages = (*self.stages, *[self.stickiness] * self._can_stick)
+        return {
+            parameter.name: parameter.meaning
+            for stage in stages
+            for parameter in stage.parameters
+            if parameter.name in stage.optional or parameter.name in self.fixed
+        }
 
     @property
     def constants(self) -> dict[str, float]:
         """Every kernel parameter that is not estimated: fixed, or switched off."""
         off = {name: value for stage in self.stages for name, value in stage.optional.items()}
-        return {name: off[name] for name in off if name not in self.included} | self.fixed
+        if "initial_value" in off and self.initial_value is not None:
+            off["initial_value"] = self.initial_value
+        constants = {name: off[name] for name in off if name not in self.included}
+        switched_on = [name for name in self.learner.stage.switches if name in self.included]
+        return constants | dict.fromkeys(switched_on, 1.0) | self.fixed
 
     def kernel_parameters(self, scale: Scale | None = None) -> dict[str, Parameter]:
         """All that the kernels take, in their order, with priors in the units of `scale`."""
@@ -45,6 +84,7 @@ class Model:
         for stage in self.stages:
             for default in stage.parameters:
                 parameter = default.stretched(stretch)
+                parameter = parameter.in_payoffs(self.initial_value or 0.0, self.reward_unit or 1.0)
                 if ceiling := self.ceilings.get(parameter.name):
                     bounds = (parameter.bounds[0], ceiling)
                     parameter = replace(parameter, ceiling=ceiling, bounds=bounds)

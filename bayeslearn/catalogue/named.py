@@ -3,11 +3,13 @@
 from typing import Any
 
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.stages import LEARNERS, RESPONSE_RULES
+from bayeslearn.catalogue.stages import LEARNERS, rules_for
 
 
 def _model(name: str, learner: str, response: str, description: str, **options: Any) -> Model:
-    return Model(name, description, LEARNERS[learner], RESPONSE_RULES[response], **options)
+    return Model(
+        name, description, LEARNERS[learner], rules_for(LEARNERS[learner])[response], **options
+    )
 
 
 _APPROACH: dict[str, Any] = {"included": ("approach_strong", "approach_weak"), "needs": ("block",)}
@@ -36,8 +38,13 @@ _ALL = (
     _model("diffusion-flexible", "drift-schedule", "direct-diffusion",
            "A free drift for each cue strength and block",
            effects={"drift_strong": "block", "drift_weak": "block"}, needs=("block",)),
+    _model("q-choice", "q-learning", "choice",
+           "Each option's value is learned from its payoffs, with a softmax choice"),
+    _model("two-step", "two-step", "choice",
+           "Model-based and model-free learning in the two-step task (Daw et al.)",
+           included=("stickiness",)),
     _model("q-diffusion", "q-learning", "linear-diffusion",
-           "Only the chosen option's value is learned (Pedersen, Frank and Biele)",
+           "Values learned from payoffs drive a diffusion process (Pedersen, Frank and Biele)",
            fixed={"drift_sd": 0.0, "non_decision_range": 0.0}),
     _model("delta-choice", "humble-delta", "choice",
            "Sewell et al.'s learner with a softmax choice, for files without RTs"),
@@ -50,3 +57,9 @@ _ALL = (
 )
 # fmt: on
 MODELS = {model.name: model for model in _ALL}
+# Any other learner is a model under its own name, with its default rule.
+MODELS |= {
+    name: Model(name, learner.description, learner, next(iter(rules_for(learner).values())))
+    for name, learner in LEARNERS.items()
+    if all(model.learner is not learner for model in _ALL)
+}

@@ -1,28 +1,34 @@
-"""Models as plain JSON values, for saved fits. A user's step is recorded by its fingerprint."""
+"""Models as plain JSON values, for saved fits. A user's learner is described, without its code."""
 
 from dataclasses import asdict, fields, replace
 from typing import Any
 
+import numpy as np
+
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.parameters import Parameter, Prior
-from bayeslearn.catalogue.stages import LEARNERS, RESPONSE_RULES, Learner, Stage
-from bayeslearn.catalogue.step_stage import StepStage
+from bayeslearn.catalogue.stages import LEARNERS, RESPONSE_RULES
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.engine.stages import PLAIN_PYTHON, Learner, ResponseRule, Stage
 from bayeslearn.errors import InputError
 
 
 def to_record(model: Model) -> dict[str, Any]:
     """Includes the default priors, so that a fit keeps its own if the defaults change."""
-    record = _fields(model, "learner", "response")
+    learner, record = model.learner, _fields(model, "learner", "response", "stickiness")
     defaults = {p.name: asdict(p) for stage in model.stages for p in stage.parameters}
-    record |= {"learner": model.learner.name, "response": model.response.name, "defaults": defaults}
-    if isinstance(stage := model.learner.stage, StepStage):
-        described = _fields(stage, "step") | {"parameters": [p.name for p in stage.parameters]}
-        record["own_learner"] = _fields(model.learner) | {"stage": described}
+    record |= {"learner": learner.name, "response": model.response.name, "defaults": defaults}
+    if not learner.is_built_in:
+        stage = {key: getattr(learner.stage, key) for key in ("result", "optional", "switches")}
+        stage["parameters"] = [parameter.name for parameter in learner.parameters]
+        described = _fields(learner, "derived", "check", "fast_stage")
+        record["own_learner"] = described | {"stage": stage}
     return record
 
 
-def from_record(record: dict[str, Any]) -> Model:
-    values = _with_tuples(record)
+def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
+    """`trials` are those of the fit, which a record of format 1 needs."""
+    values = _with_tuples(record if "reward_unit" in record else _from_format_1(record, trials))
     defaults = {
         name: Parameter(**_with_tuples(x, prior=Prior(**x["prior"])))
         for name, x in values.pop("defaults").items()
@@ -31,37 +37,65 @@ def from_record(record: dict[str, Any]) -> Model:
     def as_saved(stage: Stage) -> Stage:
         return replace(stage, parameters=tuple(defaults.get(p.name, p) for p in stage.parameters))
 
-    name, response = values.pop("learner"), RESPONSE_RULES[values.pop("response")]
+    def is_saved(rule: ResponseRule) -> bool:
+        return all(p.name in defaults for stage in rule.stages for p in stage.parameters)
+
+    name, rule_name = values.pop("learner"), values.pop("response")
     if own := values.pop("own_learner", None):
         parameters = tuple(defaults[name] for name in own["stage"]["parameters"])
-        stage = StepStage(**_with_tuples(own["stage"], parameters=parameters, step=None))
+        stage = Stage(PLAIN_PYTHON, **_with_tuples(own["stage"], parameters=parameters))
         learner = Learner(**_with_tuples(own, stage=stage))
     else:
         learner = replace(LEARNERS[name], stage=as_saved(LEARNERS[name].stage))
-    return Model(
-        learner=learner,
-        response=replace(response, stages=tuple(map(as_saved, response.stages))),
-        **values,
-    )
+    named = [rule for rule in RESPONSE_RULES if rule.name == rule_name]
+    rule = max(named, key=lambda rule: (is_saved(rule), rule.suits(learner)))
+    rule = replace(rule, stages=tuple(map(as_saved, rule.stages)))
+    model = Model(learner=learner, response=rule, **values)
+    return replace(model, stickiness=as_saved(model.stickiness))
+
+
+def _from_format_1(record: dict[str, Any], trials: CodedTrials) -> dict[str, Any]:
+    """Payoffs were put on 0 to 1 unless they lay there, and a user's learner was a traced step."""
+    record, own = dict(record), record.get("own_learner")
+    if record["learner"] == "q-learning" or (own and "reward" in own["needs"]):
+        low, high = np.nanmin(trials.payoffs), np.nanmax(trials.payoffs)
+        if low >= 0 and high <= 1:
+            low, high = 0.0, 1.0
+        elif low == high:
+            low, high = min(low, 0.0), max(high, 0.0)
+        record |= {"reward_unit": float(high - low), "initial_value": float(low + high) / 2}
+    if own:
+        is_rating, is_paid = trials.task == "ratings", "reward" in own["needs"]
+        record["own_learner"] = {
+            "name": own["name"],
+            "stage": {"parameters": own["stage"]["parameters"]},
+            "task": "ratings" if is_rating else "options" if is_paid else "categories",
+            "signal": "prediction" if is_rating else "values",
+            "needs": own["needs"],
+            "ridge": own["ridge"],
+            "depends_on_choices": own["sees_responses"] or is_paid,
+        }
+    return record
 
 
 def with_code(model: Model, learner: Learner | Model) -> Model:
-    """A saved model with its user-written step again. It keeps the priors it was fitted with."""
-    saved, name = model.learner.stage, model.learner.name
-    given = getattr(learner.learner if isinstance(learner, Model) else learner, "stage", None)
-    if not isinstance(saved, StepStage):
-        raise InputError(f"{model.name} has the built-in learner {name}. Leave `learner` out.")
-    if not isinstance(given, StepStage) or _identity(given) != _identity(saved):
+    """A saved model with a user's function again. It keeps the priors that it was fitted with."""
+    saved, given = model.learner, learner.learner if isinstance(learner, Model) else learner
+    if saved.is_built_in:
         raise InputError(
-            f"That is not the learner {name} that {model.name} was fitted with: its step, its "
-            "starting state, or its parameters' names or order differ."
+            f"{model.name} has the built-in learner {saved.name}. Leave `learner` out."
         )
-    stage = replace(given, parameters=saved.parameters)
-    return replace(model, learner=replace(model.learner, stage=stage))
+    if not isinstance(given, Learner) or _identity(given) != _identity(saved):
+        raise InputError(
+            f"That is not the learner {saved.name} that {model.name} was fitted with: its "
+            "parameters' names or order differ, or what it predicts."
+        )
+    stage = replace(given.stage, parameters=saved.parameters)
+    return replace(model, learner=replace(given, name=saved.name, stage=stage))
 
 
-def _identity(stage: Stage) -> tuple:
-    return stage.kernel, [parameter.name for parameter in stage.parameters]
+def _identity(learner: Learner) -> tuple:
+    return learner.signal, [parameter.name for parameter in learner.parameters]
 
 
 def _fields(value: Any, *left_out: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import pandas as pd
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import InputError
-from bayeslearn.inference.packing import check_needs
+from bayeslearn.inference.suitability import check_suits
 from bayeslearn.status import SCORED
 
 QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
@@ -52,7 +52,7 @@ class Cells:
     """The trials, divided by cue probability and block."""
 
     def __init__(self, model: Model, trials: CodedTrials) -> None:
-        check_needs(replace(model, name="a G² fit", needs=("probability", "block")), trials)
+        check_suits(replace(model, name="a G² fit", needs=("probability", "block")), trials)
         labels = np.column_stack([trials.probability.round(9), trials.block])
         placed = ~np.isnan(labels).any(axis=1)
         self.trials, self.of_trial = trials, np.full(len(trials), -1)

@@ -8,15 +8,14 @@ from functools import lru_cache
 
 import numpy as np
 
-from bayeslearn.catalogue.stages import DIFFUSION
 from bayeslearn.classical.bins import QUANTILES, Cells
-from bayeslearn.engine.diffusion import upper_distribution
 from bayeslearn.engine.interface import Sequence
 from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.inference.packing import with_probes
+from bayeslearn.responses.first_passage import DIFFUSION, upper_distribution
 
 SEARCH_NODES, EXACT_NODES = 5, 16
 ORDERS = 30  # of trials, in the paper
-_PER_TRIAL = ("cues", "outcome", "response", "reward", "time", "status", "block", "strength")
 
 
 class CellPredictions:
@@ -40,7 +39,8 @@ class CellPredictions:
         self._source: np.ndarray | slice = slice(None)  # the trials that the sequence is made of
         source = read = np.arange(len(cell))
         if orders:
-            self._sequence, source, read = _with_probes(self._sequence, cell, orders)
+            blocks = likelihood.trials.block[rows]
+            self._sequence, source, read = _shuffled(self._sequence, blocks, cell, orders)
             self._source = source
         read = read[cell[source[read]] >= 0]
 
@@ -125,8 +125,8 @@ def gauss_rules(values: np.ndarray, sizes: np.ndarray, count: int) -> tuple[np.n
     return nodes, vectors[:, 0] ** 2
 
 
-def _with_probes(
-    trials: Sequence, cell: np.ndarray, rng: np.random.Generator
+def _shuffled(
+    trials: Sequence, block_of: np.ndarray, cell: np.ndarray, rng: np.random.Generator
 ) -> tuple[Sequence, np.ndarray, np.ndarray]:
     """Shuffled runs in which each block is followed by a copy that gives no feedback.
 
@@ -139,13 +139,13 @@ def _with_probes(
             chosen.append(run)
     sources, probes, positions = [], [], []
     for run in chosen:
-        blocks = np.split(run, np.flatnonzero(np.diff(trials.block[run])) + 1)
+        blocks = np.split(run, np.flatnonzero(np.diff(np.nan_to_num(block_of[run]))) + 1)
         sources += [part for block in blocks for part in (rng.permutation(block), block)]
         probes.append(np.concatenate([np.repeat([False, True], len(block)) for block in blocks]))
         positions.append(np.cumsum(~probes[-1]) + probes[-1])
     source, probe = np.concatenate(sources), np.concatenate(probes)
-    columns = {name: getattr(trials, name)[source] for name in _PER_TRIAL}
-    for name in ("outcome", "reward", "response"):
-        columns[name][probe] = np.nan
-    shuffled = trials._replace(**columns, position=np.concatenate(positions).astype(float))
-    return shuffled, source, np.flatnonzero(probe)
+    return (
+        with_probes(trials, source, probe, np.concatenate(positions)),
+        source,
+        np.flatnonzero(probe),
+    )

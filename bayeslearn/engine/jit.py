@@ -51,7 +51,10 @@ _INNER = {"_nrt": False, "no_cpython_wrapper": True}
 entry_point = _compiler(fastmath=_FUSE, forceinline=True, cache=True, nogil=True)
 calls_python = _compiler(cache=True)  # it takes the interpreter's lock as it needs it
 stage_kernel = _compiler(fastmath=_FUSE, cache=True, nogil=True, _nrt=False)
+raising_kernel = _compiler(cache=True, nogil=True)  # an error with details needs the runtime
 inlined = _compiler(fastmath=_FUSE, forceinline=True, **_INNER)
+# Inlined too, but kept on disk, so that a new learner need not wait for it.
+linked = _compiler(fastmath=_FUSE, forceinline=True, cache=True, **_INNER)
 reorderable = _compiler(fastmath={"contract", "reassoc", "nsz"}, forceinline=True, **_INNER)
 # A function without the runtime cannot return a view, so these are pasted into their callers.
 view = _compiler(inline="always")

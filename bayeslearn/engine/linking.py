@@ -11,7 +11,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from bayeslearn.engine.interface import STAGE_ARGUMENTS, address
+from bayeslearn.engine.interface import STAGE_ARGUMENTS
+from bayeslearn.engine.pointers import address
 
 
 def symbol(kernel: Any) -> str:
@@ -21,7 +22,7 @@ def symbol(kernel: Any) -> str:
 
 def publish(kernel: Any) -> None:
     """Needed in each process before code that uses `locator(kernel)` is compiled or loaded."""
-    binding.add_symbol(symbol(kernel), address(kernel))
+    binding.add_symbol(symbol(kernel), address(kernel, STAGE_ARGUMENTS))
 
 
 def locator(kernel: Any) -> Any:

@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslearn.engine.interface import Buffers, call_stage, sequence
+from bayeslearn.engine.interface import Buffers, Experiment, call_stage, sequence
 from bayeslearn.engine.jit import entry_point, inlined, view
 from bayeslearn.engine.vector_math import add_scaled, dot, exp, fill, logistic, total
 
 IDENTITY, LOG, LOGIT = range(3)
-# Columns of `Program.stages`.
-FIRST_PARAMETER, END_PARAMETER, WIDTH, MEMORY_PER_TRIAL, MEMORY = range(5)
+# Columns of `Program.addresses`, and of `Program.stages`, which are those of `layout.Place`.
+FORWARD, PULLBACK, FUNCTION, FUNCTION_WITH_TANGENTS = range(4)
+FIRST_PARAMETER, END_PARAMETER, SOURCE, FIRST_ROW, END_ROW = range(5)
+WIDTH, BY_ROW, MEMORY_PER_TRIAL, MEMORY, LANES = range(5, 10)
 # Columns of `Program.links`. A parameter with no coefficients takes the value CONSTANT.
 LINK, CEILING, CONSTANT = range(3)
 _LINE = 8  # floats in a cache line. A vector that straddles two lines takes twice the work.
@@ -22,7 +24,7 @@ _LINE = 8  # floats in a cache line. A vector that straddles two lines takes twi
 class Program(NamedTuple):
     """A model and an experiment, as arrays."""
 
-    addresses: np.ndarray  # (stage, 2): forward pass and pullback
+    addresses: np.ndarray
     stages: np.ndarray
     links: np.ndarray  # a row per parameter, in the order in which the stages take them
     # Parameter k owns coefficients owned[k, 0]:owned[k, 1]. The first is its intercept, and the
@@ -33,10 +35,7 @@ class Program(NamedTuple):
     # value, or with a negative factor at or above |factor| x its largest. Empty for no limit.
     limit: np.ndarray
     offsets: np.ndarray
-    cues: np.ndarray
-    columns: np.ndarray
-    settings: np.ndarray
-    rounding: np.ndarray
+    trials: Experiment
 
 
 @inlined
@@ -78,7 +77,8 @@ def _fill_values(
 def _pull_back_values(
     program: Program, start: int, values: np.ndarray, d_values: np.ndarray, gradient: np.ndarray
 ) -> None:
-    for k in range(values.shape[0]):
+    with_tangents = program.stages[0, END_PARAMETER] if program.stages[0, LANES] else 0
+    for k in range(with_tangents, values.shape[0]):
         link, ceiling = program.links[k, LINK], program.links[k, CEILING]
         first, end, design_row = program.owned[k, 0], program.owned[k, 1], program.owned[k, 2]
         row, d_row = values[k], d_values[k]
@@ -90,6 +90,39 @@ def _pull_back_values(
             gradient[first] = total(d_row)
             for d in range(first + 1, end):
                 gradient[d] = dot(d_row, program.design[design_row + d - first - 1][start:])
+
+
+@inlined
+def _tangent_rows(program: Program, count: int) -> int:
+    """One row serves every trial, unless a parameter of the learner has effects."""
+    for k in range(program.stages[0, END_PARAMETER]):
+        if program.owned[k, 1] > program.owned[k, 0] + 1:
+            return count
+    return 1
+
+
+@inlined
+def _fill_tangents(program: Program, start: int, values: np.ndarray, tangents: np.ndarray) -> None:
+    """The derivatives of a learner's parameters, with a lane for each of their coefficients."""
+    lanes, lane = program.stages[0, LANES], 0
+    fill(tangents.reshape(-1), 0.0)
+    for k in range(program.stages[0, END_PARAMETER]):
+        link, ceiling = program.links[k, LINK], program.links[k, CEILING]
+        first, end, design_row = program.owned[k, 0], program.owned[k, 1], program.owned[k, 2]
+        for term in range(end - first):
+            for i in range(len(tangents)):
+                weight = program.design[design_row + term - 1, start + i] if term else 1.0
+                tangents[i, k * lanes + lane] = weight * _link_slope(link, ceiling, values[k, i])
+            lane += 1
+
+
+@inlined
+def _read_lanes(program: Program, along_lanes: np.ndarray, gradient: np.ndarray) -> None:
+    lane = 0
+    for k in range(program.stages[0, END_PARAMETER]):
+        for coefficient in range(program.owned[k, 0], program.owned[k, 1]):
+            gradient[coefficient] = along_lanes[0, lane]
+            lane += 1
 
 
 @inlined
@@ -131,33 +164,41 @@ def _whole_lines(size: int) -> int:
     return (size + _LINE - 1) // _LINE * _LINE
 
 
-@inlined
-def _stage_size(stages: np.ndarray, stage: int, count: int) -> int:
-    per_trial = 2 * stages[stage, WIDTH] + stages[stage, MEMORY_PER_TRIAL]
-    return _whole_lines(count * per_trial + stages[stage, MEMORY])
+@entry_point
+def stage_start(stages: np.ndarray, stage: int, count: int) -> int:
+    """Each stage owns a stretch of space: its result, that result's derivative, its memory."""
+    start = 0
+    for earlier in range(stage):
+        memory = count * stages[earlier, MEMORY_PER_TRIAL] + stages[earlier, MEMORY]
+        start += 2 * _whole_lines(count * stages[earlier, WIDTH]) + _whole_lines(memory)
+    return start
 
 
 @view
-def _buffers(
-    stages: np.ndarray, stage: int, values: np.ndarray, d_values: np.ndarray, space: np.ndarray
+def _result(stages: np.ndarray, stage: int, count: int, space: np.ndarray, rows: tuple) -> tuple:
+    """These rows of a stage's result and of its derivative."""
+    start = stage_start(stages, stage, count) + rows[0] * count
+    shape = (rows[1] - rows[0], count) if stages[stage, BY_ROW] else (count, rows[1] - rows[0])
+    derivative = start + _whole_lines(count * stages[stage, WIDTH])
+    return _block(space, start, shape[0], shape[1]), _block(space, derivative, shape[0], shape[1])
+
+
+@view
+def stage_buffers(
+    stages: np.ndarray, stage: int, values: tuple, space: np.ndarray, function: int
 ) -> Buffers:
-    """Each stage owns a stretch of `space`: its result, that result's derivative, its memory."""
-    count = values.shape[1]
-    start = source_start = source_width = 0
-    for earlier in range(stage):
-        source_start, source_width = start, stages[earlier, WIDTH]
-        start += _stage_size(stages, earlier, count)
-    width = stages[stage, WIDTH]
-    first, end = stages[stage, FIRST_PARAMETER], stages[stage, END_PARAMETER]
-    return Buffers(
-        values[first:end],
-        _block(space, source_start, count, source_width),
-        _block(space, start, count, width),
-        space[start + 2 * count * width : start + _stage_size(stages, stage, count)],
-        d_values[first:end],
-        _block(space, source_start + count * source_width, count, source_width),
-        _block(space, start + count * width, count, width),
-    )
+    """`values` has the parameters and their derivatives, then the first stage's source and its."""
+    place, count = stages[stage], values[0].shape[1]
+    result, d_result = _result(stages, stage, count, space, (0, place[WIDTH]))
+    source, d_source = values[2], values[3]
+    if stage:
+        rows = place[FIRST_ROW], place[END_ROW]
+        source, d_source = _result(stages, place[SOURCE], count, space, rows)
+    start = stage_start(stages, stage, count) + 2 * _whole_lines(result.size)
+    memory = space[start : start + count * place[MEMORY_PER_TRIAL] + place[MEMORY]]
+    first, end = place[FIRST_PARAMETER], place[END_PARAMETER]
+    parameters, d_parameters = values[0][first:end], values[1][first:end]
+    return Buffers(parameters, source, result, memory, d_parameters, d_source, d_result, function)
 
 
 @inlined
@@ -171,32 +212,43 @@ def _evaluate_person(
     previous_count: int,
 ) -> float:
     start, stop = program.offsets[person], program.offsets[person + 1]
-    count, n_parameters, last = stop - start, len(program.links), len(program.stages) - 1
+    count, n_parameters, stages = stop - start, len(program.links), program.stages
+    lanes = stages[0, LANES] if gradient.size else 0
     values = _block(space, 0, n_parameters, count)
     d_values = _block(space, values.size, n_parameters, count)
-    space = space[2 * values.size :]
-    no_weights = program.rounding[:0]
-    trials = sequence(
-        program.cues, program.columns, program.settings, program.rounding, no_weights, start, stop
-    )
+    along_lanes = _block(space, 2 * values.size, 1, lanes)
+    rows, width = _tangent_rows(program, count), stages[0, END_PARAMETER] * lanes
+    tangents = _block(space, 2 * values.size + lanes, rows, width)
+    space = space[_whole_lines(2 * values.size + lanes + tangents.size) :]
+    trials = sequence(program.trials, start, stop)
 
     # After a person with as many trials, the fixed parameters' rows are already in place.
     _fill_values(program, coefficients, start, values, count == previous_count)
     bound, tightest = _apply_limit(program.limit, values)
-    log_likelihood = 0.0
+    if lanes:
+        _fill_tangents(program, start, values, tangents)
+    log_likelihood, last = 0.0, len(stages) - 1
+    fill(pointwise[:count], 0.0)
     for step in range(2 * last + 1 if gradient.size else last + 1):
         stage = last - abs(last - step)  # forwards, then back
-        buffers = _buffers(program.stages, stage, values, d_values, space)
-        call_stage(program.addresses[stage, int(step > last)], trials, buffers)
-        if stage == last:
-            log_likelihood = total(buffers.result.reshape(count))
-            for i in range(min(count, pointwise.size)):
-                pointwise[i] = buffers.result[i, 0]
+        addresses = program.addresses[stage]
+        scores = addresses[PULLBACK] == 0
+        if step > last and scores:
+            continue
+        function = addresses[FUNCTION_WITH_TANGENTS if lanes else FUNCTION]
+        inputs = values, d_values, tangents, along_lanes
+        buffers = stage_buffers(stages, stage, inputs, space, function)
+        call_stage(addresses[PULLBACK if step > last else FORWARD], (trials, buffers))
+        if scores:
+            log_likelihood += total(buffers.result.reshape(count))
+            add_scaled(pointwise[:count], 1.0, buffers.result.reshape(count))
 
     if gradient.size:
         if tightest >= 0:
             _pull_back_limit(program.limit, bound, tightest, values, d_values)
         _pull_back_values(program, start, values, d_values, gradient)
+        if lanes:
+            _read_lanes(program, along_lanes, gradient)
     return log_likelihood
 
 
@@ -213,13 +265,12 @@ def evaluate(
     Fills `gradient` unless it has no columns, and `pointwise`, with the rows' trials end to end,
     unless it is empty.
     """
-    longest = 0
+    longest, stages = 0, program.stages
     for person in people:
         longest = max(longest, program.offsets[person + 1] - program.offsets[person])
-    size = 2 * len(program.links) * longest
-    for stage in range(len(program.stages)):
-        size += _stage_size(program.stages, stage, longest)
-    space, totals, written = np.empty(size + _LINE), np.empty(people.size), 0
+    tangents = (1 + _tangent_rows(program, longest) * stages[0, END_PARAMETER]) * stages[0, LANES]
+    size = 2 * len(program.links) * longest + tangents + stage_start(stages, len(stages), longest)
+    space, totals, written = np.empty(size + 2 * _LINE), np.empty(people.size), 0
     space = space[-np.int64(space.ctypes.data // space.itemsize) % _LINE :]
     count = 0
     for r in range(people.size):

@@ -104,3 +104,10 @@ def largest(values: np.ndarray) -> float:
     for i in range(values.size):
         result = max(result, values[i])
     return result
+
+
+@inlined
+def copy(target: np.ndarray, values: np.ndarray) -> None:
+    """As many as both have."""
+    for i in range(min(target.size, values.size)):
+        target[i] = values[i]

@@ -14,7 +14,6 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.modes import approximate
 from bayeslearn.inference.person_modes import main_modes
 from bayeslearn.inference.pymc_model import assemble, model_data
-from bayeslearn.ops.hierarchy import StageAddresses
 
 
 def build(model: str | Model, trials: Any, *, whiten: bool = True, seed: int = 0) -> pm.Model:
@@ -32,9 +31,7 @@ def build(model: str | Model, trials: Any, *, whiten: bool = True, seed: int = 0
 
     with pm.Model(coords={"participant": likelihood.trials.participants}) as built:
         arrays = model_data(hierarchy, maps)
-        del arrays["addresses"]
         data: dict[str, Any] = {name: pt.constant(array) for name, array in arrays.items()}
-        data["addresses"] = StageAddresses(likelihood.model.stages)()
         means, spreads, coefficients, _ = assemble(data)
         if whiten:
             for name, start in zip(

@@ -8,17 +8,19 @@ import numpy as np
 
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.stages import Stage, stage_addresses
-from bayeslearn.data.coded import CodedTrials
+from bayeslearn.catalogue.payoffs import settled
+from bayeslearn.data.coded import CodedTrials, in_slot, slot_of
 from bayeslearn.data.trials import as_coded
 from bayeslearn.engine import program as engine
-from bayeslearn.engine.interface import Buffers, Sequence, sequence
+from bayeslearn.engine.chain import Chain
+from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.threads import evaluate_in_threads
 from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
-from bayeslearn.status import FAST, SCORED
+from bayeslearn.inference.suitability import check_suits
+from bayeslearn.responses.choice import SECOND_CHOICE
+from bayeslearn.responses.first_passage import _rt_quantile
 
-# Readings of a person's fastest responses: the share of all their responses that are lapses.
 LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
 _LINKS = {"identity": engine.IDENTITY, "log": engine.LOG, "logit": engine.LOGIT}
 _NOTHING = np.empty(0)
@@ -33,8 +35,9 @@ class Likelihood:
     """
 
     def __init__(self, model: Model, trials: CodedTrials) -> None:
-        packing.check_needs(model, trials)
-        self.model, self.trials = model, trials
+        check_suits(model, trials)
+        self.model = model = settled(model, trials)
+        self.trials = trials
         self.threads = 1  # among which `with_gradient` shares a long list of rows
         self.people = np.arange(len(trials.participants))
         self.kernel_parameters = model.kernel_parameters(trials.scale)
@@ -58,31 +61,28 @@ class Likelihood:
             self.columns[name] = slice(self.size, self.size + count)
             self.size += count
 
-    def stage_shape(self, stage: Stage) -> tuple[int, int, int]:
-        """(width of the result, memory per trial, other memory)."""
-        nodes, cues = len(self.rounding), len(self.trials.cue_labels)
-        per_trial, per_cue, per_node, per_both, other = stage.memory
-        memory = per_cue * cues + per_node * nodes + per_both * cues * nodes + other
-        per_trial += stage.memory_per_slot * self.trials.cues.shape[1]
-        return nodes if stage.per_node else 1, per_trial, memory
+    def __getstate__(self) -> dict[str, Any]:
+        """Addresses of machine code hold in this process alone."""
+        return {name: x for name, x in vars(self).items() if name not in ("chain", "program")}
+
+    @cached_property
+    def chain(self) -> Chain:
+        model, packed = self.model, packing.pack(self.model, self.trials)
+        learned = (self.columns.get(parameter.name) for parameter in model.learner.parameters)
+        count = sum(own.stop - own.start for own in learned if own)
+        return Chain(model.learner, model.stages, SECOND_CHOICE, packed, count, self.trials.place)
 
     @cached_property
     def program(self) -> engine.Program:
-        stages, constants, names = self.model.stages, self.model.constants, self.kernel_parameters
-        ends = np.cumsum([len(stage.parameters) for stage in stages])
+        constants, names = self.model.constants, self.kernel_parameters
         owned, design = np.zeros((len(names), 3), np.int64), [np.empty((0, len(self.trials)))]
         for k, name in enumerate(names):
             if name in self.columns:
                 owned[k] = self.columns[name].start, self.columns[name].stop, sum(map(len, design))
                 design.append(self.effects[name].within)
-        return engine.Program(
-            addresses=stage_addresses(stages),
-            stages=np.array(
-                [
-                    (end - len(stage.parameters), end, *self.stage_shape(stage))
-                    for stage, end in zip(stages, ends, strict=True)
-                ]
-            ),
+        program = engine.Program(
+            addresses=self.chain.addresses(),
+            stages=np.array(self.chain.places, np.int64),
             links=np.array(
                 [(_LINKS[p.link], p.ceiling, constants.get(p.name, 0.0)) for p in names.values()]
             ),
@@ -90,11 +90,11 @@ class Likelihood:
             design=np.vstack(design),
             limit=self._limit(),
             offsets=np.array(self.trials.offsets, dtype=np.int64),
-            cues=np.array(self.trials.cues, dtype=np.int64, order="C"),
-            columns=packing.pack_columns(self.trials),
-            settings=packing.pack_settings(self.trials),
-            rounding=self.rounding,
+            trials=self.chain.trials,
         )
+        if not self.model.learner.is_built_in:
+            self.chain.try_out(engine.natural_values(program, self.people, self.start(), False))
+        return program
 
     def _limit(self) -> np.ndarray:
         """s_t ≤ 2 T_er. It is s_t that gives way, unless it is less free than T_er."""
@@ -143,32 +143,31 @@ class Likelihood:
         """(kernel parameter, trial) natural values, for the rows' trials end to end."""
         return engine.natural_values(self.program, *self._rows(coefficients, people), first_only)
 
-    def sequence(self, rows: slice = slice(None), initial: np.ndarray | None = None) -> Sequence:
+    def sequence(self, rows: slice = slice(None)) -> Sequence:
         """Trials for `run`; `rows` must start where a run does. Its arrays are views."""
-        program = self.program
-        weights = np.empty((0, 0)) if initial is None else initial
-        arrays = (program.cues, program.columns, program.settings, program.rounding, weights)
-        return sequence.py_func(*arrays, *rows.indices(len(self.trials))[:2])
+        return self.chain.sequence(rows)
 
-    def run(self, trials: Sequence, values: np.ndarray, score: bool = False) -> list[Buffers]:
-        """Every stage's buffers after a forward pass with (kernel parameter, trial) `values`.
+    def run(self, trials: Sequence, values: np.ndarray) -> list[Buffers]:
+        """Each stage's buffers, for (kernel parameter, trial) `values`. The last stage is not run:
+        its `source` is what the response is scored by."""
+        return self.chain.run(trials, values)[: len(self.model.stages)]
 
-        The last stage's `source` is what the response rule reads. It is run only if `score`.
-        """
-        count, done = len(trials.position), list[Buffers]()
-        if values.shape != (len(self.kernel_parameters), count):
-            raise ValueError("Expected a value of every kernel parameter on every trial.")
-        for stage, (first, end, width, per_trial, memory) in zip(
-            self.model.stages, self.program.stages, strict=True
-        ):
-            parameters = np.require(values[first:end], float, ["C", "W"])
-            source = done[-1].result if done else np.empty((count, 0))
-            result, scratch = np.empty((count, width)), np.empty(per_trial * count + memory)
-            derivatives = (np.empty_like(x) for x in (parameters, source, result))
-            done.append(Buffers(parameters, source, result, scratch, *derivatives))
-            if score or len(done) < len(self.model.stages):
-                stage.kernels()[0](trials, done[-1])
-        return done
+    def signals(self, values: np.ndarray, rows: slice = slice(None)) -> dict[str, np.ndarray]:
+        """What the learner records and predicts on each trial, in the file's units, and drift."""
+        model, trials, sequence = self.model, self.trials, self.sequence(rows)
+        predicted, signals = self.chain.record(sequence, values)
+        if model.learner.signal == "prediction":
+            signals.setdefault("strength", predicted[:, 0])
+        elif model.learner.signal == "values":
+            worth = predicted[: trials.offered.shape[1]] * (model.reward_unit or 1.0)
+            if len(worth) == 2:
+                signals.setdefault("strength", (worth[0] - worth[1]) / 2)
+            for index, label in enumerate(trials.labels if len(worth) > 2 else ()):
+                slot = slot_of(np.full(worth.shape[1], index), trials.offered[rows])
+                signals.setdefault(f"value_{label}", in_slot(worth.T, slot, np.nan))
+        if model.response.has_drift:
+            signals["drift"] = self.run(sequence, values)[-1].source[:, 0]
+        return signals
 
     def chunks(self, floats: int = 200_000) -> Iterator[tuple[np.ndarray, slice]]:
         """(people, their trials) in stretches whose buffers each hold about this many floats."""
@@ -183,17 +182,15 @@ class Likelihood:
         for name, parameter in self.parameters.items():
             median = (medians or {}).get(name, parameter.prior.median)
             coefficients[:, self.columns[name].start] = parameter.to_link(median)
-        if "non_decision" in self.columns:
-            fastest = self.rt_quantile(0.0 if self.model.constants.get("lapse") == 0 else 0.1)
-            coefficients[:, self.columns["non_decision"].start] = np.log(0.6 * fastest)
+        for name, value in self.model.response.first_guess(
+            self.trials, self.model.constants
+        ).items():
+            if name in self.columns:
+                coefficients[:, self.columns[name].start] = self.parameters[name].to_link(value)
         return coefficients
 
     def rt_quantile(self, quantile: float) -> np.ndarray:
-        """For each person; half a second for one who never responded."""
-        trials = self.trials
-        timed = np.where(np.isin(trials.status, (SCORED, FAST)), trials.time, np.nan)
-        people = (times[~np.isnan(times)] for times in np.split(timed, trials.offsets[1:-1]))
-        return np.array([np.quantile(times, quantile) if times.size else 0.5 for times in people])
+        return _rt_quantile(self.trials, quantile)
 
 
 def bind(model: str | Model, trials: Any) -> Likelihood:

@@ -1,44 +1,143 @@
 """Coded trials as the arrays that kernels read."""
 
 import numpy as np
+import pandas as pd
 
 from bayeslearn.catalogue.model import Model
-from bayeslearn.data.coded import CodedTrials, Scale
-from bayeslearn.engine import interface
+from bayeslearn.data.cells import PLACEHOLDER, to_numbers
+from bayeslearn.data.coded import CodedTrials, Scale, slot_of
+from bayeslearn.data.derived import Schedule
+from bayeslearn.data.grouping import combined
+from bayeslearn.engine import interface as at
+from bayeslearn.engine.interface import NONE, Experiment, Sequence
 from bayeslearn.errors import InputError
+from bayeslearn.learners.drift_schedule import cue_strength  # noqa: F401
 
 
-def pack_columns(trials: CodedTrials) -> np.ndarray:
-    columns = np.empty((8, len(trials)))
-    columns[interface.POSITION] = trials.position
-    columns[interface.OUTCOME] = trials.outcome
-    columns[interface.RESPONSE] = trials.response
-    if trials.scale:
-        columns[interface.RESPONSE] = np.rint(
-            (trials.response - trials.scale.low) / trials.scale.step
+def pack(model: Model, trials: CodedTrials) -> Experiment:
+    columns, scale = np.empty((8, len(trials))), trials.scale
+    columns[at.POSITION], columns[at.TIME] = trials.position, trials.time
+    columns[at.STATUS], columns[at.RESPONSE_2] = trials.status, trials.choice_2
+    columns[at.N_OFFERED] = (trials.offered != NONE).sum(axis=1)
+    columns[at.OUTCOME] = np.where(trials.correct == NONE, np.nan, trials.correct)
+    columns[at.RESPONSE] = slot_of(trials.choice, trials.offered)
+    columns[at.PREVIOUS] = _previous_slots(trials) if model.is_sticky else NONE
+    if scale:
+        node = np.rint((trials.response - scale.low) / scale.step)
+        columns[at.OUTCOME], columns[at.RESPONSE] = trials.outcome, np.nan_to_num(node, nan=NONE)
+    cues, codes = _numbered_in_runs(trials)
+    sizes = np.empty(6)
+    sizes[at.N_CUES], sizes[at.N_LABELS] = codes[:, at.RUN_CUES].max(), len(trials.labels)
+    sizes[at.N_STATES], sizes[at.N_SECOND] = len(trials.state_labels), len(trials.labels_2)
+    sizes[at.N_FEATURES], sizes[at.REWARD_UNIT] = trials.features.shape[1], model.reward_unit or 1.0
+    nothing = np.empty((len(trials), 0))
+    packed = Experiment(
+        columns,
+        cues,
+        codes,
+        trials.offered.astype(np.int32, order="C"),
+        nothing.astype(np.int32),
+        nothing,
+        nothing,
+        np.column_stack([trials.features, *_read_columns(model, trials)]).astype(float, order="C"),
+        sizes,
+        scale.values if scale else np.empty(0),
+        rounding_matrix(model, scale),
+    )
+    return (
+        with_schedule(packed, _as_it_happened(trials))
+        if model.reward_unit or trials.state_labels
+        else packed
+    )
+
+
+def _as_it_happened(trials: CodedTrials) -> Schedule:
+    """A schedule that is right for the choices that were made."""
+    others = (~np.isnan(trials.payoffs)).sum(axis=1) > ~np.isnan(trials.payoff)
+    shown = np.where(others, at.ALL_PAYOFFS, ~np.isnan(trials.payoff) * at.CHOSEN_PAYOFF)
+    loss = np.broadcast_to(trials.loss[:, None], trials.payoffs.shape)
+    state = np.broadcast_to(trials.state[:, None], trials.offered.shape)
+    return Schedule(trials.payoffs, loss, shown, state, trials.correct)
+
+
+def with_schedule(packed: Experiment, schedule: Schedule) -> Experiment:
+    unit, codes = packed.sizes[at.REWARD_UNIT], packed.codes.copy()
+    codes[:, at.PAYOFFS_SHOWN] = schedule.shown
+    # Without a column of losses, a negative payoff is one.
+    loss = np.where(np.isnan(schedule.loss), np.maximum(-schedule.payoffs, 0), schedule.loss)
+    return packed._replace(
+        codes=codes,
+        payoffs=np.ascontiguousarray(schedule.payoffs / unit),
+        losses=np.ascontiguousarray(loss / unit),
+        leads_to=schedule.leads_to[:, : None if packed.sizes[at.N_STATES] else 0].astype(
+            np.int32, order="C"
+        ),
+    )
+
+
+def _numbered_in_runs(trials: CodedTrials) -> tuple[np.ndarray, np.ndarray]:
+    """Cues as each run numbers them, which keeps a learner's tables small, and `Sequence.codes`."""
+    run, shown = trials.run, trials.cues != NONE
+    codes, cues = np.zeros((len(trials), 5), np.int32), np.full(shown.shape, NONE, np.int32)
+    cues[shown], counts = _ranks(
+        np.broadcast_to(run[:, None], shown.shape)[shown], trials.cues[shown], run[-1] + 1
+    )
+    codes[:, at.N_SHOWN], codes[:, at.RUN_CUES] = shown.sum(axis=1), counts[run]
+    codes[:, at.PATTERN], is_compound = cues[:, 0], codes[:, at.N_SHOWN] != 1
+    if is_compound.any():
+        ranks, compounds = _ranks(
+            run[is_compound], combined(*np.sort(cues[is_compound]).T), len(counts)
         )
-    columns[interface.REWARD] = trials.reward
-    columns[interface.TIME] = trials.time
-    columns[interface.STATUS] = trials.status
-    columns[interface.BLOCK] = np.nan_to_num(trials.block, nan=1.0)
-    columns[interface.STRENGTH] = cue_strength(trials.probability)
-    return columns
+        codes[is_compound, at.PATTERN], counts = (
+            counts[run[is_compound]] + ranks,
+            counts + compounds,
+        )
+    codes[:, at.RUN_PATTERNS] = counts[run]
+    return cues, codes
 
 
-def cue_strength(probability: np.ndarray) -> np.ndarray:
-    """±2 for strong cues and ±1 for weak ones, signed towards A; 0 for an even chance.
-
-    A cue is strong if its |P(A) - 0.5| is in the upper half of the range of those in the data.
-    """
-    lean = np.nan_to_num(probability - 0.5).round(9)
-    sizes = np.abs(lean[lean != 0])
-    threshold = (sizes.min() + sizes.max()) / 2 if sizes.size else np.inf
-    return np.sign(lean) * (1 + (np.abs(lean) >= threshold - 1e-9))
+def _ranks(run: np.ndarray, item: np.ndarray, runs: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each item's rank among the distinct ones of its run, and how many of those each run has."""
+    size = item.max(initial=0) + 1
+    number, distinct = pd.factorize(run * size + item, sort=True)
+    counts = np.bincount(distinct // size, minlength=runs)
+    return number - (np.cumsum(counts) - counts)[run], counts
 
 
-def pack_settings(trials: CodedTrials) -> np.ndarray:
-    scale = trials.scale or Scale()
-    return np.array([len(trials.cue_labels), scale.low, scale.step])
+def _previous_slots(trials: CodedTrials) -> np.ndarray:
+    by_cue = pd.Series(trials.choice).where(trials.choice != NONE).groupby(trials.cue_in_run)
+    last = by_cue.ffill().groupby(trials.cue_in_run).shift().fillna(NONE)
+    return slot_of(last.to_numpy(np.int64), trials.offered)
+
+
+def _read_columns(model: Model, trials: CodedTrials) -> list[np.ndarray]:
+    learner, read = model.learner, []
+    derived = learner.derived(trials)
+    for name in learner.stage.code.columns if learner.stage.code else ():
+        if name in derived:
+            read.append(derived[name])
+            continue
+        column = trials.column(name, f"for {learner.name}")
+        numbers = to_numbers(column)
+        if np.isinf(numbers).any():
+            row = int(np.isinf(numbers).argmax())
+            raise InputError(
+                f"{learner.name} reads the column {name!r} as numbers, but {trials.place(row)} of "
+                f"{trials.source} has {column.iloc[row]!r}."
+            )
+        numbers[numbers == PLACEHOLDER] = np.nan
+        read.append(numbers)
+    return read
+
+
+def with_probes(
+    trials: Sequence, source: np.ndarray, is_probe: np.ndarray, position: np.ndarray
+) -> Sequence:
+    """Trials `source` in that order. A probe has no response or feedback, so it teaches nothing."""
+    names = Sequence._fields[: Sequence._fields.index("sizes")]
+    taken = trials._replace(**{name: getattr(trials, name)[source] for name in names})
+    taken.outcome[is_probe], taken.response[is_probe] = np.nan, NONE
+    return taken._replace(position=position.astype(float))
 
 
 def round_step(model: Model, scale: Scale) -> float:
@@ -64,17 +163,3 @@ def rounding_matrix(model: Model, scale: Scale | None) -> np.ndarray:
     distance = np.where(is_round[:, None], np.abs(nodes[:, None] - nodes), np.inf)
     nearest = distance == distance.min(axis=0)
     return nearest / nearest.sum(axis=0)
-
-
-def check_needs(model: Model, trials: CodedTrials) -> None:
-    """Refuse trials that lack a column which the model reads."""
-    for role in (*model.learner.needs, *model.needs):
-        missing = np.isnan(getattr(trials, role))
-        if missing.all():
-            raise InputError(
-                f"{trials.source} has no {role} column, which {model.name} needs. "
-                f"Add one, or name it with --column {role}=HEADER."
-            )
-        if role in ("block", "probability") and (missing & trials.scored).any():
-            row = trials.place(int((missing & trials.scored).argmax()))
-            raise InputError(f"{trials.source}: {model.name} needs a {role}, but {row} has none.")

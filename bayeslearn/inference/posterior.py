@@ -114,7 +114,7 @@ def as_sampled(posterior: xr.Dataset) -> xr.Dataset:
 def drift_reached(likelihood: Likelihood, people: np.ndarray) -> dict[str, tuple]:
     """Mean |drift| late in a run, which is well measured even where its causes trade off."""
     model, trials = likelihood.model, likelihood.trials
-    if model.kind != "timed-choice" or model.learner.signal != "activation":
+    if not model.response.has_drift or model.learner.signal != "values":
         return {}
     run = trials.run
     late = trials.position > (1 - _LAST_SHARE) * np.bincount(run)[run]

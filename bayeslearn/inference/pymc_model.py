@@ -10,6 +10,7 @@ import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
 
+from bayeslearn.engine.interface import Experiment
 from bayeslearn.engine.program import Program
 from bayeslearn.inference.approximation import Maps
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE, Hierarchy, centres
@@ -25,6 +26,7 @@ _REGIONS = ("region_centres", "region_precisions", "region_heights")
 
 def model_data(hierarchy: Hierarchy, maps: Maps | None) -> dict[str, np.ndarray]:
     arrays = hierarchy.likelihood.program._asdict()
+    arrays |= arrays.pop("trials")._asdict()
     arrays |= {name: getattr(hierarchy, name) for name in _HIERARCHY}
     arrays["owner"] = maps.anchor.owner if maps else hierarchy.likelihood.people
     arrays["threads"] = np.array([1])
@@ -57,7 +59,7 @@ def assemble(data: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
         terms = pm.logp(pm.Normal.dist(), residuals).sum(axis=1) + log_jacobian
 
     coefficients = centre + spreads * residuals
-    program = (data[x] for x in Program._fields)
+    program = (data[x] for x in (*Program._fields[:-1], *Experiment._fields))
     terms += LogLikelihood().outputs(coefficients, owner, data["threads"], *program)[0]
     if whitened:
         terms += LogWeights().outputs(coefficients, owner, *(data[x] for x in _REGIONS))[0]

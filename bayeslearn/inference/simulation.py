@@ -1,24 +1,26 @@
 """Simulated experiments."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
-from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import to_frame, with_responses
+from bayeslearn.data.coded import CodedTrials, in_slot
+from bayeslearn.data.derived import Schedule, draw_schedule, to_frame, with_choices, with_responses
 from bayeslearn.data.designs import DESIGNS, schedule
+from bayeslearn.data.tasks.options import two_payoffs
 from bayeslearn.data.trials import as_coded, read_trials
-from bayeslearn.engine.interface import Sequence
+from bayeslearn.engine import interface as at
 from bayeslearn.errors import InputError, unknown
+from bayeslearn.inference import packing
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.settings import chosen_seed
-from bayeslearn.inference.values import per_trial, trial_values
+from bayeslearn.inference.values import as_mapping, per_trial, trial_values
 
 _START_RANGE = 0.001  # of the random starting weights in Chow et al.'s code
 
@@ -50,7 +52,7 @@ def simulate(
     likelihood = Likelihood(
         model, coded_schedule(model, design, rng, participants, trials, reading)
     )
-    values = varied_values(likelihood, parameters or {}, spreads or {}, rng)
+    values = varied_values(likelihood, as_mapping(parameters), as_mapping(spreads), rng)
     simulated = simulate_trials(likelihood, values, rng, random_start)
     frame = to_frame(simulated)
     means = np.add.reduceat(values, simulated.offsets[:-1], axis=1) / np.diff(simulated.offsets)
@@ -85,12 +87,10 @@ def coded_schedule(
     else:
         source = design
     coded = as_coded(read_trials(source, **reading) if reading else source, model.kind, False)
-    if np.isnan(coded.outcome).all() and not np.isnan(coded.probability).all():
-        outcome = np.where(rng.random(len(coded)) < coded.probability, 1.0, -1.0)
-        outcome[np.isnan(coded.probability)] = np.nan
-        coded = with_responses(coded, np.ones(len(coded)), np.ones(len(coded)), outcome=outcome)
-    if np.isnan(coded.reward).all():  # payoffs follow the choices, which are still to be drawn
-        coded = replace(coded, reward=0 * coded.outcome)
+    is_undrawn = (coded.correct < 0).all() and (coded.chances.size or coded.scheduled.size)
+    if is_undrawn and model.learner.task == "categories":  # any choices will settle the outcomes
+        first, times = coded.offered[:, 0], np.zeros(len(coded)) + (coded.deadline or 2.0) / 2
+        coded = with_choices(coded, draw_schedule(coded, rng), first, times, 0 * first)
     return replace(coded, source=f"design {design}") if named else coded
 
 
@@ -124,68 +124,58 @@ def varied_values(
     return trial_values(likelihood, dict(by_row.items()) | others)
 
 
+class Responses(NamedTuple):
+    response: np.ndarray  # an index into the trials' labels, with -1 for none, or a rating
+    rt: np.ndarray  # before censoring; NaN if the model has no times
+    response_2: np.ndarray
+    state: np.ndarray
+
+
 def simulate_trials(
     likelihood: Likelihood, values: np.ndarray, rng: np.random.Generator, random_start: bool = False
 ) -> CodedTrials:
     """The same schedule with new responses, for (kernel parameter, trial) values."""
     trials = likelihood.trials
-    if likelihood.model.learner.depends_on_choices:
-        return with_responses(trials, *_draw_in_turn(likelihood, values, rng))
-    drawn = draw_responses(likelihood, lambda _, rows: values[:, rows], rng, random_start)
-    return with_responses(trials, *drawn)
+    schedule = draw_schedule(trials, rng)
+    if trials.task == "options" and "outcome" in likelihood.model.learner.needs:
+        # The categories that the payoffs implied are the ones that the learner is taught.
+        low, high = (level[:, None] for level in two_payoffs(trials))
+        payoffs = np.where(trials.offered == trials.correct[:, None], high, low)
+        schedule = schedule._replace(payoffs=payoffs, shown=schedule.shown * (trials.correct >= 0))
+    drawn = draw_responses(likelihood, values, rng, schedule, random_start)
+    if trials.scale:
+        return with_responses(trials, drawn.response)
+    return with_choices(trials, schedule, drawn.response, drawn.rt, drawn.response_2)
 
 
 def draw_responses(
     likelihood: Likelihood,
-    values_of: Callable[[np.ndarray, slice], np.ndarray],
+    values: np.ndarray,
     rng: np.random.Generator,
+    schedule: Schedule | None = None,
     random_start: bool = False,
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """A response and RT for every trial, before censoring, given the feedback in the trials.
+) -> Responses:
+    """A response on every trial, for (kernel parameter, trial) values.
 
-    `values_of(people, their trials)` is asked a stretch at a time, which keeps its arrays small.
-    For a learner that depends on choices, these are predictions one step ahead.
+    With a schedule, the learner sees what its own responses bring. Without, each is one step ahead
+    of the real history, which is the same for a model that does not depend on choices.
     """
-    trials, draw = likelihood.trials, likelihood.model.response.draw()
-    response, rt = np.empty(len(trials)), np.empty(len(trials))
-    shape = (len(trials.cue_labels) + 1, len(likelihood.rounding))
-    for people, rows in likelihood.chunks(1 if random_start else 200_000):
-        initial = rng.uniform(-_START_RANGE, _START_RANGE, shape) if random_start else None
-        sequence = likelihood.sequence(rows, initial)
-        last = likelihood.run(sequence, values_of(people, rows))[-1]
-        _check_signal(likelihood.model, last.source)
-        response[rows], rt[rows] = draw(rng, sequence, last.source, last.parameters)
-    if trials.scale:
-        response = trials.scale.values[response.astype(int)]
-    return response, rt if trials.kind == "timed-choice" else None
-
-
-def _check_signal(model: Model, signal: np.ndarray) -> None:
-    if not np.isfinite(signal).all():
-        raise InputError(f"The learner of {model.name} predicts NaN or infinity on some trials.")
-
-
-def _draw_in_turn(
-    likelihood: Likelihood, values: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray | None, np.ndarray | None]:
-    """Responses, RTs and payoffs, for a learner that must see each before the next trial."""
-    trials, draw = likelihood.trials, likelihood.model.response.draw()
-    # Each trial's category says which option pays, if it is shown or there are no probabilities.
-    shown = "outcome" in likelihood.model.learner.needs
-    by_category = shown | np.isnan(trials.probability)
-    chance = np.where(by_category, (trials.outcome + 1) / 2, trials.probability)
-    # A missed response leaves a payoff unknown. Any other trial with no outcome gave no feedback.
-    chance[np.isnan(trials.outcome) & ~(trials.from_rewards & np.isnan(trials.response))] = np.nan
-    response, rt, reward = np.full((3, len(trials)), np.nan)
-    sequence: Sequence = likelihood.sequence()._replace(response=response, reward=reward)
-    for position in range(1, trials.position.max() + 1):
-        now = np.flatnonzero(trials.position == position)
-        last = likelihood.run(sequence, values)[-1]
-        _check_signal(likelihood.model, last.source[now])
-        chosen, rt[now] = draw(rng, sequence, last.source[now], last.parameters[:, now])
-        response[now] = np.where(rt[now] > (trials.deadline or np.inf), np.nan, chosen)
-        pays = 0.5 + response[now] * (chance[now] - 0.5)
-        reward[now] = np.where(np.isnan(pays), np.nan, rng.random(now.size) < pays)
-    if trials.scale:
-        response = trials.scale.values[response.astype(int)]
-    return response, rt if trials.kind == "timed-choice" else None, None if shown else reward
+    trials, chain, state = likelihood.trials, likelihood.chain, likelihood.trials.state
+    drawn = chain.trials._replace(columns=chain.trials.columns.copy())
+    drawn.columns[at.TIME] = np.nan
+    chain.seed(rng)
+    if schedule is not None and likelihood.model.depends_on_choices:
+        drawn.columns[at.RESPONSE_2] = at.NONE
+        drawn = packing.with_schedule(drawn, schedule)
+        chain.draw_in_turn(drawn, trials.offsets, values, trials.deadline or np.inf)
+        state = in_slot(drawn.leads_to, drawn.columns[at.RESPONSE].astype(np.int64), at.NONE)
+    else:
+        shape = (int(drawn.sizes[at.N_CUES]) + 1, len(likelihood.rounding))
+        for _, rows in likelihood.chunks(1 if random_start else 200_000):
+            history = likelihood.sequence(rows)
+            if random_start:
+                history = history._replace(initial=rng.uniform(-_START_RANGE, _START_RANGE, shape))
+            chain.draw(history, values[:, rows], chain.sequence(rows, drawn))
+    slot, second = drawn.columns[[at.RESPONSE, at.RESPONSE_2]].astype(np.int64)
+    response = trials.scale.values[slot] if trials.scale else in_slot(trials.offered, slot, at.NONE)
+    return Responses(response, drawn.columns[at.TIME], np.where(state < 0, at.NONE, second), state)

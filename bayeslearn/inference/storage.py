@@ -128,9 +128,10 @@ def _parts(tree: xr.DataTree) -> dict[str, Any]:
         renamed = {new: stats[old] for old, new in ARVIZ_NAMES.items() if old in stats}
         groups["sample_stats"] = stats.assign(renamed)
     analyses = [name for name in groups if name.startswith(_ANALYSIS)]
+    trials = trial_storage.from_dataset(groups.pop(_TRIALS))
     return {
-        "model": records.from_record(json.loads(tree.attrs["model"])),
-        "trials": trial_storage.from_dataset(groups.pop(_TRIALS)),
+        "model": records.from_record(json.loads(tree.attrs["model"]), trials),
+        "trials": trials,
         "analyses": {name.removeprefix(_ANALYSIS): groups.pop(name) for name in analyses},
         "trace": xr.DataTree.from_dict(groups),
         "diagnostics": _diagnostics(json.loads(tree.attrs["diagnostics"])),

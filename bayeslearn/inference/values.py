@@ -13,6 +13,15 @@ from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference.likelihood import Likelihood, bind
 
 
+def as_mapping(given: Any) -> Mapping[str, Any]:
+    """A table has a column for each parameter, and is by participant if it has such a column."""
+    if isinstance(given, pd.DataFrame) and "participant" in given:
+        given = given.set_index("participant")
+    if given is not None and not hasattr(given, "items"):
+        raise InputError(f"Parameters must be a dict or a table with their names, not {given!r}.")
+    return {} if given is None else dict(given.items())
+
+
 def trial_values(likelihood: Likelihood, given: Mapping[str, Any]) -> np.ndarray:
     """(kernel parameter, trial) values. Fixed parameters keep their values unless given."""
     parameters, model = likelihood.kernel_parameters, likelihood.model
@@ -33,9 +42,7 @@ def trial_values(likelihood: Likelihood, given: Mapping[str, Any]) -> np.ndarray
 def per_trial(name: str, value: Any, trials: CodedTrials) -> np.ndarray:
     """From a number, a column's name, values by participant, or one per participant or row."""
     if isinstance(value, str):
-        if value not in trials.table:
-            raise unknown(f"column for {name}:", value, trials.table)
-        return trials.table[value].to_numpy()
+        return trials.column(value, f"for {name}").to_numpy()
     if isinstance(value, pd.Series) and _reorders(value.index, trials):
         value = value.reindex(trials.input_index)
     by_row = isinstance(value, pd.Series) and value.index.equals(trials.input_index)
@@ -71,9 +78,13 @@ def log_likelihood(model: str | Model, trials: Any, parameters: Mapping[str, Any
     an array with an entry for each participant or for each row.
     """
     likelihood = bind(model, trials)
-    values, terms = trial_values(likelihood, parameters), np.empty(len(likelihood.trials))
+    values, terms = (
+        trial_values(likelihood, as_mapping(parameters)),
+        np.empty(len(likelihood.trials)),
+    )
+    if not likelihood.model.learner.is_built_in:
+        likelihood.chain.try_out(values)
     for _, rows in likelihood.chunks():
-        stages = likelihood.run(likelihood.sequence(rows), values[:, rows], score=True)
-        terms[rows] = stages[-1].result[:, 0]
+        terms[rows] = likelihood.chain.score(likelihood.sequence(rows), values[:, rows])
     terms[~likelihood.trials.scored] = np.nan
     return likelihood.trials.aligned({"log_likelihood": terms})["log_likelihood"]

@@ -8,12 +8,11 @@ import numpy as np
 import pytensor.tensor as pt
 from numba.extending import overload
 from numpy import ascontiguousarray as contiguous
-from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+from pytensor.graph import Apply
 
-from bayeslearn.catalogue.stages import Stage, stage_addresses
 from bayeslearn.engine import mixture, whitening
 from bayeslearn.engine import program as engine
+from bayeslearn.engine.interface import Experiment
 from bayeslearn.engine.jit import calls_python, entry_point
 from bayeslearn.engine.threads import evaluate_in_threads
 from bayeslearn.ops.base import KernelOp
@@ -41,9 +40,21 @@ def _in_threads(
 def _log_likelihood(
     coefficients: np.ndarray, people: np.ndarray, threads: np.ndarray, *arrays: Any
 ) -> tuple:
-    cues, columns, settings, rounding = arrays[7:]
-    mutable = (_as_mutable(cues), _as_mutable(columns), settings, _as_mutable(rounding))
-    program = engine.Program(*(arrays[:7] + mutable))
+    x = arrays[7:]
+    trials = Experiment(
+        _as_mutable(x[0]),
+        _as_mutable(x[1]),
+        _as_mutable(x[2]),
+        _as_mutable(x[3]),
+        _as_mutable(x[4]),
+        _as_mutable(x[5]),
+        _as_mutable(x[6]),
+        _as_mutable(x[7]),
+        _as_mutable(x[8]),
+        _as_mutable(x[9]),
+        _as_mutable(x[10]),
+    )
+    program = engine.Program(*(arrays[:7] + (trials,)))
     rows, gradient = contiguous(coefficients), np.empty(coefficients.shape)
     if threads[0] > 1:
         return _in_threads(program, people, rows, gradient, threads[0]), gradient
@@ -120,27 +131,3 @@ class Whiten(KernelOp):
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
         centres, spreads, z = WhitenPullback().outputs(*inputs[:5], *outputs[2:], *cotangents)
         return [centres, spreads.sum(axis=0), z]
-
-
-class StageAddresses(Op):
-    """Looks kernels up when a graph is compiled, so that the graph can move between processes."""
-
-    __props__ = ("stages",)
-
-    def __init__(self, stages: tuple[Stage, ...]) -> None:
-        self.stages = stages
-
-    def make_node(self, *inputs: Any) -> Apply:
-        return Apply(self, [], [pt.lmatrix()])
-
-    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
-        output_storage[0][0] = stage_addresses(self.stages)
-
-    def do_constant_folding(self, fgraph: Any, node: Apply) -> bool:
-        return False
-
-
-@register_funcify_and_cache_key(StageAddresses)
-def _funcify_addresses(op: StageAddresses, node: Apply, **kwargs: Any) -> tuple[Callable, None]:
-    addresses = stage_addresses(op.stages)
-    return numba_njit(lambda: addresses.copy()), None  # true in this process only: never cached

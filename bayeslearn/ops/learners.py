@@ -1,100 +1,146 @@
-"""Any learner's stage kernels as a pair of Ops."""
+"""Any learner's stage as a pair of Ops."""
 
 from collections.abc import Callable
-from functools import cache
 from typing import Any
 
-import numba
 import numpy as np
 import pytensor.tensor as pt
-from pytensor.graph import Apply
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 
-from bayeslearn.catalogue.stages import Stage
-from bayeslearn.engine.interface import STRENGTH, Buffers, Sequence, call_stage, sequence
-from bayeslearn.engine.jit import view
-from bayeslearn.engine.linking import locator, publish, symbol
+from bayeslearn.engine import program as column
+from bayeslearn.engine.chain import stage_addresses
+from bayeslearn.engine.interface import POSITION, Buffers, Experiment, call_stage, sequence
+from bayeslearn.engine.jit import entry_point, view
+from bayeslearn.engine.stages import Learner, Stage
 from bayeslearn.ops.base import KernelOp
+
+# How freely a parameter varies within a run, which is how many derivatives it needs.
+FIXED, BY_RUN, BY_TRIAL = range(3)
 
 
 @view
-def _trials(values: np.ndarray, n_parameters: int, data: tuple) -> Sequence:
-    cues, columns, settings, rounding, _ = data
-    if values.shape != (n_parameters, len(cues)) or columns.shape != (STRENGTH + 1, len(cues)):
+def _experiment(values: np.ndarray, place: np.ndarray, x: tuple) -> Experiment:
+    """Kernels take contiguous, writable arrays, and a graph's need be neither."""
+    if values.shape != (place[column.END_PARAMETER], x[0].shape[1]):
         raise ValueError("A learner needs a value of each of its parameters on every trial.")
-    # Kernels take contiguous, writable arrays, and a graph's need be neither.
-    none = np.empty((0, 0))
-    return sequence(cues.copy(), columns.copy(), settings, rounding.copy(), none, 0, len(cues))
+    return Experiment(
+        x[0].copy(), x[1].copy(), x[2].copy(), x[3].copy(), x[4].copy(), x[5].copy(),
+        x[6].copy(), x[7].copy(), x[8].copy(), x[9].copy(), x[10].copy(),
+    )  # fmt: skip
 
 
-@cache
-def _passes(forward: Any, pullback: Any, n_parameters: int) -> tuple[Callable, Callable]:
-    find_forward, find_pullback = locator(forward), locator(pullback)
-
-    def learn(values: np.ndarray, *data: Any) -> tuple:
-        trials, (width, per_trial, other) = _trials(values, n_parameters, data), data[4]
-        count, none = len(trials.cues), np.empty((0, 0))
-        result, memory = np.empty((count, width)), np.zeros(per_trial * count + other)
-        buffers = Buffers(values.copy(), none, result, memory, none, none, none)
-        call_stage(find_forward(), trials, buffers)
-        return result, memory
-
-    def unlearn(
-        values: np.ndarray, result: np.ndarray, memory: np.ndarray, d_result: np.ndarray, *data: Any
-    ) -> np.ndarray:
-        trials, none = _trials(values, n_parameters, data), np.empty((0, 0))
-        if d_result.shape != result.shape:
-            raise ValueError("A learner's result and its derivative must have one shape.")
-        d_values, scratch = np.empty(values.shape), memory.copy()  # the pullback writes to memory
-        buffers = Buffers(values.copy(), none, result, scratch, d_values, none, d_result.copy())
-        call_stage(find_pullback(), trials, buffers)
-        return d_values
-
-    for function, kernel in ((learn, forward), (unlearn, pullback)):
-        publish(kernel)
-        function.__qualname__ += symbol(kernel)  # machine code is linked by name
-    compiled = numba.njit(error_model="numpy", fastmath=False)
-    return compiled(learn), compiled(unlearn)
+@view
+def _buffers(values: np.ndarray, place: np.ndarray, function: int) -> Buffers:
+    (parameters, count), width, lanes = values.shape, place[column.WIDTH], place[column.LANES]
+    shape = (width, count) if place[column.BY_ROW] else (count, width)
+    memory = np.empty(place[column.MEMORY_PER_TRIAL] * count + place[column.MEMORY])
+    tangents, along_lanes = np.zeros((count, parameters * lanes)), np.empty((1, lanes))
+    d_values, result = np.zeros(values.shape), np.empty(shape)
+    return Buffers(
+        values.copy(), tangents, result, memory, d_values, along_lanes, np.empty(shape), function
+    )
 
 
-class _StageOp(KernelOp):
-    __props__ = ("stage",)
-
-    def __init__(self, stage: Stage) -> None:
-        self.stage = stage
-
-    def passes(self) -> tuple[Callable, Callable]:
-        return _passes(*self.stage.kernels(), len(self.stage.parameters))
-
-    def cache_key(self) -> str:
-        return f"{symbol(self.stage.kernels()[0])}{len(self.stage.parameters)}"
-
-    def __str__(self) -> str:
-        return f"{type(self).__name__}{{{self.stage.kernel}}}"
+@entry_point
+def _learn(
+    values: np.ndarray, freedom: np.ndarray, addresses: np.ndarray, place: np.ndarray, *data: Any
+) -> np.ndarray:
+    trials = sequence(_experiment(values, place, data), 0, values.shape[1])
+    buffers = _buffers(values, place, addresses[column.FUNCTION])
+    call_stage(addresses[column.FORWARD], (trials, buffers))
+    return buffers.result
 
 
-class LearnPullback(_StageOp):
+@entry_point
+def _pull_back(
+    d_result: np.ndarray,
+    values: np.ndarray,
+    freedom: np.ndarray,
+    addresses: np.ndarray,
+    place: np.ndarray,
+    *data: Any,
+) -> np.ndarray:
+    """A plain Python learner is run once for each few derivatives that are wanted."""
+    experiment, lanes = _experiment(values, place, data), place[column.LANES]
+    starts = np.append(np.flatnonzero(experiment.columns[POSITION] == 1), values.shape[1])
+    d_values = np.zeros(values.shape)
+    for run in range(starts.size - 1):
+        start, stop = starts[run], starts[run + 1]
+        trials = sequence(experiment, start, stop)
+        buffers = _buffers(values[:, start:stop], place, addresses[column.FUNCTION_WITH_TANGENTS])
+        buffers.d_result[:] = (
+            d_result[:, start:stop] if place[column.BY_ROW] else d_result[start:stop]
+        )
+        wanted = [
+            (k, i)
+            for k in range(len(values))
+            for i in range(stop - start if freedom[k] == BY_TRIAL else freedom[k])
+        ]
+        for first in range(0, len(wanted) if lanes else 1, max(lanes, 1)):
+            buffers.source[:] = 0.0
+            for lane, (k, i) in enumerate(wanted[first : first + lanes]):
+                buffers.source[i : i + 1 if freedom[k] == BY_TRIAL else stop, k * lanes + lane] = (
+                    1.0
+                )
+            call_stage(addresses[column.FORWARD], (trials, buffers))
+            call_stage(addresses[column.PULLBACK], (trials, buffers))
+            for lane, (k, i) in enumerate(wanted[first : first + lanes]):
+                buffers.d_parameters[k, i] = buffers.d_source[0, lane]
+        d_values[:, start:stop] = buffers.d_parameters
+    return d_values
+
+
+class LearnPullback(KernelOp):
     output_ranks = (2,)
 
     def kernel(self) -> Callable:
-        return self.passes()[1]
+        return _pull_back
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
-        return shapes[:1]
+        return shapes[1:2]
 
 
-class Learn(_StageOp):
-    """((parameter, trial) values, cues, columns, settings, rounding, the stage's shape) ->
-    (trial, width) signals, and the memory that the pullback needs."""
+class Learn(KernelOp):
+    """((parameter, trial) values, their freedom, addresses, the stage's place, *Experiment) -> the
+    stage's result. The derivative by a value that is one for a run lands on the run's first trial.
+    """
 
-    output_ranks = (2, 1)
+    output_ranks = (2,)
     differentiable_inputs = differentiable_outputs = 1
 
     def kernel(self) -> Callable:
-        return self.passes()[0]
-
-    def infer_shape(self, node: Apply, shapes: list) -> list:
-        count, shape = shapes[0][1], pt.as_tensor(node.inputs[-1])
-        return [(count, shape[0]), (shape[1] * count + shape[2],)]
+        return _learn
 
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
-        return LearnPullback(self.stage).outputs(inputs[0], *outputs, *cotangents, *inputs[1:])
+        return LearnPullback().outputs(*cotangents, *inputs)
+
+
+class StageAddresses(Op):
+    """Looks kernels up when a graph is compiled, so that the graph can move between processes."""
+
+    __props__ = ("learner", "stage", "lanes")
+
+    def __init__(self, learner: Learner, stage: Stage, lanes: int) -> None:
+        self.learner, self.stage, self.lanes = learner, stage, lanes
+
+    def find(self) -> np.ndarray:
+        return stage_addresses(self.learner, self.stage, self.lanes)
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, [], [pt.lvector()])
+
+    def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
+        output_storage[0][0] = self.find()
+
+    def do_constant_folding(self, fgraph: Any, node: Apply) -> bool:
+        return False
+
+    def __str__(self) -> str:
+        return f"StageAddresses{{{self.learner.name}}}"
+
+
+@register_funcify_and_cache_key(StageAddresses)
+def _funcify(op: StageAddresses, node: Apply, **kwargs: Any) -> tuple[Callable, None]:
+    addresses = op.find()
+    return numba_njit(lambda: addresses.copy()), None  # true in this process only: never cached

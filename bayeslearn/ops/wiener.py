@@ -1,9 +1,9 @@
 """The first-passage likelihood as a PyMC distribution."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
-import numba
 import numpy as np
 import pandas as pd
 import pytensor.tensor as pt
@@ -14,50 +14,54 @@ from pymc.pytensorf import normalize_rng_param
 from pytensor.graph import Apply
 from pytensor.tensor.random.utils import normalize_size_param
 
-from bayeslearn.catalogue.stages import DIFFUSION
-from bayeslearn.engine import diffusion, draws
 from bayeslearn.engine.interface import Buffers, Sequence, call_stage
-from bayeslearn.engine.jit import entry_point
+from bayeslearn.engine.jit import entry_point, view
 from bayeslearn.engine.linking import locator, publish
 from bayeslearn.errors import InputError
 from bayeslearn.ops.base import KernelOp
+from bayeslearn.responses import first_passage
 from bayeslearn.status import SCORED
 
-_find_score = locator(diffusion.score)
+_find_score, _find_draw = locator(first_passage.score), locator(first_passage.draw)
+_MEMORY = first_passage.DIFFUSION.memory
+_LEGAL = "boundary > 0, drift_sd >= 0, 0 <= non_decision_range <= 2 non_decision, 0 <= lapse <= 1"
+_ILLEGAL = f"Wiener cannot be drawn from unless all is finite and {_LEGAL}."
+
+
+@view
+def _run(kernel: int, values: np.ndarray, rt: np.ndarray, slot: np.ndarray) -> tuple:
+    """The diffusion's stage, on trials that have nothing but a time and a response."""
+    count = rt.size
+    if values.shape != (6, count) or slot.size != count:
+        raise ValueError("Wiener needs six parameters and a response for each time.")
+    values, partials, result = values.copy(), np.empty((6, count)), np.empty((count, 1))
+    status, unused, none = np.full(count, float(SCORED)), np.empty(0), np.empty((0, 0))
+    codes = np.empty((0, 0), np.int32)
+    trials = Sequence(
+        unused, unused, slot, unused, rt, status, unused, unused,
+        codes, codes, codes, codes, none, none, none, unused, unused, none, none,
+    )  # fmt: skip
+    drift, d_drift = values[0].reshape((count, 1)), partials[0].reshape((count, 1))
+    memory = np.empty(_MEMORY.per_trial * count + _MEMORY.other)
+    call_stage(
+        kernel, (trials, Buffers(values[1:], drift, result, memory, partials[1:], d_drift, none, 0))
+    )
+    return result.reshape(count), partials
 
 
 @entry_point
-def _log_density(values: np.ndarray, rt: np.ndarray, side: np.ndarray, memory: np.ndarray) -> tuple:
-    count = rt.size
-    if values.shape != (6, count) or side.size != count:
-        raise ValueError("Wiener needs six parameters and a response for each time.")
-    values, partials, result = values.copy(), np.empty((6, count)), np.empty(count)
-    status, unused, none = np.full(count, float(SCORED)), np.empty(0), np.empty((0, 0))
-    cues = np.empty((0, 0), np.int64)
-    trials = Sequence(
-        cues, unused, unused, side.copy(), unused, rt.copy(), status, unused, unused,
-        0, 0.0, 1.0, none, none,
-    )  # fmt: skip
-    drift, d_drift = values[0].reshape((count, 1)), partials[0].reshape((count, 1))
-    scratch = np.empty(memory[0] * count + memory[-1])
-    call_stage(
-        _find_score(),
-        trials,
-        Buffers(
-            values[1:], drift, result.reshape((count, 1)), scratch, partials[1:], d_drift, none
-        ),
-    )
-    return result, partials
+def _log_density(values: np.ndarray, rt: np.ndarray, slot: np.ndarray) -> tuple:
+    return _run(_find_score(), values, rt.copy(), slot.copy())
 
 
 class WienerLogp(KernelOp):
-    """(v, a, T_er, η, s_t and ε by trial, times, ±1, memory) -> log densities and partials."""
+    """(v, a, T_er, η, s_t and ε by trial, times, slots) -> log densities and partials."""
 
     output_ranks = (1, 2)
     differentiable_inputs = differentiable_outputs = 1
 
     def kernel(self) -> Callable:
-        publish(diffusion.score)
+        publish(first_passage.score)
         return _log_density
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
@@ -67,19 +71,21 @@ class WienerLogp(KernelOp):
         return [cotangents[0] * outputs[1]]
 
 
-def _draw_in_numpy(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
-    if not (np.isfinite(values).all() and _is_legal(*values[1:]).all()):
-        raise InputError(f"Wiener cannot be drawn from unless all is finite and {_LEGAL}.")
-    rng = np.random.default_rng(int(seed))
-    return np.column_stack(draws.diffusion(rng, None, values[:1].T, values[1:])[::-1])
+@view
+def _is_legal(a: Any, t_er: Any, eta: Any, s_t: Any, lapse: Any) -> Any:
+    return (a > 0) & (eta >= 0) & (s_t >= 0) & (s_t <= 2 * t_er) & (lapse >= 0) & (lapse <= 1)
 
 
-@numba.njit
+@entry_point
 def _draw(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
-    # The sampler is vectorised NumPy, so it costs one call into Python for all of the trials.
-    with numba.objmode(rows="float64[:, ::1]"):
-        rows = _draw_in_numpy(seed, values)
-    return rows  # noqa: RET504
+    for i in range(values.shape[1]):
+        v, a, t_er, eta, s_t, lapse = values[:, i]
+        if not (math.isfinite(v + a + t_er + eta) and _is_legal(a, t_er, eta, s_t, lapse)):
+            raise InputError(_ILLEGAL)
+    np.random.seed(seed.item() % 2**32)
+    rt, slot = np.empty(values.shape[1]), np.empty(values.shape[1])
+    _run(_find_draw(), values, rt, slot)
+    return np.column_stack((rt, 1 - 2 * slot))
 
 
 class WienerDraw(KernelOp):
@@ -88,17 +94,11 @@ class WienerDraw(KernelOp):
     output_ranks = (2,)
 
     def kernel(self) -> Callable:
+        publish(first_passage.draw)
         return _draw
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
         return [(shapes[1][1], 2)]
-
-
-_LEGAL = "boundary > 0, drift_sd >= 0, 0 <= non_decision_range <= 2 non_decision, 0 <= lapse <= 1"
-
-
-def _is_legal(a: Any, t_er: Any, eta: Any, s_t: Any, lapse: Any) -> Any:
-    return (a > 0) & (eta >= 0) & (s_t >= 0) & (s_t <= 2 * t_er) & (lapse >= 0) & (lapse <= 1)
 
 
 def _by_trial(parameters: Any, shape: Any) -> Any:
@@ -169,13 +169,12 @@ class Wiener(Continuous):
             value[..., 0], value[..., 1], *parameters
         )
         values = pt.stack([x.ravel() for x in parameters_by_trial])
-        side = pt.switch(response > 0, 1.0, -1.0).astype("float64")
         terms, _ = WienerLogp().outputs(
-            values, rt.ravel(), side.ravel(), np.array(DIFFUSION.memory)
+            values, rt.ravel(), (response <= 0).astype("float64").ravel()
         )
         possible = (rt > 0) & (pt.eq(abs(response), 1) | pt.eq(response, 0))
         terms = pt.switch(possible, terms.reshape(rt.shape), -np.inf)
-        return check_parameters(terms, _is_legal(*parameters[1:]), msg=_LEGAL)
+        return check_parameters(terms, _is_legal.py_func(*parameters[1:]), msg=_LEGAL)
 
 
 def _checked(name: str, observed: Any) -> np.ndarray:

@@ -4,11 +4,9 @@ import numpy as np
 
 from bayeslearn.data.grouping import combined
 from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.inference.packing import with_probes
 from bayeslearn.prediction import layout
 from bayeslearn.prediction.grouped import Cells
-
-_FEEDBACK = ("outcome", "response", "reward")
-_COPIED = ("cues", "position", "time", "status", "block", "strength")
 
 
 def terminal_strengths(
@@ -29,12 +27,9 @@ def terminal_strengths(
         extended = np.concatenate([np.arange(count), last])
         order = np.argsort(run[rows][extended], kind="stable")
         source, is_probe = extended[order], order >= count
-        real = likelihood.sequence(rows)
-        columns = {name: getattr(real, name)[source] for name in (*_COPIED, *_FEEDBACK)}
-        for name in _FEEDBACK:
-            columns[name][is_probe] = np.nan
-        columns["position"][is_probe] = np.bincount(run[rows])[run[rows][source[is_probe]]] + 1
-        probed = real._replace(**columns)
+        position = trials.position[rows][source]
+        position[is_probe] = np.bincount(run[rows])[run[rows][source[is_probe]]] + 1
+        probed = with_probes(likelihood.sequence(rows), source, is_probe, position)
         signals = (
             likelihood.run(probed, likelihood.values(draw[people], people)[:, source])[0].result
             for draw in draws

@@ -1,55 +1,39 @@
-"""Learners of an outcome on a scale. A context is present on every trial, beside the cues."""
+"""The distributed learner: a weight for each cue and each node of a rating scale.
+
+The teacher is a Gaussian around the outcome with SD σ_n. It sums to 1 over 101 nodes, and in
+proportion over any other number, so that ΣV is a density per hundredth of the scale and k means the
+same on every scale.
+"""
 
 import math
+from typing import Any
 
 import numpy as np
 
-from bayeslearn.engine.category_learners import add_to_shown, summed
-from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.interface import N_CUES, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, stage_kernel, view
+from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.engine.sources import CHOW
+from bayeslearn.engine.stages import Memory, path
 from bayeslearn.engine.vector_math import add_scaled, dot, exp, fill, plus, total
+from bayeslearn.learners.declare import learner
+from bayeslearn.learners.parameters import CONTEXT_RATE, CUE_RATE
 
-# Memory of the distributed learner, in rows of one value per node. After the rows
-# comes the height of each trial's teacher.
+# The kernel's memory, in rows of one value per node. After the rows comes the height of each
+# trial's teacher.
 _TABLE, _SQUARES, _COMBINED, _BEFORE, _CONTEXT, _FIRST_CUE = 0, 2, 4, 5, 6, 7
+_MEMORY = Memory(per_trial=1, per_node=_FIRST_CUE, per_cue_and_node=1)
+# fmt: off
+_NODE_WIDTH = Parameter(
+    "node_width", "σ_n", "spread of node activation", "log", Prior(10, 1.0, 0.5), (0.01, 100),
+    (8, 0.25), unit="scale", can_be_zero=False, rival_starts=(0.3,),
+)
+# fmt: on
 
 
-@stage_kernel
-def simple_delta(trials: Sequence, buffers: Buffers) -> None:
-    """ΣV. Cues start at 0 and gain α (y - ΣV); the context starts mid-scale, with rate α_x."""
-    count = trials.position.size
-    errors, weights = buffers.memory[:count], buffers.memory[count:]
-    middle = trials.scale_low + trials.scale_step * (trials.rounding.shape[0] - 1) / 2
-    context = middle
-    for i in range(count):
-        if trials.position[i] == 1:
-            fill(weights, 0.0)
-            context = middle
-        prediction = context + summed(weights, trials.cues, i)
-        buffers.result[i, 0] = prediction
-        errors[i] = 0.0 if math.isnan(trials.outcome[i]) else trials.outcome[i] - prediction
-        add_to_shown(weights, trials.cues, i, buffers.parameters[0, i] * errors[i])
-        context += buffers.parameters[1, i] * errors[i]
-
-
-@stage_kernel
-def simple_delta_pullback(trials: Sequence, buffers: Buffers) -> None:
-    count = trials.position.size
-    errors, d_weights = buffers.memory[:count], buffers.memory[count:]
-    fill(d_weights, 0.0)
-    d_context = 0.0
-    for i in range(count - 1, -1, -1):
-        d_cues = summed(d_weights, trials.cues, i)
-        buffers.d_parameters[0, i] = d_cues * errors[i]
-        buffers.d_parameters[1, i] = d_context * errors[i]
-        d_prediction = buffers.d_result[i, 0]
-        if not math.isnan(trials.outcome[i]):
-            d_prediction -= buffers.parameters[0, i] * d_cues + buffers.parameters[1, i] * d_context
-        add_to_shown(d_weights, trials.cues, i, d_prediction)
-        d_context += d_prediction
-        if trials.position[i] == 1:
-            fill(d_weights, 0.0)
-            d_context = 0.0
+@inlined
+def _step(trials: Sequence) -> float:
+    return (trials.scale[-1] - trials.scale[0]) / (trials.scale.size - 1)
 
 
 @inlined
@@ -72,9 +56,9 @@ def _teacher(trials: Sequence, buffers: Buffers, trial: int, tabulated: tuple) -
     """
     nodes = buffers.result.shape[1]
     outcome = trials.outcome[trial]
-    place = 0.0 if math.isnan(outcome) else (outcome - trials.scale_low) / trials.scale_step
+    place = 0.0 if math.isnan(outcome) else (outcome - trials.scale[0]) / _step(trials)
     nearest = int(min(max(place, 0.0), nodes - 1.0) + 0.5)
-    wanted = (buffers.parameters[2, trial] / trials.scale_step, place - nearest)
+    wanted = (buffers.parameters[2, trial] / _step(trials), place - nearest)
     if wanted[0] != tabulated[0] or abs(wanted[1] - tabulated[1]) > 1e-12:
         _tabulate(buffers.memory, nodes, wanted[0], wanted[1])
     window = buffers.memory[nodes - 1 - nearest :]
@@ -125,14 +109,9 @@ def _rates(trials: Sequence, buffers: Buffers, trial: int) -> tuple:
 
 
 @stage_kernel
-def distributed(trials: Sequence, buffers: Buffers) -> None:
-    """ΣV_j at each node j. The teacher is a Gaussian around the outcome with SD σ_n.
-
-    It sums to 1 over 101 nodes, and in proportion over any other number, so that ΣV is a density
-    per hundredth of the scale and k means the same on every scale.
-    """
+def over_nodes(trials: Sequence, buffers: Buffers) -> None:
     memory, nodes = buffers.memory, buffers.result.shape[1]
-    end = (_FIRST_CUE + trials.n_cues) * nodes
+    end = (_FIRST_CUE + int(trials.sizes[N_CUES])) * nodes
     weights, heights = memory[_CONTEXT * nodes : end], memory[end:]
     context = weights[:nodes]
     tabulated = (-1.0, 0.0)
@@ -172,9 +151,9 @@ def _pull_back_nodes(rows: tuple, numbers: tuple) -> tuple:
 
 
 @stage_kernel
-def distributed_pullback(trials: Sequence, buffers: Buffers) -> None:
+def over_nodes_pullback(trials: Sequence, buffers: Buffers) -> None:
     memory, nodes = buffers.memory, buffers.result.shape[1]
-    end = (_FIRST_CUE + trials.n_cues) * nodes
+    end = (_FIRST_CUE + int(trials.sizes[N_CUES])) * nodes
     d_weights, heights = memory[_CONTEXT * nodes : end], memory[end:]
     d_context = d_weights[:nodes]
     fill(d_weights, 0.0)
@@ -193,6 +172,54 @@ def distributed_pullback(trials: Sequence, buffers: Buffers) -> None:
         taught = not math.isnan(trials.outcome[i])
         buffers.d_parameters[0, i] = d_cue_rate if taught else 0.0
         buffers.d_parameters[1, i] = d_context_rate if taught else 0.0
-        buffers.d_parameters[2, i] = d_width / (tabulated[0] ** 3 * trials.scale_step)
+        buffers.d_parameters[2, i] = d_width / (tabulated[0] ** 3 * _step(trials))
         if trials.position[i] == 1:
             fill(d_weights, 0.0)
+
+
+def _mean_and_sd(scale: np.ndarray, strength: Any) -> tuple:
+    """Of the scale's values, weighted by their positive strengths, or equally if there are none."""
+    mass = first = second = 0.0
+    for node, value in enumerate(scale):
+        weight = max(strength[node], 1e-200)
+        mass, first, second = mass + weight, first + weight * value, second + weight * value**2
+    return first / mass, math.sqrt(max(second / mass - (first / mass) ** 2, 0.0))
+
+
+@learner(
+    parameters=[CUE_RATE, CONTEXT_RATE, _NODE_WIDTH],
+    source=CHOW,
+    equations=[
+        "W_j = Σ V_ij over the context and the cues i shown, from V = 0",
+        "t_j ∝ exp(−(j − outcome)² / (2 σ_n²))",
+        "V_ij ← V_ij + α (t_j − W_j), with α_x for the context",
+    ],
+    fast_stage={"kernel": path(over_nodes), "memory": _MEMORY},
+)
+def distributed(run: Any) -> None:
+    """A whole distribution of outcomes for each cue."""
+    scale, nodes = run.scale, len(run.scale)
+    weight, context = run.per_node(0.0), run.table(nodes)
+    strength, teacher = run.table(nodes), run.table(nodes)
+    for trial, p in run:
+        for node in range(nodes):
+            strength[node] = context[node]
+            for cue in trial.cues:
+                strength[node] += weight[cue, node]
+        trial.predict_nodes(strength)
+        mean, sd = _mean_and_sd(scale, strength)
+        trial.record(strength=mean, strength_sd=sd)
+        outcome = trial.outcome
+        nearest = min(max(round((outcome - scale[0]) / (scale[1] - scale[0])), 0), nodes - 1)
+        trial.record(prediction_error=outcome - mean, strength_at_outcome=strength[nearest])
+        mass, sharpness = 0.0, 0.5 / p.node_width**2
+        for node in range(nodes):
+            further = (scale[node] - outcome) ** 2 - (scale[nearest] - outcome) ** 2
+            teacher[node] = math.exp(-sharpness * further) if sharpness * further < 100 else 0.0
+            mass += teacher[node]
+        height = (nodes - 1) / 100 / mass
+        for node in range(nodes):
+            error = height * teacher[node] - strength[node]
+            context[node] += p.context_rate * error
+            for cue in trial.cues:
+                weight[cue, node] += p.cue_rate * error

@@ -1,16 +1,23 @@
-"""The diffusion response rule: a choice and its time, with lapses and censoring.
+"""What all diffusion rules share: a choice and its time, with lapses and censoring.
 
 Parameters: boundary a, non-decision time T_er, drift SD η, non-decision range s_t, lapse ε. The
 source is each trial's drift towards A. A lapse is a coin flip at a time with density 1/(1 + t)².
 """
 
+import math
+from typing import Any
+
 import numpy as np
 
-from bayeslearn.engine import wiener
+from bayeslearn.data.coded import CodedTrials
 from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.jit import entry_point, inlined, stage_kernel
-from bayeslearn.engine.vector_math import exp, fill, log, total
-from bayeslearn.engine.wiener import BATCH, NARROWEST_RANGE, exponents, first_passage
+from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.engine.stages import Memory, ResponseRule, Signal, Stage, path
+from bayeslearn.engine.vector_math import exp, fill, log, logistic, total
+from bayeslearn.responses import wiener
+from bayeslearn.responses.parameters import LAPSE
+from bayeslearn.responses.wiener import BATCH, NARROWEST_RANGE, exponents, first_passage
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # Memory holds a batch, then the trial that each of its entries came from, then three
@@ -18,6 +25,12 @@ from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 _TRIAL_ROWS = wiener.BATCH_SIZE + BATCH
 _GENTLE = -1  # beside the statuses: a scored trial that few nodes integrate
 _LANES = 4  # batches are padded to whole vectors
+
+
+@inlined
+def _side(trials: Sequence, trial: int) -> float:
+    """+1 for the first slot, which is the upper bound, and -1 for the second."""
+    return 1 - 2 * trials.response[trial]
 
 
 @inlined
@@ -55,7 +68,7 @@ def _score_without_range(trials: Sequence, buffers: Buffers) -> None:
         t, lapse = trials.time[i] - values[1, i], values[4, i]
         reached = scored & (t > 0)
         times[i] = t if reached else 1.0
-        d_drift[i] = trials.response[i] * drift[i] if scored else 0.0
+        d_drift[i] = _side(trials, i) * drift[i] if scored else 0.0
         q[i], exponent = exponents(times[i], d_drift[i], values[0, i], values[2, i])
         shift = _shift(exponent, lapse)
         result[i], factor[i] = shift if reached else 0.0, exponent - shift if reached else -1e3
@@ -70,7 +83,7 @@ def _score_without_range(trials: Sequence, buffers: Buffers) -> None:
         probability, d_value, d_lapse = _mix(size * f, contaminant, values[4, i])
         d_value = d_value * size if scored else 0.0
         q[i] = probability if scored else 1.0
-        d_drift[i] = d_value * d_v * trials.response[i] if scored else 0.0
+        d_drift[i] = d_value * d_v * _side(trials, i) if scored else 0.0
         partials[0, i] = d_value * d_a
         partials[1, i] = -d_value * d_t
         partials[2, i] = d_value * d_eta
@@ -113,7 +126,7 @@ def _score_batch(trials: Sequence, buffers: Buffers, status: int, gentle: bool, 
     padded = -(-count // _LANES) * _LANES
     for entry in range(padded):
         i = np.uintp(members[min(entry, count - 1)])
-        side = trials.response[i] if status == SCORED else 1.0
+        side = _side(trials, i) if status == SCORED else 1.0
         own = (values[0, i], values[1, i], values[2, i], values[3, i])
         _load(batch, entry, trials.time[i], side * buffers.source[i, 0], own)
         if values[4, i] == 0:
@@ -129,7 +142,7 @@ def _score_batch(trials: Sequence, buffers: Buffers, status: int, gentle: bool, 
 
     for entry in range(count):
         i = np.uintp(members[entry])
-        side = trials.response[i] if status == SCORED else 1.0
+        side = _side(trials, i) if status == SCORED else 1.0
         probability, d_value, partials[4, i] = _mix(
             batch[wiener.VALUE + entry], _contaminant(status, trials.time[i]), values[4, i]
         )
@@ -206,3 +219,127 @@ def upper_distribution(time: np.ndarray, drift: np.ndarray, values: np.ndarray) 
         for entry in range(count):
             result[start + entry] = batch[wiener.VALUE + entry]
     return result
+
+
+@inlined
+def _one_bound_time(speed: float, gap: float) -> float:
+    """An inverse Gaussian time to cover `gap`, in a form that holds down to zero speed."""
+    half_square, pull = np.random.standard_normal() ** 2 / 2, speed * gap
+    time = gap**2 / (pull + half_square + math.sqrt(half_square * (2 * pull + half_square)))
+    is_mirrored = np.random.random() * (gap + speed * time) > gap
+    return (gap / speed) ** 2 / time if is_mirrored else time
+
+
+@inlined
+def _decision_time(drift: float, boundary: float) -> float:
+    """An exact first-passage time from midway, which does not depend on the bound reached.
+
+    A time to the nearer-drifting bound alone is kept with the probability that the path had not
+    touched the other bound before. At least half are kept.
+    """
+    while True:
+        time = _one_bound_time(abs(drift), boundary / 2)
+        u = min(time / boundary**2, 1e3)
+        is_early = u < 1 / (2 * math.pi)
+        x = 1 / u if is_early else 4 * math.pi**2 * u
+        q = exp(-x)
+        # The two-bound density over the one-bound density, which is the early series' first term.
+        lead = 1.0 if is_early else math.pi * math.sqrt(8 * math.pi * u**3) * exp((1 / u - x) / 8)
+        if not np.random.random() >= lead * (1 - 3 * q + 5 * q**3):  # NaN ends the loop too
+            return time
+
+
+@stage_kernel
+def draw(trials: Sequence, buffers: Buffers) -> None:
+    values = buffers.parameters
+    for i in range(trials.time.size):
+        if np.random.random() < values[4, i]:
+            chance_of_upper, time = 0.5, 1 / (1 - np.random.random()) - 1
+        else:
+            drift = buffers.source[i, 0] + values[2, i] * np.random.standard_normal()
+            non_decision = values[1, i] + values[3, i] * (np.random.random() - 0.5)
+            chance_of_upper = logistic(drift * values[0, i])
+            time = non_decision + _decision_time(drift, values[0, i])
+        trials.response[i], trials.time[i] = np.random.random() >= chance_of_upper, time
+
+
+@inlined
+def bias_difference(source: np.ndarray, trial: int) -> float:
+    return source[2, trial] - source[3, trial] if len(source) > 2 else 0.0
+
+
+@inlined
+def pull_back_differences(buffers: Buffers) -> None:
+    """Complete the derivatives by two options' values and biases from that by the first value."""
+    d_source, d_drift = buffers.d_source, buffers.d_result.reshape(-1)
+    for i in range(d_drift.size):
+        d_source[1, i] = -d_source[0, i]
+    if len(d_source) > 2:
+        for i in range(d_drift.size):
+            d_source[2, i], d_source[3, i] = d_drift[i], -d_drift[i]
+
+
+# fmt: off
+_PARAMETERS = (
+    Parameter("boundary", "a", "full separation of the bounds",
+              "log", Prior(1.5, 0.5, 0.25), (0.1, 10), (1.47, 0.08), can_be_zero=False),
+    Parameter("non_decision", "T_er", "mean non-decision time",
+              "log", Prior(0.35, 0.6, 0.25), (0.01, 5), (0.21, 0.08), unit="s"),
+    Parameter("drift_sd", "η", "SD of drift across trials",
+              "log", Prior(0.7, 0.7, 0.4), (1e-3, 8), (0.9, 0.15)),
+    Parameter("non_decision_range", "s_t", "full width of non-decision times",
+              "log", Prior(0.15, 0.8, 0.4), (1e-3, 3), (0.25, 0.15), unit="s"),
+    LAPSE,
+)
+# fmt: on
+DIFFUSION = Stage(
+    path(score), _PARAMETERS, memory=Memory(per_trial=3, other=_TRIAL_ROWS), draw=path(draw)
+)
+
+
+def _rt_quantile(trials: CodedTrials, quantile: float) -> np.ndarray:
+    """For each person; half a second for one who never responded."""
+    timed = np.where(np.isin(trials.status, (SCORED, FAST)), trials.time, np.nan)
+    people = (times[~np.isnan(times)] for times in np.split(timed, trials.offsets[1:-1]))
+    return np.array([np.quantile(times, quantile) if times.size else 0.5 for times in people])
+
+
+def _readings_of_fast_responses(trials: CodedTrials) -> list[dict[str, Any]]:
+    """A person's fastest responses may be decisions or lapses."""
+    return [
+        {"non_decision": 0.85 * _rt_quantile(trials, share), "lapse": share + 0.002}
+        for share in (0.0, 0.02, 0.08, 0.25)
+    ]
+
+
+def _possible_non_decision(trials: CodedTrials, constants: dict[str, float]) -> dict[str, Any]:
+    return {"non_decision": 0.6 * _rt_quantile(trials, 0.0 if constants.get("lapse") == 0 else 0.1)}
+
+
+_CONVENTIONS = (
+    "the response is the first passage, from midway, of a Wiener process with noise s = 1",
+    "a is the full separation of the bounds, and A, or the first option, is the upper one",
+    "drift is normal across trials with SD η; non-decision time is uniform over T_er ± s_t / 2",
+    "with probability ε a response is a coin flip at a time with density 1 / (1 + t)²",
+)
+
+
+def diffusion_rule(
+    name: str, signal: Signal, *link: Stage, drift: str, source: str, gain: str | None = None
+) -> ResponseRule:
+    """A rule whose `link` turns the learner's signal into the drift that `drift` describes."""
+    of_drift = (parameter.name for stage in link for parameter in stage.parameters)
+    return ResponseRule(
+        name,
+        "timed-choice",
+        signal,
+        ("categories", "options"),
+        (*link, DIFFUSION),
+        source,
+        (drift, *_CONVENTIONS),
+        has_drift=True,
+        ridge=(*of_drift, "boundary", "non_decision"),
+        gain=gain,
+        person_starts=_readings_of_fast_responses,
+        first_guess=_possible_non_decision,
+    )

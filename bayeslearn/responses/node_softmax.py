@@ -1,4 +1,4 @@
-"""Softmax response rules, for ratings and for untimed choices."""
+"""A softmax over the nodes of a rating scale, which every rating rule ends in."""
 
 import math
 
@@ -6,7 +6,12 @@ import numpy as np
 
 from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.jit import inlined, stage_kernel
-from bayeslearn.engine.vector_math import dot, exp, largest, log, logistic, plus
+from bayeslearn.engine.parameters import SHARE, Parameter, Prior
+from bayeslearn.engine.sources import CHOW
+from bayeslearn.engine.stages import Memory, ResponseRule, Stage, path
+from bayeslearn.engine.vector_math import dot, exp, largest, log, plus
+from bayeslearn.responses.choice import pick
+from bayeslearn.responses.parameters import LAPSE
 from bayeslearn.status import UNSCORED
 
 
@@ -25,7 +30,7 @@ def _node(trials: Sequence, trial: int) -> int:
 
 
 @stage_kernel
-def score_rating(trials: Sequence, buffers: Buffers) -> None:
+def score(trials: Sequence, buffers: Buffers) -> None:
     """P(r) = softmax(c W)_r with c = 3^k - 1, for consistency k, lapse ε and rounding π.
 
     With probability π the response drawn is reported as the nearest round number, and with
@@ -85,18 +90,40 @@ def score_rating(trials: Sequence, buffers: Buffers) -> None:
 
 
 @stage_kernel
-def score_choice(trials: Sequence, buffers: Buffers) -> None:
-    """P(A) is the logistic of the source, except on a share ε of trials that are coin flips."""
-    log_odds, d_log_odds = buffers.source.reshape(-1), buffers.d_source.reshape(-1)
-    log_likelihood = buffers.result.reshape(-1)
-    for i in range(log_odds.size):
-        scored, lapse = trials.status[i] != UNSCORED, buffers.parameters[0, i]
-        side = trials.response[i] if scored else 1.0
-        # Far below zero the log of the logistic is linear, and the logistic itself underflows.
-        shift = min(side * log_odds[i] + 300, 0.0) if lapse == 0 else 0.0
-        intended = logistic(side * log_odds[i] - shift)
-        probability = (1 - lapse) * intended + lapse / 2
-        per_probability = 1 / probability if scored else 0.0
-        log_likelihood[i] = log(probability) + shift if scored else 0.0
-        d_log_odds[i] = side * (1 - lapse) * intended * (1 - intended) * per_probability
-        buffers.d_parameters[0, i] = (0.5 - intended) * per_probability
+def draw(trials: Sequence, buffers: Buffers) -> None:
+    values, nodes = buffers.parameters, buffers.source.shape[1]
+    for i in range(trials.response.size):
+        strength, odds = buffers.source[i], buffers.d_source[i]
+        mass = _exponentiate(strength, 3 ** values[0, i] - 1, largest(strength), odds)
+        node = pick(odds, mass)
+        if np.random.random() < values[2, i]:
+            node = pick(trials.rounding[:, node], 1.0)
+        trials.response[i] = np.random.randint(nodes) if np.random.random() < values[1, i] else node
+
+
+# fmt: off
+_PARAMETERS = (
+    Parameter("consistency", "k", "softmax gain c = 3^k − 1",
+              "logit", Prior(4, 1.5, 0.8), (1e-3, 5), (4.4, 0.4), ceiling=5.0),
+    LAPSE,
+    Parameter("rounding", "π", "share of responses given as the nearest round number",
+              "logit", Prior(0.5, 1.5, 1.2), SHARE, (0.6, 0.8)),
+)
+# fmt: on
+LAPSES = "with probability ε a response is uniform over the scale"
+NODE_SOFTMAX = Stage(
+    path(score),
+    _PARAMETERS,
+    memory=Memory(per_trial=7),
+    optional={"lapse": 0.0, "rounding": 0.0},
+    draw=path(draw),
+)
+node_softmax = ResponseRule(
+    "node-softmax",
+    "rating",
+    "nodes",
+    ("ratings",),
+    (NODE_SOFTMAX,),
+    CHOW,
+    ("P(r) = softmax((3^k − 1) W)_r, with W a density per hundredth of the scale", LAPSES),
+)

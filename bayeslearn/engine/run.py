@@ -1,0 +1,451 @@
+"""What a learner's `run`, `trial`, `p` and tables do. `run_types` gives these their names.
+
+Every index is checked. `like` is a number of the learner's own type, with its length of tangent.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+
+from bayeslearn.engine import interface as at
+from bayeslearn.engine import mistakes
+from bayeslearn.engine.dual import lanes_of, store_tangent, with_tangent
+from bayeslearn.engine.interface import NONE, Buffers, Sequence
+from bayeslearn.engine.jit import inlined, linked
+from bayeslearn.engine.pointers import Reference, address_of, caller, head, malloc, pointer_at
+
+
+class Run(NamedTuple):
+    trials: Sequence
+    buffers: Buffers  # source: the parameters' tangents. memory: the result's, or else signals
+    start: int
+    stop: int
+    awaited: int  # the trial whose prediction comes next
+    second_awaited: int  # a trial whose second choice is still to be made
+    current: int  # the trial that the loop has reached
+    pattern: int
+    state: int
+    ends_trial: int  # whether what was just asked for is missing
+    tables: int  # the address of the last table, which starts with that of the one before
+    table_bytes: int
+    mistake: int
+    line: int
+    respond: int  # in a simulation, the address of the kernel that draws responses
+    simulation: int  # and of what that kernel needs
+
+
+class Trial(NamedTuple):
+    run: Any
+    number: int
+
+
+class Table(NamedTuple):
+    run: Any
+    values: Any
+    tangents: Any
+    rows: int
+    columns: int
+    follows: int  # what gives the row when there is one index
+
+
+RUN = Reference(types.NamedTuple([at.SEQUENCE, at.BUFFERS, *[types.int64] * 14], Run))
+TRIAL = types.NamedTuple([RUN, types.int64], Trial)
+_FLOATS = types.CPointer(types.float64)
+TABLE = types.NamedTuple([RUN, _FLOATS, _FLOATS, *[types.int64] * 3], Table)
+RESPOND_ARGUMENTS = (RUN, types.int64, types.boolean)
+_ONLY_ROW, _CUE, _STATE = range(3)
+_LINE = 64  # bytes
+
+words_at = pointer_at(types.CPointer(types.intp))
+_floats_at = pointer_at(_FLOATS)
+_respond = caller(RESPOND_ARGUMENTS)
+
+
+@inlined
+def _require(run: Any, holds: bool, mistake: int) -> None:
+    if not holds:
+        run.mistake = mistake
+        raise RuntimeError
+
+
+@inlined
+def _within(index: int, size: int) -> bool:
+    return np.uint64(index) < np.uint64(size)
+
+
+@inlined
+def _size(run: Any, which: int) -> int:
+    return int(run.trials.sizes[which])
+
+
+@inlined
+def _new_table(run: Any, rows: int, columns: int, follows: int, start: Any) -> Table:
+    wanted = 8.0 * rows * columns * (1 + lanes_of(start)) + 2 * _LINE
+    fits = rows >= 0 and columns >= 0 and run.table_bytes + wanted <= mistakes.MOST_TABLE_BYTES
+    _require(run, fits, mistakes.TABLE_SIZE)
+    block = address_of(malloc(int(wanted)))
+    _require(run, block != 0, mistakes.TABLE_SIZE)
+    words_at(block)[0], run.tables = run.tables, block
+    run.table_bytes += int(wanted)
+    tangents = (block + 8 + _LINE) // _LINE * _LINE
+    values = _floats_at(tangents + 8 * rows * columns * lanes_of(start))
+    for cell in range(rows * columns):
+        values[cell] = store_tangent(_floats_at(tangents), cell, start)
+    return Table(run, values, _floats_at(tangents), rows, columns, follows)
+
+
+@inlined
+def _patterns(run: Any) -> int:
+    return np.int64(run.trials.codes[run.start, at.RUN_PATTERNS])
+
+
+@linked
+def per_option(run: Any, start: Any) -> Table:
+    return _new_table(run, _patterns(run), _size(run, at.N_LABELS), _CUE, start)
+
+
+@linked
+def per_node(run: Any, start: Any) -> Table:
+    return _new_table(run, _patterns(run), run.trials.scale.size, _CUE, start)
+
+
+@linked
+def per_state(run: Any, start: Any) -> Table:
+    return _new_table(run, _size(run, at.N_STATES), _size(run, at.N_SECOND), _STATE, start)
+
+
+@linked
+def per_cue(run: Any, start: Any) -> Table:
+    return _new_table(run, np.int64(1), _patterns(run), _ONLY_ROW, start)
+
+
+@linked
+def per_feature(run: Any, start: Any) -> Table:
+    return _new_table(run, np.int64(1), _size(run, at.N_FEATURES), _ONLY_ROW, start)
+
+
+@linked
+def vector(run: Any, size: int, start: Any) -> Table:
+    return _new_table(run, np.int64(1), size, _ONLY_ROW, start)
+
+
+@linked
+def matrix(run: Any, rows: int, columns: int, start: Any) -> Table:
+    return _new_table(run, rows, columns, _ONLY_ROW, start)
+
+
+@inlined
+def _row(table: Table) -> int:
+    if table.follows == _ONLY_ROW:
+        return 0 if table.rows == 1 else NONE
+    return table.run.pattern if table.follows == _CUE else table.run.state
+
+
+@inlined
+def _cell(table: Table, row: int, column: int) -> int:
+    inside = _within(row, table.rows) and _within(column, table.columns)
+    _require(table.run, inside, mistakes.INDEX)
+    return row * table.columns + column
+
+
+@linked
+def read_cell(table: Table, row: int, column: int, like: Any) -> Any:
+    cell = _cell(table, row, column)
+    return with_tangent(table.values[cell], table.tangents, cell, like)
+
+
+@linked
+def read(table: Table, column: int, like: Any) -> Any:
+    return read_cell(table, _row(table), column, like)
+
+
+@linked
+def write_cell(table: Table, row: int, column: int, number: Any) -> None:
+    cell = _cell(table, row, column)
+    table.values[cell] = store_tangent(table.tangents, cell, number)
+
+
+@linked
+def write(table: Table, column: int, number: Any) -> None:
+    write_cell(table, _row(table), column, number)
+
+
+@linked
+def table_length(table: Table) -> int:
+    return table.columns
+
+
+@linked
+def run_length(run: Any) -> int:
+    return run.stop - run.start
+
+
+@linked
+def all_options(run: Any) -> Any:
+    return range(_size(run, at.N_LABELS))
+
+
+@linked
+def all_cues(run: Any) -> Any:
+    return range(np.int64(run.trials.codes[run.start, at.RUN_CUES]))
+
+
+@linked
+def all_features(run: Any) -> Any:
+    return range(_size(run, at.N_FEATURES))
+
+
+@linked
+def scale(run: Any) -> Any:
+    return head(run.trials.scale, 0, run.trials.scale.size)
+
+
+@linked
+def reward_unit(run: Any) -> float:
+    return run.trials.sizes[at.REWARD_UNIT]
+
+
+@linked
+def first_trial(run: Any) -> Trial:
+    return Trial(run, run.start)
+
+
+@linked
+def reach(run: Any, number: int) -> bool:
+    """Whether the run has this trial. A loop back over earlier trials leaves the cue as it is."""
+    if number == run.awaited and number < run.stop:
+        run.current, run.pattern = number, run.trials.codes[np.uintp(number), at.PATTERN]
+    return number < run.stop
+
+
+@linked
+def ends_trial(run: Any) -> bool:
+    return run.ends_trial != 0
+
+
+@linked
+def parameter(trial: Trial, row: int, count: int, like: Any) -> Any:
+    buffers, i = trial.run.buffers, np.uintp(trial.number)
+    tangent = row + (trial.number * count if len(buffers.source) > 1 else 0)
+    return with_tangent(buffers.parameters[np.uintp(row), i], buffers.source, tangent, like)
+
+
+@linked
+def position(trial: Trial) -> int:
+    return trial.number - trial.run.start + 1
+
+
+@linked
+def cue(trial: Trial) -> int:
+    return np.int64(trial.run.trials.codes[np.uintp(trial.number), at.PATTERN])
+
+
+@linked
+def cues(trial: Trial) -> Any:
+    trials, i = trial.run.trials, np.uintp(trial.number)
+    return head(trials.cues, i, trials.codes[i, at.N_SHOWN])
+
+
+@linked
+def options(trial: Trial) -> Any:
+    trials, i = trial.run.trials, np.uintp(trial.number)
+    return head(trials.offered, i, int(trials.n_offered[i]))
+
+
+@linked
+def features(trial: Trial) -> Any:
+    return head(trial.run.trials.extra, np.uintp(trial.number), _size(trial.run, at.N_FEATURES))
+
+
+@linked
+def column(trial: Trial, which: int) -> float:
+    return trial.run.trials.extra[trial.number, _size(trial.run, at.N_FEATURES) + which]
+
+
+@linked
+def record(trial: Trial, signal: int, value: float) -> None:
+    trial.run.buffers.memory[signal * trial.run.trials.position.size + trial.number] = value
+
+
+@inlined
+def _give(run: Any, row: int, column: int, number: Any) -> None:
+    """Put a number in the result."""
+    result = run.buffers.result
+    value = store_tangent(run.buffers.memory, row * result.shape[1] + column, number)
+    result[np.uintp(row), np.uintp(column)] = value
+
+
+@inlined
+def _begin(trial: Trial) -> None:
+    run = trial.run
+    _require(run, trial.number == run.awaited and run.second_awaited == NONE, mistakes.ONCE)
+    run.awaited += 1
+
+
+@inlined
+def _draw(trial: Trial, is_second: bool, like: Any) -> None:
+    if lanes_of(like) == 0 and trial.run.respond:
+        _respond(trial.run.respond, (trial.run, trial.number, is_second))
+
+
+@linked
+def predict(trial: Trial, number: Any) -> None:
+    _begin(trial)
+    _give(trial.run, trial.number, np.int64(0), number)
+    _draw(trial, np.bool_(False), number)
+
+
+@linked
+def predict_nodes(trial: Trial, strengths: Table, like: Any) -> None:
+    _begin(trial)
+    for node in range(trial.run.trials.scale.size):
+        _give(trial.run, trial.number, node, read(strengths, node, like))
+    _draw(trial, np.bool_(False), like)
+
+
+@inlined
+def _give_slots(trial: Trial, first_row: int, table: Table, has_table: bool, like: Any) -> None:
+    offered = trial.run.trials.offered
+    for slot in range(offered.shape[1]):
+        option = np.int64(offered[np.uintp(trial.number), np.uintp(slot)])
+        number = read(table, option, like) if has_table and option != NONE else like
+        _give(trial.run, first_row + slot, trial.number, number)
+
+
+@linked
+def choose(trial: Trial, values: Table, biases: Table, form: tuple, like: Any) -> int:
+    has_biases, is_biased, has_second, skips_missed = form
+    run, trials, i = trial.run, trial.run.trials, np.uintp(trial.number)
+    _begin(trial)
+    _give_slots(trial, np.int64(0), values, np.bool_(True), like)
+    if has_biases:
+        _give_slots(trial, trials.offered.shape[1], biases, is_biased, like)
+    _draw(trial, np.bool_(False), like)
+    slot = int(trials.response[i])
+    run.ends_trial = skips_missed and slot == NONE
+    if has_second:
+        run.state = NONE if slot == NONE else trials.leads_to[i, np.uintp(slot)]
+        if run.state != NONE and (trials.response_2[i] != NONE or run.respond != 0):
+            run.second_awaited = trial.number
+        else:
+            for option in range(_size(run, at.N_SECOND)):
+                _give(run, len(run.buffers.result) - 1 - option, trial.number, like)
+    return NONE if slot == NONE else np.int64(trials.offered[i, np.uintp(slot)])
+
+
+@linked
+def choose_again(trial: Trial, values: Table, gain: Any) -> int:
+    run, count = trial.run, _size(trial.run, at.N_SECOND)
+    _require(run, trial.number == run.awaited - 1, mistakes.ONCE)
+    if run.second_awaited == trial.number:
+        run.second_awaited, first_row = NONE, len(run.buffers.result) - count
+        for option in range(count):
+            _give(run, first_row + option, trial.number, gain * read(values, option, gain))
+        _draw(trial, np.bool_(True), gain)
+    else:
+        is_missed = run.state == NONE or run.trials.response_2[trial.number] == NONE
+        _require(run, is_missed, mistakes.ONCE)
+    choice = NONE if run.state == NONE else int(run.trials.response_2[np.uintp(trial.number)])
+    run.ends_trial = choice == NONE
+    return choice
+
+
+@inlined
+def _after_choosing(trial: Trial) -> Any:
+    run = trial.run
+    is_chosen = trial.number < run.awaited and trial.number != run.second_awaited
+    _require(run, is_chosen, mistakes.EARLY)
+    return np.uintp(trial.number)
+
+
+@inlined
+def _or_end(trial: Trial, value: float) -> float:
+    trial.run.ends_trial = math.isnan(value)
+    return value
+
+
+@linked
+def state(trial: Trial) -> int:
+    run, trials = trial.run, trial.run.trials
+    _require(run, trial.number < run.awaited, mistakes.EARLY)
+    slot = int(trials.response[trial.number])
+    reached = NONE if slot == NONE else np.int64(trials.leads_to[trial.number, slot])
+    run.ends_trial = reached == NONE
+    return reached
+
+
+@linked
+def response(trial: Trial) -> float:
+    trials = trial.run.trials
+    given = int(trials.response[_after_choosing(trial)])
+    if given == NONE:
+        return math.nan
+    return trials.scale[given] if trials.scale.size else trials.offered[trial.number, given]
+
+
+@linked
+def outcome(trial: Trial) -> float:
+    return _or_end(trial, trial.run.trials.outcome[_after_choosing(trial)])
+
+
+@linked
+def correct(trial: Trial) -> int:
+    category = outcome(trial)
+    return NONE if math.isnan(category) else int(category)
+
+
+@inlined
+def _paid_slot(trial: Trial) -> int:
+    """Where the payoff of what was chosen lies, if any payoff was shown."""
+    trials, i = trial.run.trials, _after_choosing(trial)
+    slot = int(trials.response[i])
+    if slot == NONE or trials.codes[i, at.PAYOFFS_SHOWN] == at.NO_PAYOFF:
+        return NONE
+    if not trials.leads_to.shape[1]:
+        return slot
+    reached, second = trials.leads_to[i, np.uintp(slot)], int(trials.response_2[i])
+    return (
+        NONE if min(reached, second) == NONE else reached * _size(trial.run, at.N_SECOND) + second
+    )
+
+
+@inlined
+def _paid(trial: Trial, amounts: np.ndarray) -> float:
+    slot = _paid_slot(trial)
+    return math.nan if slot == NONE else amounts[np.uintp(trial.number), np.uintp(slot)]
+
+
+@linked
+def reward(trial: Trial) -> float:
+    return _or_end(trial, _paid(trial, trial.run.trials.payoffs))
+
+
+@linked
+def loss(trial: Trial) -> float:
+    return _or_end(trial, _paid(trial, trial.run.trials.losses))
+
+
+@linked
+def has_feedback(trial: Trial) -> bool:
+    return _paid_slot(trial) != NONE or not math.isnan(trial.run.trials.outcome[trial.number])
+
+
+@linked
+def shows_forgone(trial: Trial) -> bool:
+    return trial.run.trials.codes[_after_choosing(trial), at.PAYOFFS_SHOWN] == at.ALL_PAYOFFS
+
+
+@linked
+def payoff(trial: Trial, option: int) -> float:
+    trials, i = trial.run.trials, _after_choosing(trial)
+    _require(trial.run, _within(option, _size(trial.run, at.N_LABELS)), mistakes.INDEX)
+    chosen = int(trials.response[i])
+    if chosen == NONE or trials.offered[i, np.uintp(chosen)] == option:
+        return _paid(trial, trials.payoffs)
+    if shows_forgone(trial) and not trials.leads_to.shape[1]:
+        for slot in range(trials.offered.shape[1]):
+            if trials.offered[i, slot] == option:
+                return trials.payoffs[i, slot]
+    return math.nan

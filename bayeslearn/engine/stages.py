@@ -1,0 +1,122 @@
+"""What a learner or a response rule declares: its stages, and what those need."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from pkgutil import resolve_name
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from bayeslearn.data.coded import CodedTrials, Kind, Task
+from bayeslearn.engine.code import Code
+from bayeslearn.engine.parameters import Parameter
+
+# What passes from a learner to a response rule: a value for each option on offer, a drift, one
+# number on a rating scale, or a strength for each of its nodes.
+Signal = Literal["values", "drift", "prediction", "nodes"]
+PLAIN_PYTHON = "bayeslearn.engine.learner_stage:learn"
+
+
+class Memory(NamedTuple):
+    """The floats that a stage keeps between its two passes."""
+
+    per_trial: int = 0
+    per_cue: int = 0
+    per_node: int = 0
+    per_cue_and_node: int = 0
+    other: int = 0
+
+
+def path(kernel: Any) -> str:
+    """Stages hold kernels by name, so that another process finds them compiled on its disk."""
+    return f"{kernel.py_func.__module__}:{kernel.py_func.__name__}"
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A forward pass and its pullback; see `bayeslearn.engine.interface`."""
+
+    kernel: str  # the pullback has this name and "_pullback"
+    parameters: tuple[Parameter, ...]  # in the order in which the kernel takes them
+    result: Literal["number", "nodes", "values", "values and biases"] = "number"
+    memory: Memory = Memory()
+    # Parameters that a model has only on request, and the values that switch them off.
+    optional: dict[str, float] = field(default_factory=dict, hash=False)
+    switches: tuple[str, ...] = ()  # those of them that are then 1, and are not estimated
+    draw: str = ""  # for a stage that scores: the kernel that draws responses instead
+    code: Code | None = None  # of a learner in plain Python
+
+    @property
+    def has_code(self) -> bool:
+        """False only for a user's learner in a fit that was opened without it."""
+        return self.kernel != PLAIN_PYTHON or self.code is not None
+
+    def kernels(self) -> tuple[Any, Any]:
+        pullback = None if self.draw else resolve_name(f"{self.kernel}_pullback")
+        return resolve_name(self.kernel), pullback
+
+
+def _nothing(*_: Any) -> dict:
+    return {}
+
+
+@dataclass(frozen=True)
+class Learner:
+    """Turns the feedback so far into a signal for each trial. Make one with `learner`."""
+
+    name: str
+    stage: Stage
+    task: Task
+    signal: Signal
+    needs: tuple[str, ...]  # column roles
+    columns: tuple[str, ...] = ()  # the user's own, which it reads by name
+    depends_on_choices: bool = False
+    is_built_in: bool = False
+    description: str = ""
+    source: str = ""
+    equations: tuple[str, ...] = ()
+    # By default payoffs are divided by their span, or by the power of ten nearest to their size.
+    reward_unit: Literal["span", "size"] = "size"
+    # A delta rule's rate, and its discount if any: they trade off against the response's gain.
+    ridge: tuple[str, ...] = ()
+    derived: Callable[[CodedTrials], dict[str, np.ndarray]] = _nothing  # columns of its own
+    # Raises an `InputError` for trials, or a set of additions, that it cannot take.
+    check: Callable[[CodedTrials, Collection[str]], object] = _nothing
+    # A faster stage with a hand-written pullback, for trials with at most two options.
+    fast_stage: Stage | None = None
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self.stage.parameters
+
+    @property
+    def has_code(self) -> bool:
+        return self.stage.has_code
+
+    @property
+    def chooses_twice(self) -> bool:
+        return "response_2" in self.needs
+
+
+@dataclass(frozen=True)
+class ResponseRule:
+    """Scores what a person did, given a learner's signal."""
+
+    name: str
+    kind: Kind
+    signal: Signal
+    tasks: tuple[Task, ...]
+    stages: tuple[Stage, ...]  # any that transform the signal, then one that scores
+    source: str = ""
+    equations: tuple[str, ...] = ()
+    has_drift: bool = False  # it is a diffusion between two bounds, and so takes two options
+    # Parameters that make up for changes in the learner's, each also for those before it.
+    ridge: tuple[str, ...] = ()
+    gain: str | None = None  # multiplies the values inside a saturating function
+    # Other places where one person's posterior may peak: a number, or one for each person.
+    person_starts: Callable[[CodedTrials], Collection[dict[str, Any]]] = _nothing
+    # Values with a finite likelihood, given the model's constants, where the priors' may lack one.
+    first_guess: Callable[[CodedTrials, dict[str, float]], dict[str, Any]] = _nothing
+
+    def suits(self, learner: Learner) -> bool:
+        return self.signal == learner.signal and learner.task in self.tasks

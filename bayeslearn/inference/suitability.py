@@ -1,0 +1,48 @@
+"""Whether a model can read some trials."""
+
+import numpy as np
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.errors import InputError
+
+
+def check_suits(model: Model, trials: CodedTrials) -> None:
+    """Refuse trials that lack what the model reads, or have what it would pass over."""
+    learner, is_design = model.learner, bool(np.isnan(trials.response).all())
+    needs = (*learner.needs, *model.needs)
+    if trials.state_labels and not learner.chooses_twice:
+        raise InputError(
+            f"Each trial of {trials.source} has two choices, and {model.name} explains one. Use "
+            "two-step, or switch the second stage off with --column state= --column response_2=."
+        )
+    can_pay = trials.chances.size or trials.scheduled.size or (trials.correct >= 0).any()
+    absent = {
+        "outcome": np.isnan(trials.outcome).all(),
+        "reward": np.isnan(trials.payoffs).all() and not (is_design and can_pay),
+        "response_2": not trials.state_labels,
+        "features": not trials.features.size,
+        "block": np.isnan(trials.block).all(),
+        "probability": np.isnan(trials.probability).all(),
+    }
+    for role in needs:
+        if absent.get(role) and role in ("outcome", "reward") and trials.no_categories:
+            raise InputError(trials.no_categories)
+        if absent.get(role):
+            raise InputError(
+                f"{trials.source} has no {role} column, which {model.name} needs. "
+                f"Add one, or name it with --column {role}=HEADER."
+            )
+    for role in {"block", "probability"}.intersection(needs):
+        if (missing := np.isnan(getattr(trials, role)) & trials.scored).any():
+            row = trials.place(int(missing.argmax()))
+            raise InputError(f"{trials.source}: {model.name} needs a {role}, but {row} has none.")
+    if model.response.has_drift:
+        counts = (trials.offered >= 0).sum(axis=1)
+        if (other := (counts > 2) | ((counts < 2) & trials.scored)).any():
+            row = int(other.argmax())
+            raise InputError(
+                f"{model.name} is a diffusion between two options, but {trials.place(row)} of "
+                f"{trials.source} offers {counts[row]}. Choose a model without a diffusion."
+            )
+    learner.check(trials, model.included)

@@ -1,0 +1,1 @@
+"""The built-in learners, a file each. Every `Learner` in this folder joins the catalogue."""

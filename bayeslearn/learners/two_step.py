@@ -1,0 +1,88 @@
+"""The hybrid learner of the two-step task, which mixes planning with habit."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.derived import draw_schedule
+from bayeslearn.engine.parameters import SHARE, Parameter, Prior
+from bayeslearn.errors import InputError
+from bayeslearn.learners.declare import learner
+from bayeslearn.learners.parameters import LEARNING_RATE
+
+_RATE = replace(LEARNING_RATE, prior=Prior(0.45, 1.2, 0.8), typical=(0.5, 0.6), rival_starts=())
+# fmt: off
+_PARAMETERS = (
+    replace(_RATE, meaning="learning rate at the first stage"),
+    replace(_RATE, name="learning_rate_2", symbol="λ₂", meaning="the same at the second stage"),
+    Parameter("eligibility", "e", "share of the second error that reaches the first choice",
+              "logit", Prior(0.6, 1.2, 0.8), SHARE, (0.6, 0.6)),
+    Parameter("model_based", "w", "weight of planning in the first choice",
+              "logit", Prior(0.5, 1.2, 0.8), SHARE, (0.45, 0.8)),
+    Parameter("inverse_temperature_2", "β₂", "inverse temperature of the second choice",
+              "log", Prior(4, 0.8, 0.5), (0.01, 100), (3.5, 0.3)),
+    Parameter("transition", "p", "believed probability of the common transition",
+              "logit", Prior(0.7, 0.7, 0.5), SHARE, (0.7, 0.2)),
+)
+# fmt: on
+
+
+def _usual_states(trials: CodedTrials) -> dict[str, np.ndarray]:
+    """The state that the first option mostly leads to, for each person. The other has the other."""
+    option, state = trials.choice, trials.state
+    if (state < 0).all():  # a design, whose responses are still to be drawn
+        option, state = (
+            trials.offered[:, 0],
+            draw_schedule(trials, np.random.default_rng(0)).leads_to[:, 0],
+        )
+    crossed = np.where((option >= 0) & (state >= 0), np.where(option != state, 1, -1), 0)
+    return {"usual_state": (np.bincount(trials.person, crossed) > 0)[trials.person]}
+
+
+def _check(trials: CodedTrials, included: Collection[str]) -> None:
+    if (len(trials.labels), len(trials.state_labels)) != (2, 2):
+        raise InputError(
+            f"two-step needs two first options and two states, but {trials.source} has "
+            f"{len(trials.labels)} and {len(trials.state_labels)}."
+        )
+
+
+@learner(
+    parameters=_PARAMETERS,
+    optional={"transition": 0.7},
+    derived=_usual_states,
+    check=_check,
+    source="Daw, Gershman, Seymour, Dayan and Dolan (2011). Model-based influences on humans' "
+    "choices and striatal prediction errors. Neuron.",
+    equations=[
+        "M(a) = p max Q₂(a's usual state) + (1 − p) max Q₂(the other state)",
+        "Q = w M + (1 − w) Q₁ for the first choice; the second is softmax(β₂ Q₂)",
+        "δ = r − Q₂;  Q₁(a) ← Q₁(a) + λ (Q₂ − Q₁(a) + e δ);  Q₂ ← Q₂ + λ₂ δ, all from 0",
+    ],
+)
+def two_step(run: Any) -> None:
+    """Model-based and model-free values, mixed in a first choice that leads to a second."""
+    habit, second = run.per_option(0.0), run.per_state(0.0)
+    mixed, best = run.table(2), run.table(2)
+    for trial, p in run:
+        usual = int(trial.column("usual_state"))
+        lead = p.transition * (best[usual] - best[1 - usual])
+        mixed[0] = habit[0] + p.model_based * (best[1 - usual] + lead - habit[0])
+        mixed[1] = habit[1] + p.model_based * (best[usual] - lead - habit[1])
+        first = trial.choose(mixed)
+        choice = trial.choose_again(second, p.inverse_temperature_2)
+        reached, state = second[choice], trial.state
+        error = trial.reward - reached
+        trial.record(
+            prediction_error=error * run.reward_unit,
+            first_prediction_error=(reached - habit[first]) * run.reward_unit,
+        )
+        habit[first] += p.learning_rate * (reached - habit[first] + p.eligibility * error)
+        second[choice] = reached + p.learning_rate_2 * error
+        highest = second[0]
+        for option in range(1, len(second)):
+            highest = max(highest, second[option])
+        best[state] = highest

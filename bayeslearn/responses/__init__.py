@@ -1,0 +1,1 @@
+"""The response rules, a file each. Every `ResponseRule` in this folder joins the catalogue."""

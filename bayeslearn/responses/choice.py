@@ -1,0 +1,174 @@
+"""A softmax choice among any number of options, without response times.
+
+Loops run along the trials, one slot at a time, so that they vectorise for any number of options.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslearn.engine.interface import NONE, Buffers, Sequence
+from bayeslearn.engine.jit import inlined, stage_kernel, view
+from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.engine.stages import Memory, ResponseRule, Stage, path
+from bayeslearn.engine.vector_math import add_scaled, exp, fill, log
+from bayeslearn.responses.parameters import LAPSE, SENSITIVITY
+
+
+@view
+def _per_trial(buffers: Buffers) -> np.ndarray:
+    count = buffers.result.size
+    return buffers.memory[: 6 * count].reshape((6, count))
+
+
+@inlined
+def _fill_odds(
+    buffers: Buffers, slots: int, gain: np.ndarray, chosen: np.ndarray, offered: np.ndarray
+) -> None:
+    """Each slot's odds against the best go in `d_source`. Memory gets their sum, and the chosen
+    slot's odds in logs."""
+    rows, has_biases = _per_trial(buffers), len(buffers.source) > slots
+    mass, log_odds, best = rows[0], rows[1], rows[2]
+    fill(mass, 0.0)
+    fill(log_odds, 0.0)
+    fill(best, -np.inf)
+    for slot in range(slots):
+        value, logit = buffers.source[slot], buffers.d_source[slot]
+        bias = buffers.source[slots + slot] if has_biases else mass  # which is still 0
+        for i in range(logit.size):
+            own, best_yet, chosen_yet = gain[i] * value[i] + bias[i], best[i], log_odds[i]
+            logit[i] = own = own if slot < offered[i] else -np.inf
+            best[i] = own if own > best_yet else best_yet
+            log_odds[i] = own if slot == chosen[i] else chosen_yet
+    for slot in range(slots):
+        odds = buffers.d_source[slot]
+        for i in range(odds.size):
+            odds[i] = exp(odds[i] - best[i])
+            mass[i] += odds[i]
+    add_scaled(log_odds, -1.0, best)
+
+
+@inlined
+def _score(
+    buffers: Buffers, slots: int, inputs: tuple, d_gain: np.ndarray, d_lapse: np.ndarray
+) -> None:
+    gain, lapse, chosen, offered = inputs
+    _fill_odds(buffers, slots, gain, chosen, offered)
+    rows, result = _per_trial(buffers), buffers.result.reshape(-1)
+    mass, log_odds, weight = rows[0], rows[1], rows[2]
+    lapses = 0
+    for i in range(result.size):
+        lapses += lapse[i] > 0
+    for i in range(result.size if not lapses else 0):  # in logs, where nothing underflows
+        scored, own = chosen[i] != NONE, log_odds[i] - log(mass[i])
+        result[i], weight[i], d_lapse[i] = own if scored else 0.0, scored, 0.0
+        mass[i] = scored / mass[i]
+    for i in range(result.size if lapses else 0):
+        scored, per_mass, guess = chosen[i] != NONE, 1 / mass[i], 1 / offered[i]
+        intended = exp(log_odds[i]) * per_mass
+        probability = (1 - lapse[i]) * intended + lapse[i] * guess
+        per_probability = 1 / probability if scored else 0.0
+        result[i] = log(probability) if scored else 0.0
+        weight[i] = (1 - lapse[i]) * intended * per_probability
+        d_lapse[i], mass[i] = (guess - intended) * per_probability, weight[i] * per_mass
+
+    fill(d_gain, 0.0)
+    for slot in range(slots):
+        value, d_value = buffers.source[slot], buffers.d_source[slot]
+        d_bias = buffers.d_source[slots + slot] if len(buffers.source) > slots else log_odds
+        for i in range(value.size):
+            d_logit = weight[i] * (slot == chosen[i]) - mass[i] * d_value[i]
+            d_bias[i], d_value[i] = d_logit, gain[i] * d_logit
+            d_gain[i] += d_logit * value[i]
+
+
+@inlined
+def pick(odds: np.ndarray, mass: float) -> int:
+    """A random index, by odds that sum to `mass`."""
+    left, last_possible = np.random.random() * mass, 0
+    for index in range(odds.size):
+        if odds[index] > 0:
+            left, last_possible = left - odds[index], index
+            if left < 0:
+                break
+    return last_possible
+
+
+@inlined
+def _draw(buffers: Buffers, slots: int, inputs: tuple) -> None:
+    gain, lapse, chosen, offered = inputs
+    _fill_odds(buffers, slots, gain, chosen, offered)
+    for i in range(chosen.size):
+        if np.random.random() < lapse[i]:
+            chosen[i] = int(np.random.random() * offered[i])
+        else:
+            chosen[i] = pick(buffers.d_source[:slots, i], buffers.memory[i])
+
+
+@view
+def _first_choice(trials: Sequence, buffers: Buffers) -> tuple:
+    return buffers.parameters[0], buffers.parameters[1], trials.response, trials.n_offered
+
+
+@stage_kernel
+def score(trials: Sequence, buffers: Buffers) -> None:
+    partials = buffers.d_parameters
+    _score(
+        buffers, trials.offered.shape[1], _first_choice(trials, buffers), partials[0], partials[1]
+    )
+
+
+@stage_kernel
+def draw(trials: Sequence, buffers: Buffers) -> None:
+    _draw(buffers, trials.offered.shape[1], _first_choice(trials, buffers))
+
+
+@view
+def _second_choice(trials: Sequence, buffers: Buffers) -> tuple:
+    """The learner has applied the gain, and every option is on offer."""
+    gain, offered = _per_trial(buffers)[3], _per_trial(buffers)[4]
+    fill(gain, 1.0)
+    fill(offered, float(len(buffers.source)))
+    return gain, buffers.parameters[0], trials.response_2, offered
+
+
+@stage_kernel
+def score_second(trials: Sequence, buffers: Buffers) -> None:
+    """It follows the first choice's stage, and adds to that one's derivative by the lapse rate."""
+    unused, d_lapse = _per_trial(buffers)[4], _per_trial(buffers)[5]
+    _score(buffers, len(buffers.source), _second_choice(trials, buffers), unused, d_lapse)
+    add_scaled(buffers.d_parameters[0], 1.0, d_lapse)
+
+
+@stage_kernel
+def draw_second(trials: Sequence, buffers: Buffers) -> None:
+    _draw(buffers, len(buffers.source), _second_choice(trials, buffers))
+
+
+# fmt: off
+_GAIN = Parameter("inverse_temperature", "β", "how sharply values become a preference",
+                  "log", Prior(5, 0.8, 0.5), (0.01, 100), (5, 0.3))
+# fmt: on
+_LAPSES = "with probability ε a response is uniform over the options on offer"
+_MEMORY = Memory(per_trial=6)
+_SOFTMAX = Stage(path(score), (SENSITIVITY, LAPSE), memory=_MEMORY, draw=path(draw))
+SECOND_CHOICE = Stage(path(score_second), (LAPSE,), memory=_MEMORY, draw=path(draw_second))
+
+category_choice = ResponseRule(
+    "choice",
+    "choice",
+    "values",
+    ("categories",),
+    (_SOFTMAX,),
+    equations=("P(k) = softmax(φ ω + b)_k, for activations ω and any biases b", _LAPSES),
+    ridge=("sensitivity",),
+)
+option_choice = ResponseRule(
+    "choice",
+    "choice",
+    "values",
+    ("options",),
+    (replace(_SOFTMAX, parameters=(_GAIN, LAPSE), optional={"lapse": 0.0}),),
+    equations=("P(k) = softmax(β Q + b)_k, for values Q and any biases b", _LAPSES),
+    ridge=("inverse_temperature",),
+)
