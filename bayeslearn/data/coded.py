@@ -108,7 +108,13 @@ class CodedTrials:
     @property
     def run(self) -> np.ndarray:
         """Each trial's run, numbered through the whole experiment."""
-        return np.cumsum(self.position == 1) - 1
+        starts = np.flatnonzero(self.position == 1)
+        return np.repeat(np.arange(len(starts)), np.diff(starts, append=len(self)))
+
+    @property
+    def pattern(self) -> np.ndarray:
+        """A small code for each pattern of cues."""
+        return self.cues[:, 0] + 1 if self.cues.shape[1] == 1 else combined(*self.cues.T)
 
     @property
     def cue_in_run(self) -> np.ndarray:
@@ -118,7 +124,10 @@ class CodedTrials:
     @property
     def cue_means(self) -> np.ndarray:
         """For each trial, the mean outcome of its cues in its run; NaN if they never had one."""
-        unit, taught = self.cue_in_run, ~np.isnan(self.outcome)
+        taught, pattern = ~np.isnan(self.outcome), self.pattern
+        unit = self.run * (pattern.max() + 1) + pattern
+        if unit.max() > len(self):  # renumbering is slow, and needed only to keep counts small
+            unit = combined(unit)
         counts = np.bincount(unit, taught)
         totals = np.bincount(unit, np.where(taught, self.outcome, 0))
         return (totals / np.where(counts > 0, counts, np.nan)).take(unit)
@@ -189,6 +198,17 @@ def in_slot(values: np.ndarray, slot: np.ndarray, empty: float) -> np.ndarray:
     if not values.size:
         return np.full(len(slot), empty)
     return np.where(slot < 0, empty, values.take(slot + np.arange(0, values.size, values.shape[1])))
+
+
+def to_slot(
+    values: np.ndarray, slot: np.ndarray, slots: int, others: np.ndarray | float = np.nan
+) -> np.ndarray:
+    """A (trial, slot) array with each trial's value in its own slot, and `others` in the rest."""
+    spread = np.empty((len(slot), slots))
+    spread.T[:] = others
+    cells = slot.clip(0) + np.arange(0, spread.size, slots)
+    spread.ravel()[cells] = np.where(slot < 0, np.nan, values)
+    return spread
 
 
 def censor(

@@ -23,12 +23,15 @@ def refuse_copies(sheet: Sheet, roles: Roles) -> None:
     person = np.zeros(len(sheet), dtype=np.int64)
     if roles.get("participant"):
         person = sheet.labels(roles["participant"][0]).codes
-    order, rt = sorted_rows(person), np.zeros(len(sheet))
+    order, rt = sorted_rows(person), np.broadcast_to(0.0, len(sheet))
     if roles.get("rt"):
         rt = to_numbers(sheet.frame[roles["rt"][0]])
         for first, second in _recurring_times(rt[order], person[order]):
             _refuse_if_same(sheet, order[first:][:TIMED_ROWS], order[second:][:TIMED_ROWS])
-    response = sheet.words(roles["response"][0]).codes
+    column = sheet.frame[roles["response"][0]]
+    response = (
+        column.to_numpy() if column.dtype == np.int64 else sheet.words(str(column.name)).codes
+    )
     for first, second in _repeated_records(sheet, response, person, order):
         if _beyond_chance(response[first[:1000]], rt[first]):
             _refuse_if_same(sheet, first, second)
@@ -44,8 +47,7 @@ def _beyond_chance(response: np.ndarray, rt: np.ndarray) -> bool:
 
 def _recurring_times(rt: np.ndarray, person: np.ndarray) -> list[tuple[int, int]]:
     """Some pairs of places where one person's stretch of different times starts."""
-    bits = rt.view(np.uint64)
-    bits = (bits ^ bits >> np.uint64(29)) * _MIX
+    bits = rt.view(np.uint64) >> np.uint64(20)  # the last bits of round numbers are all 0
     mark = person[: 1 - TIMED_ROWS].astype(np.uint64)
     for step in range(TIMED_ROWS):
         mark *= _MIX
@@ -64,8 +66,13 @@ def _repeated_records(
 ) -> list[tuple[np.ndarray, np.ndarray]]:
     """Pairs of files, and of halves of a person's rows, that have the same responses."""
     starts = np.flatnonzero(changes(person[order]))
-    records = np.split(order, starts[1:]) if len(starts) * TIMED_ROWS < len(order) else []
-    pairs = [(rows[: len(rows) // 2], rows[len(rows) // 2 :]) for rows in records]
+    halves, odd = np.divmod(np.diff(starts, append=len(order)), 2)
+    firsts = starts[:, None] + np.arange(UNTIMED_ROWS) % halves[:, None].clip(1)
+    alike = (response[order[firsts]] == response[order[firsts + halves[:, None]]]).all(axis=1)
+    pairs = [
+        (order[start : start + half], order[start + half : start + 2 * half])
+        for start, half in np.column_stack([starts, halves])[alike & (odd == 0) & (halves >= 4)]
+    ]
     if sheet.file_column:
         seen: dict[bytes, np.ndarray] = {}
         starts = np.flatnonzero(changes(sheet.labels(sheet.file_column).codes))

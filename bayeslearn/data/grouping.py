@@ -15,9 +15,23 @@ def numbered(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Codes in order of first appearance, -1 for NaN, and the value that each stands for."""
     starts = np.flatnonzero(changes(values))
     if len(starts) > len(values) / 4:
+        if values.dtype.kind == "i" and (seen := _all_seen_early(values)) is not None:
+            return seen
         return pd.factorize(values, size_hint=1024)
     codes, found = pd.factorize(values[starts])  # long stretches need one look each
     return np.repeat(codes, np.diff(starts, append=len(values))), found
+
+
+def _all_seen_early(values: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+    """A few small numbers can be looked up in a table, which is quicker than hashing them."""
+    low, high = int(values.min()), int(values.max())
+    if not -1 <= low <= high < 1000:
+        return None
+    found = pd.unique(values[:10_000])
+    table = np.full(high + 2, -1)
+    table[found] = np.arange(len(found))
+    codes = table.take(values)
+    return (codes, found) if codes.min() >= 0 else None
 
 
 def combined(*codes: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
     starts, trials = coded.offsets[:-1], np.diff(coded.offsets)
     counts = {name: _per_person(coded, coded.status == status) for name, status in COUNTS.items()}
     answers = _per_person(coded, ~np.isnan(coded.response))
-    given = np.where(coded.choice < 0, coded.response, coded.choice)
+    given = 0 * coded.response + coded.choice if coded.labels else coded.response
     constant = np.fmin.reduceat(given, starts) == np.fmax.reduceat(given, starts)
     return pd.DataFrame(
         {
@@ -96,12 +96,16 @@ def _at_chance(coded: CodedTrials) -> np.ndarray:
     usable = ~np.isnan(coded.outcome) & ~np.isnan(coded.response)
     count = _per_person(coded, usable)
 
+    skipped = np.flatnonzero(~usable)
+
     def centred(values: np.ndarray) -> np.ndarray:
-        values = np.where(usable, values, 0)
-        if coded.scale is None:  # choices keep their zero: always choosing well is not chance
-            return values
-        means = _per_person(coded, values) / np.maximum(count, 1)
-        return (values - np.repeat(means, np.diff(coded.offsets))) * usable
+        values = values.copy()
+        values[skipped] = 0
+        if coded.scale is not None:  # choices keep their zero: always choosing well is not chance
+            means = _per_person(coded, values) / np.maximum(count, 1)
+            values -= np.repeat(means, np.diff(coded.offsets))
+            values[skipped] = 0
+        return values
 
     response, cue_means = centred(coded.response), centred(coded.cue_means)
     variance = _per_person(coded, response**2) / np.maximum(count, 1)

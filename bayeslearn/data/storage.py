@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslearn.data.coded import CodedTrials, Scale, in_slot
+from bayeslearn.data.coded import CodedTrials, Scale, in_slot, to_slot
 from bayeslearn.data.tasks.coding import absent_arrays
 
 _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": True}
@@ -98,7 +98,7 @@ def _from_format_1(coded: CodedTrials, labels: tuple[str, ...]) -> CodedTrials:
         offered=offered,
         choice=choice,
         correct=correct,
-        payoffs=np.where(offered == choice[:, None], payoff[:, None], np.nan),
+        payoffs=to_slot(payoff, choice, 2),
         chances=coded.chances if np.isnan(chances).all() else chances,
     )
 

@@ -5,6 +5,7 @@ import io
 import re
 import warnings
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # almost any bytes are valid in the l
 SEPARATORS = (",", "\t", ";", "|", " ")
 TITLE_LINES = 60  # how far down the header may stand
 SAMPLE_LINES = 1000
-AT_ONCE_BYTES = 100_000_000  # parsing in one piece is quicker, but takes several times the memory
 
 
 @dataclass(frozen=True)
@@ -112,12 +112,12 @@ def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
     return len(set(names)) == len(names) and any(row[-1].strip() for row in sample)
 
 
-def _measured(sample: list[list[str]], width: int, pattern: str) -> set[int]:
+def _measured(sample: list[list[str]], pattern: str) -> set[int]:
     """Columns of many different fractions, which are no labels and are quicker read as numbers."""
     if len(sample) < 400:
         return set()
     fraction = re.compile(pattern)
-    columns = ({row[place] for row in sample if place < len(row)} for place in range(width))
+    columns = map(set, zip_longest(*sample, fillvalue=""))
     return {
         i for i, cells in enumerate(columns) if sum(map(bool, map(fraction.fullmatch, cells))) > 200
     }
@@ -132,8 +132,8 @@ def _parse(
     first_line: int,
 ) -> pd.DataFrame:
     # Three digits after a comma could be thousands, which only the whole column can settle.
-    with_commas = _measured(sample, width, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
-    measured = with_commas or _measured(sample, width, r"-?\d+\.\d+")
+    with_commas = _measured(sample, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
+    measured = with_commas or _measured(sample, r"-?\d+\.\d+")
     # A first row of text keeps pandas from turning labels into numbers, and "007" into 7.
     guard = separator.join(["NA"] * width).encode() + b"\n"
     try:
@@ -148,8 +148,7 @@ def _parse(
                 keep_default_na=False,
                 na_values={place: ["", "NA", "NaN", "None", "null"] for place in measured},
                 skip_blank_lines=False,
-                skipinitialspace=True,
-                low_memory=len(body) > AT_ONCE_BYTES,
+                skipinitialspace=b" " in body,  # which takes longer
             )
     except pd.errors.ParserError as error:
         if line := re.search(r"fields in line (\d+)", str(error)):

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslearn.data.cells import NO_ANSWER, Labels, to_numbers
-from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.coded import CodedTrials, to_slot
 from bayeslearn.data.doubts import feedback_advice
 from bayeslearn.data.table import label_column
 from bayeslearn.data.tasks import choices
@@ -86,7 +86,7 @@ def with_correct(trials: CodedTrials, correct: np.ndarray) -> CodedTrials:
         trials,
         correct=correct,
         outcome=choices.signs(correct, trials.offered),
-        payoffs=np.where(trials.offered == choice[:, None], reward[:, None], np.nan),
+        payoffs=to_slot(reward, trials.paid_slot, trials.offered.shape[1]),
         reward=reward,
         no_categories=None,
     ).with_columns(outcome=label_column(correct, trials.labels))

@@ -6,7 +6,6 @@ import numpy as np
 
 from bayeslearn.data.cells import PLACEHOLDER, Labels, to_numbers
 from bayeslearn.data.coded import CodedTrials, in_slot, slot_of
-from bayeslearn.data.grouping import combined
 from bayeslearn.data.limits import MAX_OPTIONS, MAX_SLOTS, within_limit
 from bayeslearn.data.table import label_column, reasons, statuses
 from bayeslearn.data.tasks.labels import SETTLE, answers, in_order, indices
@@ -198,7 +197,7 @@ def refuse_contradiction(
     chance = chance.clip(0.01, 0.99)
     against = np.nan_to_num((1 - 2 * happened) * np.log(chance / (1 - chance)))
     # Reversing it for one cue or one person alone would cancel out in the total.
-    for group in (0 * trials.position, combined(*trials.cues.T), trials.person):
+    for group in (0 * trials.position, trials.pattern, trials.person):
         evidence = np.bincount(group, against)
         wrong = evidence > np.log(3 * ODDS_TO_REFUSE * len(evidence))
         if wrong.any():

@@ -1,12 +1,13 @@
 """Tasks in which a person picks one of the options on offer, and may see what it paid."""
 
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 import pandas as pd
 
 from bayeslearn.data.cells import PLACEHOLDER, TRUTH, Labels, to_numbers
-from bayeslearn.data.coded import CodedTrials, in_slot
+from bayeslearn.data.coded import CodedTrials, in_slot, to_slot
 from bayeslearn.data.grouping import combined
 from bayeslearn.data.limits import MAX_SLOTS
 from bayeslearn.data.roles import missing_role
@@ -112,7 +113,9 @@ def read_payoffs(trials: CodedTrials, reading: Reading, places: np.ndarray | Non
     reading.notes.extend(
         [f"{listed(rewards)} {whose}.", *[ASSUMPTION] * (not trials.no_categories)]
     )
-    reading.note_untaught("payoff", (trials.choice >= 0) & np.isnan(trials.payoffs).all(axis=1))
+    reading.note_untaught(
+        "payoff", (trials.choice >= 0) & reduce(np.logical_and, np.isnan(trials.payoffs).T)
+    )
     if trials.chances.size:
         low, high = two_payoffs(trials)
         won = np.where(np.isnan(trials.payoff + high), np.nan, trials.payoff > low)
@@ -167,9 +170,8 @@ def _chosen_and_forgone(
                 f"{trials.source}: forgone is for a task of two options. Give reward a column for "
                 "each option instead."
             )
-        other = _amounts(trials, reading, header)[:, None]
-    chosen = np.arange(slots) == trials.paid_slot[:, None]
-    return np.where(chosen, payoff[:, None], other), loss
+        other = _amounts(trials, reading, header)
+    return to_slot(payoff, trials.paid_slot, slots, other), loss
 
 
 def _with_start(trials: CodedTrials, reading: Reading) -> CodedTrials:
@@ -190,20 +192,21 @@ def _with_start(trials: CodedTrials, reading: Reading) -> CodedTrials:
 def with_payoffs(trials: CodedTrials, payoffs: np.ndarray, loss: np.ndarray | None) -> CodedTrials:
     """With these payoffs wherever a choice was made, and the categories that they imply."""
     slot = trials.paid_slot
-    missed = np.where(slot < 0, np.nan, 0.0)
-    trials = replace(trials, payoffs=payoffs + missed[:, None])
+    payoffs[slot < 0] = np.nan
+    trials = replace(trials, payoffs=payoffs)
     payoff = in_slot(payoffs, slot, np.nan)
     trials = trials.with_columns(reward=payoff if loss is None else (payoff + loss).round(12))
     if loss is not None:
-        trials = replace(trials, loss=loss + missed).with_columns(loss=loss + missed)
+        loss = np.where(slot < 0, np.nan, loss)
+        trials = replace(trials, loss=loss).with_columns(loss=loss)
     if "forgone" in trials.roles:
-        trials = trials.with_columns(forgone=in_slot(payoffs, 1 - slot.clip(0), np.nan) + missed)
+        trials = trials.with_columns(forgone=in_slot(payoffs, 1 - slot.clip(0), np.nan))
     low, high = two_payoffs(trials)
     problem = _why_no_categories(trials, np.isnan(high) & ~np.isnan(payoff))
     correct = np.full(len(trials), -1)
     if not problem:
         other = trials.offered[:, 0] + trials.offered[:, 1] - trials.choice
-        correct = np.where(payoff == high, trials.choice, np.where(payoff == low, other, -1))
+        correct = (payoff == high) * (trials.choice + 1) + (payoff == low) * (other + 1) - 1
     least, most = np.fmin.reduce(payoff), np.fmax.reduce(payoff)
     least, most = (0, 1) if least >= 0 and most <= 1 else (least, most)
     return replace(
@@ -217,15 +220,16 @@ def with_payoffs(trials: CodedTrials, payoffs: np.ndarray, loss: np.ndarray | No
 
 def two_payoffs(trials: CodedTrials) -> tuple[np.ndarray, np.ndarray]:
     """For each trial, the lower and higher payoff of its cue; NaN unless it has exactly two."""
-    cue = combined(*trials.cues.T)
-    low, high = np.full((2, cue.max() + 1), np.nan)
-    lowest, highest = np.fmin.reduce(trials.payoffs.T), np.fmax.reduce(trials.payoffs.T)
-    np.fmin.at(low, cue, lowest)
-    np.fmax.at(high, cue, highest)
-    between = np.any([(x > low[cue]) & (x < high[cue]) for x in trials.payoffs.T], axis=0)
-    unfit = (low == high) | (np.bincount(cue[between], minlength=len(low)) > 0)
+    cue = trials.pattern
+    low, high = np.full(cue.max() + 1, np.inf), np.full(cue.max() + 1, -np.inf)
+    cells = np.flatnonzero(~np.isnan(trials.payoffs))
+    paid, of = trials.payoffs.take(cells), cue.take(cells // trials.payoffs.shape[1])
+    np.minimum.at(low, of, paid)
+    np.maximum.at(high, of, paid)
+    unfit = low >= high
+    unfit[of[(paid > low.take(of)) & (paid < high.take(of))]] = True
     low[unfit] = high[unfit] = np.nan
-    return low[cue], high[cue]
+    return low.take(cue), high.take(cue)
 
 
 def _why_no_categories(trials: CodedTrials, unfit: np.ndarray) -> str | None:
@@ -234,8 +238,8 @@ def _why_no_categories(trials: CodedTrials, unfit: np.ndarray) -> str | None:
         "as q-choice or q-diffusion."
     )
     start = f"{trials.source}: a category learner can learn from rewards only"
-    cue, pair = combined(*trials.cues.T), trials.offered[:, :2]
-    fixed = len(trials.labels) == 2 or combined(cue, *np.sort(pair).T).max() == cue.max()
+    cue, pair = trials.pattern, trials.offered[:, :2]
+    fixed = len(trials.labels) == 2 or combined(cue, *np.sort(pair).T).max() == combined(cue).max()
     if trials.state_labels or trials.offered.shape[1] != 2 or (pair < 0).any() or not fixed:
         return f"{start} where each cue has the same two options, in one stage. {remedy}"
     if not unfit.any():

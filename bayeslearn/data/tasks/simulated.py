@@ -117,7 +117,7 @@ def _neighbours(
     and not `known`. Then it is one of the `reach` known cells of that option before or after it.
     """
     source, lacking = np.arange(known.size), (wanted & ~known).ravel()
-    cue, slots = combined(*trials.cues.T), known.shape[1]
+    cue, slots = trials.pattern, known.shape[1]
     # An option never chosen in a run borrows from the person, then from everyone.
     for scope in ((trials.run, cue), (trials.person, cue), (cue,), (0 * cue,), None):
         if not lacking.any():
