@@ -48,10 +48,24 @@ class Observed:
         return int(self.bins()[2].sum() - (self.kept > 0).sum())
 
 
+def check_two_bounds(model: Model) -> None:
+    if not model.response.has_drift:
+        raise InputError(
+            f"A G² fit needs a diffusion model with two bounds, and {model.name} is not one. "
+            "Use fit_ml."
+        )
+
+
 class Cells:
     """The trials, divided by cue probability and block."""
 
     def __init__(self, model: Model, trials: CodedTrials) -> None:
+        check_two_bounds(model)
+        if len(trials.labels) > 2 or (trials.offered != trials.offered[0]).any():
+            raise InputError(
+                f"A G² fit needs the same two responses on every trial, but {trials.source} has "
+                f"{len(trials.labels)} options or changes their places. Use fit_ml."
+            )
         check_suits(replace(model, name="a G² fit", needs=("probability", "block")), trials)
         labels = np.column_stack([trials.probability.round(9), trials.block])
         placed = ~np.isnan(labels).any(axis=1)

@@ -58,7 +58,7 @@ def tidy(cells: Cells, keep: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
     cell, response, _ = np.nonzero(keep)
     table = cells.labels.iloc[cell].reset_index(drop=True)
     return table.assign(
-        response=np.array(cells.trials.categories or ("A", "B"))[response],
+        response=np.array(cells.trials.labels)[response],
         modal=(table["probability"] >= 0.5) == (response == 0),
         **{name: np.broadcast_to(values, keep.shape)[keep] for name, values in columns.items()},
     )

@@ -11,8 +11,7 @@ from scipy.special import kl_div, rel_entr
 
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.stages import DIFFUSION
-from bayeslearn.classical.bins import QUANTILES, Cells, Observed, averaged
+from bayeslearn.classical.bins import QUANTILES, Cells, Observed, averaged, check_two_bounds
 from bayeslearn.classical.cell_predictions import EXACT_NODES, SEARCH_NODES, CellPredictions
 from bayeslearn.classical.quantile_fit import QuantileFit, tidy
 from bayeslearn.classical.space import Space
@@ -88,8 +87,7 @@ def fit_quantiles(
 
 
 def _without_lapses(model: Model) -> Model:
-    if model.stages[-1].kernel != DIFFUSION.kernel:
-        raise InputError(f"A G² fit needs a diffusion model, and {model.name} is not. Use fit_ml.")
+    check_two_bounds(model)
     return replace(
         model,
         fixed=model.fixed | {"lapse": 0.0},

@@ -31,7 +31,8 @@ def match(experiments: dict[str, CodedTrials]) -> dict[str, np.ndarray]:
 def _settings(trials: CodedTrials) -> dict[str, str]:
     scale, window = trials.scale, trials.rt_window
     return {
-        "they explain different quantities": KIND_NAMES[trials.kind],
+        "they explain different quantities": KIND_NAMES[trials.kind]
+        + " at two stages" * bool(trials.labels_2),
         "their response grids differ": (
             f"{scale.low:g} to {scale.high:g} in steps of {scale.step:g}" if scale else ""
         ),
@@ -90,29 +91,35 @@ def _line_up(first: CodedTrials, other: CodedTrials) -> np.ndarray:
     raise InputError(min(differences)[1])
 
 
+def _responses(trials: CodedTrials) -> np.ndarray:
+    """Ratings, or the labels chosen: two readings of a file may number the labels differently."""
+    if trials.scale:
+        return trials.response.round(9)
+    second = ["", *(f" and then {label!r}" for label in trials.labels_2)]
+    names = np.array([[f"{label!r}{x}" for x in second] for label in trials.labels], object)
+    return names[trials.choice, trials.choice_2 + 1]
+
+
 def _difference(
     first: CodedTrials, ours: np.ndarray, other: CodedTrials, theirs: np.ndarray
 ) -> tuple[int, str] | None:
     """How many of these pairs of trials differ in what was scored, and how the first does."""
-    # Either category may have been made the upper bound.
-    swapped = first.categories is not None and first.categories[::-1] == other.categories
-    responses = first.response[ours], other.response[theirs] * (-1 if swapped else 1)
+    responses = _responses(first)[ours], _responses(other)[theirs]
     statuses, times = (
         (first.status[ours], other.status[theirs]),
         (first.time[ours], other.time[theirs]),
     )
     censoring = statuses[0] != statuses[1]
-    response = (statuses[0] == SCORED) & ~np.isclose(*responses, rtol=1e-9)
+    response = (statuses[0] == SCORED) & (responses[0] != responses[1])
     unequal = censoring | response | ~np.isclose(*times, rtol=1e-9, equal_nan=True)
     if not unequal.any():
         return None
 
-    i, labels = int(unequal.argmax()), first.categories
+    i = int(unequal.argmax())
     if censoring[i]:
         what, values = "censoring", [_STATUS_NAMES[x[i]] for x in statuses]
     elif response[i]:
-        what = "responses"
-        values = [repr(labels[int(x[i] < 0)]) if labels else f"{x[i]:g}" for x in responses]
+        what, values = "responses", [str(x[i]) for x in responses]
     else:
         what, values = "response times", [f"{x[i]:.9g} s" for x in times]
     person, count = first.participants[first.person[ours[i]]], int(unequal.sum())

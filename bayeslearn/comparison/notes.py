@@ -34,7 +34,7 @@ def _about_fits(scores: Scores) -> Iterator[str]:
                 f"Responses are heaped on round numbers, and {name} fits the heaps with very "
                 f"narrow widths. Its score is no evidence that people learn distributions.{remedy}"
             )
-    if learners := [x for x, fit in scores.fits.items() if fit.model.learner.depends_on_choices]:
+    if learners := [x for x, fit in scores.fits.items() if fit.model.depends_on_choices]:
         yield (
             f"In {joined(learners)}, what is learned depends on the choices made. A trial that LOO "
             "or WAIC leaves out is not scored, but its choice and reward still teach the later "

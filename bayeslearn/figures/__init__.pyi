@@ -5,6 +5,10 @@ from .curves import worst_fitted as worst_fitted
 from .evidence import bic_differences as bic_differences
 from .evidence import model_comparison as model_comparison
 from .evidence import participant_differences as participant_differences
+from .options import choice_shares as choice_shares
+from .options import response_rates as response_rates
+from .options import set_size_curves as set_size_curves
+from .options import staying as staying
 from .parameters import condition_estimates as condition_estimates
 from .parameters import estimates as estimates
 from .plates import for_experiment as for_experiment

@@ -1,5 +1,6 @@
 """The words under the figures of predictive checks."""
 
+from bayeslearn.figures.marks import correct_name
 from bayeslearn.prediction.result import Prediction
 from bayeslearn.prediction.statistics import FEWEST_RESPONSES
 
@@ -16,16 +17,17 @@ def simulations(predictions: list[Prediction], bands: bool = True) -> str:
     first = predictions[0]
     origin = "a draw from the posterior" if first.from_posterior else "maximum-likelihood estimates"
     marks = (
-        "Lines and bands are the mean and central 95%" if bands else "A model's line is the mean"
+        "A model's line and shading are the mean and central 95%"
+        if bands
+        else "A model's line is the mean"
     )
     text = (
         f"{marks} of {first.draws} simulations of the same people and trials, each from {origin}."
     )
     if ahead := [x.model for x in predictions if x.one_step_ahead]:
         text += (
-            f" The check of {', '.join(ahead)} is one step ahead: the data do not say what other "
-            "choices would have paid, so each trial is predicted from the person's real earlier "
-            "choices and payoffs. That is an easier test than simulating a whole run."
+            f" The check of {', '.join(ahead)} is one step ahead, given each person's real earlier "
+            "choices and payoffs."
         )
     return text
 
@@ -35,18 +37,43 @@ def grouping(prediction: Prediction) -> str:
     return {
         "validity": "The cues are too many to draw, and are pooled by how often their feedback "
         "names the likelier category.",
+        "lead": "The cues or offers are too many to draw, and are pooled by how far the best "
+        "option's mean payoff is ahead.",
+        "kind of cue": "The cues are too many to draw, and are pooled by their better response.",
         "mean outcome": "The cues are too many to draw, and are pooled by their mean outcome.",
     }.get(prediction.data.attrs["cues"], "")
 
 
-def likelier(prediction: Prediction) -> str:
+def correct(prediction: Prediction) -> str:
     """What "correct" means."""
-    if prediction.kind == "rating":
+    attrs = prediction.data.attrs
+    if "chose_a" not in prediction.data and prediction.accuracy == "chose_a":
         return ""
-    source = "for that person and run, judged from the feedback"
-    if prediction.data.attrs["probabilities"]:
-        source = "by the design's probabilities"
-    return f"A response is correct if it names the cue's likelier category {source}."
+    if prediction.accuracy == "chose_a":
+        return (
+            f"No response is known to be better, so {correct_name(prediction)} counts as correct."
+        )
+    basis = {
+        "design": "by the design's probabilities",
+        "run": "for that person and run, judged from the feedback",
+        "recent": "going by its last few payoffs before that trial, since payoffs drift in a run",
+    }[attrs.get("better") or ("design" if attrs["probabilities"] else "run")]
+    what = (
+        "the best option on offer" if attrs.get("task") == "options" else "the likeliest category"
+    )
+    return f"A response is correct if it names {what}, {basis}."
+
+
+def staying(prediction: Prediction) -> str:
+    text = (
+        "A trial counts if the last choice for its cue is on offer again, and its payoff was shown."
+    )
+    if prediction.data.sizes["transition"] > 1:
+        text += (
+            " A transition is common if it led to that choice's usual state. Model-free learning "
+            "repeats what paid; model-based learning does so only after a common transition."
+        )
+    return text
 
 
 def rt_range(prediction: Prediction) -> str:
@@ -68,5 +95,5 @@ def left_out(predictions: list[Prediction]) -> str:
 def quantiles(prediction: Prediction) -> str:
     return (
         f"Quantiles are {prediction.data.attrs['quantiles']}, and need {FEWEST_RESPONSES} "
-        f"responses. {likelier(prediction)} {rt_range(prediction)}"
+        f"responses. {correct(prediction)} {rt_range(prediction)}"
     )

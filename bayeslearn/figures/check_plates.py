@@ -1,11 +1,11 @@
 """The figures of predictive checks, with their captions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 
-from bayeslearn.figures import captions, curves, quantiles, ratings
+from bayeslearn.figures import captions, curves, options, quantiles, ratings
 from bayeslearn.figures.style import Plate
 from bayeslearn.prediction.result import Prediction
 
@@ -54,40 +54,43 @@ def checks(predictions: Sequence[Prediction]) -> Iterator[Plate]:
 
 
 def _overlaid(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plate]:
-    first, timed = group[0], group[0].kind == "timed-choice"
-    simulations, pooled = captions.simulations(group), captions.grouping(first)
-    yield plate(
-        f"learning-curves{suffix}",
-        "Learning curves",
-        curves.learning_curves(group),
-        "Dots are observed means over people.",
-        simulations,
-        pooled,
-        "" if first.data.attrs["cues"] == "probability" else captions.likelier(first),
-        captions.rt_range(first) if timed else "",
-        topic=topic,
-    )
-    if first.kind == "rating":
+    first, data = group[0], group[0].data
+    source = "Dots are observed means over people.", captions.simulations(group)
+
+    def drawn(
+        name: str, title: str, draw: Callable[[list[Prediction]], Figure], *words: str
+    ) -> Plate:
+        return plate(name + suffix, title, draw(group), *words, topic=topic)
+
+    correct = "" if data.attrs["cues"] == "probability" else captions.correct(first)
+    counted = captions.rt_range(first) if "mean_rt" in data else ""
+    over_trials = "chose_option" in data or f"{first.accuracy}_overall" in data
+    if over_trials:
+        words = (*source, captions.correct(first) * (first.accuracy != "chose_a"), counted)
+        yield drawn("choice-shares", "Choices over trials", options.choice_shares, *words)
+    if data.sizes["cue"] > 1 or not over_trials:
+        words = (*source, captions.grouping(first), correct, counted)
+        yield drawn("learning-curves", "Learning curves", curves.learning_curves, *words)
+    if "by_set_size" in data:
+        words = (*source, "Set size is the number of cues in a run.", captions.correct(first))
+        yield drawn("set-sizes", "Learning by set size", options.set_size_curves, *words)
+    if "response_rate" in data:
+        yield drawn("response-rates", "Responses to each cue", options.response_rates, *source)
+    if "stayed" in data:
+        words = (*source, captions.staying(first))
+        yield drawn("staying", "Staying with a choice", options.staying, *words)
+    if "histogram" in data:
         yield from histograms(group, suffix, topic)
-    if timed:
-        yield plate(
-            f"mean-rt{suffix}",
-            "Mean response times",
-            curves.mean_response_times(group),
-            "Dots are observed means over people.",
-            simulations,
-            captions.left_out(group),
-            topic=topic,
-        )
-        yield plate(
-            f"error-minus-correct{suffix}",
-            "Errors against correct responses",
-            quantiles.error_minus_correct(group),
+    if "mean_rt" in data:
+        words = (*source, captions.left_out(group))
+        yield drawn("mean-rt", "Mean response times", curves.mean_response_times, *words)
+        words = (
             "Above 0, errors are the slower. Dots are observed.",
-            simulations,
+            source[1],
             captions.quantiles(first),
-            topic=topic,
         )
+        title = "Errors against correct responses"
+        yield drawn("error-minus-correct", title, quantiles.error_minus_correct, *words)
 
 
 def histograms(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plate]:
@@ -132,9 +135,9 @@ def terminal(prediction: Prediction, colour: int, topic: str) -> Plate:
 def _one_model(prediction: Prediction, colour: int) -> Iterator[Plate]:
     about: Any = {"topic": "checks", "model": prediction.model}
     simulations, ml = captions.simulations([prediction]), "-ml" * (not prediction.from_posterior)
-    if prediction.kind == "rating":
+    if "terminal" in prediction.data:
         yield terminal(prediction, colour, "estimates")
-    if prediction.kind == "timed-choice":
+    if "rt_quantile" in prediction.data:
         yield plate(
             f"rt-quantiles{ml}",
             "RT quantiles",

@@ -1,27 +1,25 @@
 """Behaviour over the course of a run."""
 
 import numpy as np
-import xarray as xr
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bayeslearn.figures import marks, style
-from bayeslearn.figures.marks import Predictions
+from bayeslearn.figures import marks, options, style
+from bayeslearn.figures.marks import PROPORTION, Predictions
 from bayeslearn.figures.ratings import histogram, on_scale
 from bayeslearn.prediction.result import Prediction
 
-_LIKELIER = "Proportion choosing\nthe likelier category"
 _MEAN_RT = "Mean RT (s)"
-_PROPORTION = (-0.03, 1.03)
 
 
-def _response_curve(data: xr.Dataset) -> tuple[str, str]:
+def _response_curve(prediction: Prediction) -> tuple[str, str]:
     """The statistic that shows learning, and its axis label."""
+    data = prediction.data
     if "mean_response" in data:
         return "mean_response", on_scale("Mean response", data)
     if data.attrs["cues"] != "probability":
-        return "chose_likelier", _LIKELIER
-    category = data.attrs["category"]
+        return prediction.accuracy, marks.accuracy_label(prediction)
+    category = data.attrs.get("category", "A")
     return "chose_a", "Proportion choosing A" + f" (“{style.plain(category, 16)}”)" * (
         category != "A"
     )
@@ -49,10 +47,10 @@ def _checked_curves(predictions: list[Prediction], statistic: str, label: str) -
 def learning_curves(predictions: Predictions) -> Figure:
     """Choices or ratings by block, with a panel for each cue and a band for each model."""
     found = marks.listed(predictions)
-    statistic, label = _response_curve(found[0].data)
+    statistic, label = _response_curve(found[0])
     figure = _checked_curves(found, statistic, label)
     if statistic == "chose_a":
-        figure.axes[0].set_ylim(*_PROPORTION)
+        figure.axes[0].set_ylim(*PROPORTION)
     return figure
 
 
@@ -64,7 +62,7 @@ def mean_response_times(predictions: Predictions) -> Figure:
 def observed_by_block(prediction: Prediction) -> Figure:
     """The data alone, ± 1 SE over people, with a line per cue (Sewell et al., Figs. 4 and 5)."""
     data = marks.listed(prediction)[0].data
-    shown = [_response_curve(data), *[("mean_rt", _MEAN_RT)] * ("mean_rt" in data)]
+    shown = [_response_curve(prediction), *[("mean_rt", _MEAN_RT)] * ("mean_rt" in data)]
     figure, axes = style.panels(len(shown), size=(3.4, 2.6), simulated=prediction.simulated)
     key, cues = {}, data["cue"].values
     for panel, (statistic, label) in zip(axes, shown, strict=True):
@@ -83,7 +81,7 @@ def observed_by_block(prediction: Prediction) -> Figure:
             )
         panel.set(xlabel=data.attrs["blocks"], ylabel=label)
     if shown[0][0] == "chose_a":
-        axes[0].set_ylim(*_PROPORTION)
+        axes[0].set_ylim(*PROPORTION)
     style.legend(figure, key)
     return figure
 
@@ -91,7 +89,8 @@ def observed_by_block(prediction: Prediction) -> Figure:
 def worst_fitted(prediction: Prediction, count: int = 4, *, colour: int = 0) -> Figure:
     """The `count` people with the highest `misfit`, a column each, against their predictions."""
     data, misfit = marks.listed(prediction)[0].data, prediction.misfit.head(max(1, count))
-    rows = [name for name in _OWN_LABELS if name in data]
+    labels = {f"own_{prediction.accuracy}": marks.accuracy_label(prediction)} | _OWN_LABELS
+    rows = [name for name in labels if name in data]
     people = list(misfit.index) or list(data["participant"].values[:1])
     figure, axes = style.panels(
         len(rows) * len(people),
@@ -106,8 +105,8 @@ def worst_fitted(prediction: Prediction, count: int = 4, *, colour: int = 0) -> 
         for row, name in enumerate(rows):
             panel = axes[row * len(people) + column]
             values = data[name].sel(participant=person).values
-            key = _own_panel(panel, data, name, values, colour)
-            panel.set_ylabel("" if column else _OWN_LABELS[name])
+            key = _own_panel(panel, prediction, name, values, colour)
+            panel.set_ylabel("" if column else labels[name])
             if not column and not row:
                 style.legend(
                     figure, dict(zip((marks.OBSERVED, prediction.label), key, strict=True))
@@ -116,22 +115,34 @@ def worst_fitted(prediction: Prediction, count: int = 4, *, colour: int = 0) -> 
 
 
 _OWN_LABELS = {
-    "own_chose_likelier": _LIKELIER,
+    "own_stayed": options.STAYING,
     "own_rt_quantile": "RT quantiles (s)\n● .1  ■ .5  ▲ .9",
     "own_distance": "Distance from mean\noutcome (scale units)",
     "own_histogram": "Proportion of\nresponses",
 }
 
 
-def _own_panel(panel: Axes, data: xr.Dataset, name: str, values: np.ndarray, colour: int) -> tuple:
+def _own_panel(
+    panel: Axes, prediction: Prediction, name: str, values: np.ndarray, colour: int
+) -> tuple:
+    data = prediction.data
+    if name == "own_stayed":
+        labels = [
+            x.replace(" average", "\naverage").replace("common", "com.")
+            for x in options.stay_labels(prediction)
+        ]
+        key = options.side_by_side(panel, [prediction], [values.reshape(4, -1)], labels, colour)
+        panel.set(xlabel="The last trial", ylim=PROPORTION)
+        panel.tick_params("x", labelsize=6.5)
+        return tuple(key.values())
     if name == "own_histogram":
         panel.set_xlabel(on_scale("Response", data))
         x = data["bin"].values
         return histogram(panel, x, values[0]), marks.band(panel, x, values, colour)
     x = marks.block_axis(panel, data)
     panel.set_xlabel(data.attrs["blocks"])
-    if name == "own_chose_likelier":
-        panel.set_ylim(*_PROPORTION)
+    if name.startswith("own_chose"):
+        panel.set_ylim(*PROPORTION)
     lines = np.moveaxis(np.atleast_3d(values), 2, 0)
     drawn = [
         (marks.dots(panel, x, y, style.marker(i)), marks.band(panel, x, y, colour))

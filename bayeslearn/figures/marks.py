@@ -16,6 +16,7 @@ from bayeslearn.prediction.result import Prediction
 
 Predictions = Prediction | Sequence[Prediction]
 OBSERVED = "Observed"
+PROPORTION = (-0.03, 1.03)
 
 
 def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
@@ -26,8 +27,8 @@ def listed(predictions: Predictions, statistic: str = "") -> list[Prediction]:
     for prediction in found:
         if statistic and statistic not in prediction.data:
             raise InputError(
-                f"{prediction.model} is a {prediction.kind} model, so it has no {statistic} to "
-                "draw. figures.for_experiment chooses the figures that suit a model."
+                f"{prediction.model} is a {prediction.kind} model, and on these trials it has no "
+                f"{statistic} to draw. figures.for_experiment chooses the figures that suit it."
             )
         if not prediction.same_data(found[0]):
             raise InputError(
@@ -46,7 +47,26 @@ def renamed(predictions: Sequence[Prediction]) -> list[Prediction]:
     ]
 
 
+def correct_name(prediction: Prediction) -> str:
+    if prediction.accuracy == "chose_a":
+        first = prediction.data.attrs.get("category")
+        return "the first option" if first is None else f"“{style.plain(first, 16)}”"
+    if prediction.data.attrs.get("task") != "options":
+        return "the likelier category"
+    return (
+        "the lately better option"
+        if prediction.data.attrs["better"] == "recent"
+        else "the better option"
+    )
+
+
+def accuracy_label(prediction: Prediction) -> str:
+    return f"Proportion choosing\n{correct_name(prediction)}"
+
+
 def cue_title(data: xr.Dataset, cue: object) -> str:
+    if data.sizes["cue"] == 1 and data.attrs["cues"] == "cue":
+        return "All trials"
     return f"Cue {cue}" if data.attrs["cues"] == "cue" and cue != "no cue" else str(cue)
 
 
@@ -70,8 +90,12 @@ def cue_panels(
 
 def block_axis(panel: Axes, data: xr.Dataset) -> np.ndarray:
     """Where the blocks stand."""
-    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    whole_numbers(panel)
     return data["block_centre"].values
+
+
+def whole_numbers(panel: Axes) -> None:
+    panel.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
 
 
 def band(panel: Axes, x: np.ndarray, values: np.ndarray, index: int) -> Any:
@@ -83,9 +107,15 @@ def band(panel: Axes, x: np.ndarray, values: np.ndarray, index: int) -> Any:
     # A cell without neighbours has no line to be part of.
     present = np.pad(np.isfinite(predicted), 1)
     if (alone := present[1:-1] & ~present[:-2] & ~present[2:]).any():
-        panel.vlines(x[alone], lower[alone], upper[alone], colour, alpha=style.BAND, linewidth=7)
-        panel.plot(x[alone], predicted[alone], "_", color=colour, markersize=7)
+        bars(panel, x[alone], values[:, alone], index)
     return area, line
+
+
+def bars(panel: Axes, x: np.ndarray, values: np.ndarray, index: int) -> Any:
+    """The same for cells that are not joined."""
+    colour = style.colour(index)
+    interval = panel.vlines(x, *values[2:], colour, alpha=1.5 * style.BAND, linewidth=7)
+    return interval, panel.plot(x, values[1], "_", color=colour, markersize=7)[0]
 
 
 def dots(panel: Axes, x: np.ndarray, values: np.ndarray, marker: str = "o") -> Any:

@@ -10,12 +10,16 @@ from bayeslearn.errors import InputError
 from bayeslearn.figures import style
 from bayeslearn.inference.result import Fit
 
-_UNITS = {"": "", "s": " (s)", "scale": " (scale units)"}
 _WIDE = 30  # a ratio of largest to smallest that calls for a logarithmic axis
 
 
+def unit_label(parameter: Parameter) -> str:
+    words = {"scale": "scale units", "payoff": "file's units"}.get(parameter.unit, parameter.unit)
+    return f" ({words})" if words else ""
+
+
 def _axis_label(parameter: Parameter) -> str:
-    return style.plain(f"{parameter.name}, {parameter.symbol}", 32) + _UNITS[parameter.unit]
+    return style.plain(f"{parameter.name}, {parameter.symbol}", 32) + unit_label(parameter)
 
 
 def _log_if_wide(panel: Axes, smallest: float, largest: float) -> None:

@@ -57,7 +57,7 @@ class _Columns(NamedTuple):
 
 def _from_prediction(prediction: Prediction) -> _Columns:
     data = marks.listed(prediction, "rt_quantile")[0].data
-    correct = data["chose_likelier"].values[:2]
+    correct = data[prediction.accuracy].values[:2]
     return _Columns(
         [marks.cue_title(data, cue) for cue in data["cue"].values],
         np.stack([correct, 1 - correct], axis=-1),

@@ -18,7 +18,7 @@ from scipy.linalg import helmert
 
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.limits import within_limit
-from bayeslearn.errors import InputError, unknown
+from bayeslearn.errors import InputError
 
 MOST_LEVELS, MOST_CONDITIONS = 50, 200  # of a factor, and of a formula
 _FACTOR_ROLES = ("block", "run", "cue", "participant")
@@ -126,11 +126,7 @@ def read_effects(name: str, formula: str, trials: CodedTrials, used: np.ndarray)
 def _variable(parameter: str, text: str, trials: CodedTrials, used: np.ndarray) -> _Variable:
     forced = None if text in trials.table else re.fullmatch(r"C\((.*)\)", text)
     name = forced[1].strip() if forced else text
-    if name not in trials.table:
-        raise unknown(
-            f"column of {trials.source} for an effect on {parameter}:", name, trials.table
-        )
-    column = trials.table[name]
+    column = trials.column(name, f"for an effect on {parameter}:")
     where = f"{trials.source}: column {name!r}, which {parameter} varies with,"
     absent = column.isna().to_numpy() | column.isin([np.inf, -np.inf]).to_numpy()
     if (absent & used).any():

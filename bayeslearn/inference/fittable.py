@@ -18,30 +18,47 @@ def check_fittable(likelihood: Likelihood) -> None:
         raise InputError(f"Every parameter of {model.name} is fixed: use log_likelihood instead.")
     if not trials.scored.any():
         raise InputError(f"{trials.source} has no responses to fit.")
-    if {"outcome", "reward"} & set(model.learner.needs):
+    needs = set(model.learner.needs)
+    if needs & {"outcome", "reward"}:
         _check_feedback(model.name, trials)
+        # A user's own learner, or one of features, may carry what it learns to new cues.
+        if model.learner.source and "features" not in needs:
+            _check_repeats(model.name, trials)
     _check_tied_times(trials)
     _check_fixed_time(model.fixed, trials)
 
 
 def _check_feedback(model: str, trials: CodedTrials) -> None:
-    role = "reward" if trials.from_rewards else "outcome"
-    feedback = getattr(trials, role)
-    taught = ~np.isnan(feedback)
-    if taught.sum() > 1 and np.ptp(feedback[taught]) == 0:
+    role, feedback = (
+        "outcome",
+        trials.outcome if trials.scale else trials.correct[trials.correct >= 0],
+    )
+    if trials.from_rewards:
+        role, feedback = "reward", trials.payoffs
+    feedback = feedback[~np.isnan(feedback)]
+    if feedback.size > 1 and np.ptp(feedback) == 0:
         raise InputError(
             f"{trials.source}: the {role} is the same on every trial, so {model} cannot tell "
             f"learning from a preference. Check that column {trials.roles[role][0]!r} holds the "
             f"feedback, or name the right one with --column {role}=HEADER."
         )
-    trial, slot = np.nonzero(np.column_stack([trials.cues >= 0, trials.cues[:, 0] < 0]))
-    shown = np.column_stack([trials.cues, trials.cues[:, 0]])[trial, slot]
-    lessons = pd.Series(taught[trial]).groupby(combined(trials.run[trial], shown)).cumsum()
+
+
+def _check_repeats(model: str, trials: CodedTrials) -> None:
+    taught = ~np.isnan(trials.outcome) | ~np.isnan(trials.payoffs).all(axis=1)
+    # What is learned about: each cue, or the lack of one, with each option on offer.
+    cues = trials.cues
+    options = trials.offered if trials.labels else np.zeros((len(trials), 1), int)
+    shown = (cues >= 0) | (np.arange(cues.shape[1]) == 0)
+    trial, slot, place = np.nonzero(shown[:, :, None] & (options >= 0)[:, None])
+    unit = combined(trials.run[trial], cues[trial, slot], options[trial, place])
+    lessons = pd.Series(taught[trial]).groupby(unit).cumsum()
     if not (trials.scored[trial] & (lessons > taught[trial])).any():
         raise InputError(
-            f"{trials.source}: no cue comes again within a run after its feedback, so {model} has "
-            "nothing to learn. Name the column that says which kind of stimulus was shown with "
-            "--column cue=HEADER, and check that runs are longer than one showing of each."
+            f"{trials.source}: no cue or option comes again within a run after its feedback, so "
+            f"{model} has nothing to learn. Name the column that says which kind of stimulus was "
+            "shown with --column cue=HEADER, and check that runs are longer than one showing of "
+            "each."
         )
 
 

@@ -1,6 +1,6 @@
 """Predictive checks: the experiment is simulated many times, and summarised as the data are."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, overload
 
 import numpy as np
@@ -12,21 +12,16 @@ from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.result import Fit
-from bayeslearn.prediction import layout, result, statistics
-from bayeslearn.prediction.behaviour import (
-    is_drawn_in_turn,
-    is_one_step_ahead,
-    observed,
-    simulations,
-)
+from bayeslearn.prediction import result, statistics
+from bayeslearn.prediction.behaviour import Behaviour, is_one_step_ahead, observed, simulations
 from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
+from bayeslearn.prediction.layout import Layout
 from bayeslearn.prediction.parameters import posterior_draws, table_coefficients
 from bayeslearn.prediction.result import Prediction
 from bayeslearn.prediction.terminal import terminal_strengths
 
 _USUAL_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 100, 40, 10_000  # a 95% interval needs 39
 _TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws
-_PASSES_PER_TRIAL = 10  # a learner's passes that cost about as much as one simulated response
 _TERMINAL_DRAWS = 20
 _ANALYSIS = "prediction"
 
@@ -103,10 +98,7 @@ def predict_ml(
 
 def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
     if asked is None:
-        work = len(likelihood.trials)
-        if is_drawn_in_turn(likelihood):  # the learner is run again for each position in a run
-            work *= 1 + likelihood.trials.position.max() // _PASSES_PER_TRIAL
-        return int(np.clip(_TRIAL_BUDGET // work, _FEWEST_DRAWS, _USUAL_DRAWS))
+        return int(np.clip(_TRIAL_BUDGET // len(likelihood.trials), _FEWEST_DRAWS, _USUAL_DRAWS))
     check_count("draws", asked, 2)
     within_limit("draws", asked, _MOST_DRAWS, "simulations", "A few hundred are enough.")
     return asked
@@ -123,32 +115,34 @@ def _check(
 ) -> xr.Dataset:
     """Simulate from the (draw, person, coefficient) `coefficients` in turn, `draws` times."""
     check_count("seed", seed, 0)
-    if blocks is not None:
-        check_count("blocks", blocks, 1)
-    trials = likelihood.trials
-    cues = layout.cue_groups(trials, by)
-    summarise = statistics.BY_KIND[trials.kind](trials, cues, layout.block_groups(trials, blocks))
+    trials, grid = likelihood.trials, Layout(likelihood.trials, by, blocks)
+    summaries = statistics.summaries(grid)
+    histograms = next((x for x in summaries if isinstance(x, statistics.Histograms)), None)
+
+    def summarise(behaviour: Behaviour) -> statistics.Named:
+        return _merged(summary(behaviour) for summary in summaries)
+
     # A stream of its own: data simulated with the same seed must not share these random numbers.
     rng = np.random.default_rng([seed, *b"predict"])
     seen = summarise(observed(trials))
     stacks = {name: np.empty((draws, *np.shape(x))) for name, (_, x) in seen.items()}
-    variables, counts = summarise.constants(), np.zeros(())
-    repeated = [coefficients[draw % len(coefficients)] for draw in range(draws)]
+    variables, counts = _merged(summary.constants() for summary in summaries), np.zeros(())
+    repeated = (coefficients[draw % len(coefficients)] for draw in range(draws))
     for draw, behaviour in enumerate(simulations(likelihood, repeated, rng)):
         for name, (_, values) in summarise(behaviour).items():
             stacks[name][draw] = values
-        if isinstance(summarise, statistics.Ratings):
-            counts = counts + summarise.counts(behaviour.response)
+        if histograms:
+            counts = counts + histograms.counts(behaviour.response)
 
     for name, (dims, values) in seen.items():
         variables[name] = ("value", *dims), np.stack([values, *_spread(stacks[name])])
     own = [(x, stacks[name]) for name, (dims, x) in seen.items() if "participant" in dims]
     variables["misfit"] = ("participant",), _misfit(own)
-    if trials.kind == "rating":
+    if histograms:
         variables["own_predicted"] = ("participant", "cue", "bin"), statistics.shares(counts)
         some = coefficients[:: max(1, len(coefficients) // _TERMINAL_DRAWS)]
-        terminal = terminal_strengths(likelihood, some, cues).astype(np.float32)
-        if likelihood.model.learner.signal == "nodes":
+        terminal = terminal_strengths(likelihood, some, grid.cues).astype(np.float32)
+        if terminal.shape[2] > 1:
             variables["terminal"] = ("participant", "cue", "node"), terminal
         else:
             variables["terminal"] = ("participant", "cue"), terminal[..., 0]
@@ -160,8 +154,12 @@ def _check(
         "simulated": int(trials.simulated),
         "one_step_ahead": int(is_one_step_ahead(likelihood)),
     }
-    coords = summarise.coords | {"value": list(result.VALUES)}
-    return xr.Dataset(variables, coords, attrs | summarise.attrs)
+    coords = _merged(summary.coords for summary in summaries) | {"value": list(result.VALUES)}
+    return xr.Dataset(variables, coords, attrs | _merged(summary.attrs for summary in summaries))
+
+
+def _merged[T](parts: Iterable[dict[str, T]]) -> dict[str, T]:
+    return {name: value for part in parts for name, value in part.items()}
 
 
 def _spread(stack: np.ndarray) -> np.ndarray:

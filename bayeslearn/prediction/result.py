@@ -43,6 +43,11 @@ class Prediction:
         return bool(self.data.attrs["one_step_ahead"])
 
     @property
+    def accuracy(self) -> str:
+        """The statistic of correct choices. Where none is correct, A stands in."""
+        return next((x for x in ("chose_likelier", "chose_better") if x in self.data), "chose_a")
+
+    @property
     def from_posterior(self) -> bool:
         return self.data.attrs["parameters"] == POSTERIOR
 

@@ -9,11 +9,11 @@ import pandas as pd
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.data.trials import Trials, read_trials
-from bayeslearn.errors import check_count
 from bayeslearn.inference.result import Fit
-from bayeslearn.prediction import layout
 from bayeslearn.prediction.behaviour import observed
 from bayeslearn.prediction.grouped import Cells
+from bayeslearn.prediction.layout import Layout
+from bayeslearn.prediction.statistics import trial_values
 
 
 def block_table(
@@ -25,27 +25,20 @@ def block_table(
     its means. Cues and blocks are those of `predict`, but are never pooled.
     """
     coded = _coded(trials)
-    if blocks is not None:
-        check_count("blocks", blocks, 1)
-    cues = layout.cue_groups(coded, by, pool=False)
-    stretches = layout.block_groups(coded, blocks, pool=False)
+    grid = Layout(coded, by, blocks, pool=False)
+    cues, stretches = grid.cues, grid.blocks
     keys = (coded.person, stretches.codes, cues.codes)
     codes = combined(*keys)
     first = first_rows(codes)
-    cells, (response, rt) = Cells.of(codes, len(first)), observed(coded)
+    cells, behaviour = Cells.of(codes, len(first)), observed(coded)
     columns = {
         "participant": np.array(coded.participants)[keys[0][first]],
         "block": np.array(stretches.labels)[keys[1][first]],
         "cue": np.array(cues.labels)[keys[2][first]],
         "n_trials": np.bincount(codes),
-        "n_used": cells.count(~np.isnan(response)).astype(int),
+        "n_used": cells.count(~np.isnan(behaviour.response)).astype(int),
     }
-    if coded.kind == "rating":
-        means = {"mean_response": response, "mean_outcome": coded.outcome}
-    else:
-        agrees = response * layout.feedback_lean(coded)[0]
-        means = {"chose_a": (1 + response) / 2, "chose_likelier": (1 + agrees) / 2}
-        means |= {"mean_rt": rt} if coded.kind == "timed-choice" else {}
+    means = trial_values(grid, behaviour) | ({"mean_outcome": coded.outcome} if coded.scale else {})
     table = pd.DataFrame(columns | {name: cells.mean(x) for name, x in means.items()})
     table = table.take(np.lexsort([key[first] for key in reversed(keys)])).reset_index(drop=True)
     return table.assign(simulated=True) if coded.simulated else table

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import select
+from bayeslearn.data.derived import has_schedule, select
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.limits import within_row_limit
 from bayeslearn.data.storage import fingerprint
@@ -55,12 +55,23 @@ class Experiment:
         people, length = self.size(model)
         size = f"{people:,} {'people' if people > 1 else 'person'} × {length:,} trials"
         if not isinstance(self.design, str):
-            return f"the schedule of {self.design.source}, {size}"
+            return f"the schedule of {self.design.source}, {size}{self._payoffs(model)}"
         full = DESIGNS[self.design]
         if (people, length) == (full.participants, full.trials):
             return f"{full.name}, {size}"
         change = "reduced" if people * length < full.participants * full.trials else "resized"
         return f"{full.name}, {change} to {size} from {full.participants} × {full.trials:,}"
+
+    def _payoffs(self, model: Model) -> str:
+        if not model.depends_on_choices:
+            return ""
+        trials = self.example(model).likelihood.trials
+        if trials.scale or has_schedule(trials):
+            return ", with its own payoffs"
+        return (
+            ". A payoff that the file lacks was drawn from those that the same option gave that "
+            "person on nearby trials"
+        )
 
 
 def read_experiment(

@@ -14,6 +14,7 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
 from bayeslearn.classical.maximum_likelihood import of_fit
 from bayeslearn.errors import InputError, unknown
+from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.recovery.experiment import Experiment, read_experiment
 from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
 from bayeslearn.recovery.truth import Truth, TruthSource, read_truth, simulate_experiment
@@ -183,9 +184,11 @@ def score_models(
     truth: Truth,
     replicate: Replicate,
 ) -> pd.DataFrame:
-    trials, rows = simulate_experiment(generating, experiment, truth, replicate.rng).trials, []
+    simulation, rows = simulate_experiment(generating, experiment, truth, replicate.rng), []
+    schedule = simulation.hierarchy.likelihood.trials
     for model in rivals:
-        fit = replicate.fit(model, trials)
+        # Reward units come from the schedule, and not from the payoffs that happened to be won.
+        fit = replicate.fit(Likelihood(model, schedule).model, simulation.trials)
         with replicate.fitting():
             terms, individual = fit.trial_terms, of_fit(fit, cores=1)
         rows.append(

@@ -5,7 +5,7 @@
     [calibration]       CalibrationSpec         each model in turn
     [sweep]             SweepSpec               each model in turn
 
-A study's schema inherits the sections from `Checks`. `run_checks` runs them into a folder, and
+A study's schema inherits the sections from `Checks`. `run_spec` runs one into a folder, and
 `bayeslearn.report.recovery.section` lays out each result.
 """
 
@@ -81,15 +81,6 @@ class Checks(BaseModel):
         return {name: spec for name in Checks.model_fields if (spec := getattr(self, name))}
 
 
-def run_checks(
-    checks: Checks, models: Sequence[Model], design: Any, out: Path, **options: Any
-) -> Iterator[tuple[str, Analysis]]:
-    """Run every section that is present, each into its own folder of `out`. See `run_spec`."""
-    for name, spec in checks.checks.items():
-        for result in run_spec(spec, models, design, out / name, **options):
-            yield name, result
-
-
 def run_spec(
     spec: Spec, models: Sequence[Model], design: Any, out: Path, base: Path = Path(), **options: Any
 ) -> Iterator[Analysis]:
@@ -118,7 +109,7 @@ def run_spec(
         SweepSpec: bl.sweep,
     }
     for model in chosen:
-        yield run[type(spec)](model, design, out=out / _folder_name(model.name), **options)
+        yield run[type(spec)](model, design, out=out / folder_name(model.name), **options)
 
 
 def _located(truth: Any, base: Path) -> Any:
@@ -127,7 +118,7 @@ def _located(truth: Any, base: Path) -> Any:
     return base / truth if isinstance(truth, str) and truth not in ("prior", "typical") else truth
 
 
-def _folder_name(name: str) -> str:
+def folder_name(name: str) -> str:
     if re.fullmatch(r"[a-z0-9][a-z0-9+_-]{0,63}", name):
         return name
     return "model-" + hashlib.sha256(name.encode()).hexdigest()[:12]

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.wording import counted, joined
+from bayeslearn.figures.parameters import unit_label
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
 from bayeslearn.inference.result import Fit
 from bayeslearn.report import trials
@@ -15,46 +17,50 @@ from bayeslearn.report.blocks import Section, Table, Text
 from bayeslearn.report.convergence import CRITERIA, restarts
 from bayeslearn.report.findings import Findings
 
-# A source is listed if the paragraphs or the models' descriptions cite it.
+# A source is listed if a paragraph cites it. Learners and response rules declare their own.
 _SOURCES = {
     "Abril-Pla": "Abril-Pla and others (2023). PyMC. PeerJ Computer Science.",
-    "Chow": "Chow, Don, Colagiuri and Livesey. PLOS Computational Biology, "
-    "doi 10.1371/journal.pcbi.1013220.",
     "Hoffman": "Hoffman and Gelman (2014). The No-U-Turn Sampler. Journal of Machine Learning "
     "Research.",
     "Kallioinen": "Kallioinen, Paananen, Bürkner and Vehtari (2024). Detecting and diagnosing "
     "prior and likelihood sensitivity with power-scaling. Statistics and Computing.",
     "Kumar": "Kumar, Carroll, Hartikainen and Martin (2019). ArviZ. Journal of Open Source "
     "Software.",
-    "Pedersen": "Pedersen, Frank and Biele (2017). The drift diffusion model as the choice rule "
-    "in reinforcement learning. Psychonomic Bulletin & Review.",
     "Rigoux": "Rigoux, Stephan, Friston and Daunizeau (2014). Bayesian model selection for group "
     "studies - revisited. NeuroImage.",
-    "Sewell": "Sewell, Jach, Boag and Van Heer (2019). Combining error-driven models of "
-    "associative learning with evidence accumulation models of decision-making. Psychonomic "
-    "Bulletin & Review.",
     "Vehtari et al., 2017": "Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation "
     "using leave-one-out cross-validation and WAIC. Statistics and Computing.",
     "Vehtari et al., 2021": "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). "
     "Rank-normalization, folding, and localization: an improved R-hat. Bayesian Analysis.",
 }
+_ORDER = "Each trial was scored before it was learned from, and learning restarted with each run."
 
 
 def section(found: list[Findings]) -> Section:
     fits = [fit for one in found for fit in one.fits.values()]
-    paragraphs = {
-        "Data.": [" ".join(_data(one, len(found) > 1)) for one in found],
-        "Models.": [specification(fit.model) for fit in fits],
-        "Likelihood.": [sentence for fit in fits for sentence in _likelihood(fit)],
-        "Priors.": [sentence for fit in fits for sentence in _hierarchy(fit)],
-        "Sampling.": list(_sampling(fits)),
-        "Comparison.": [sentence for one in found for sentence in _comparison(one)],
-        "Software.": [_software(fit) for fit in fits],
-    }
-    texts = [Text(" ".join(dict.fromkeys(x)), lead=lead) for lead, x in paragraphs.items()]
+    parts = {x.name: x for fit in fits for x in (fit.model.learner, fit.model.response)}
+
+    def paragraph(lead: str, sentences: Iterable[str]) -> Text:
+        return Text(" ".join(dict.fromkeys(sentences)), lead=lead)
+
+    texts = [
+        paragraph("Data.", (" ".join(_data(one, len(found) > 1)) for one in found)),
+        paragraph("Models.", [*(specification(fit.model) for fit in fits), _ORDER]),
+        *(Text(_cited(x.source), lead=name, points=x.equations) for name, x in parts.items()),
+        paragraph("Priors.", (sentence for fit in fits for sentence in _hierarchy(fit))),
+        paragraph("Sampling.", _sampling(fits)),
+        paragraph("Comparison.", (sentence for one in found for sentence in _comparison(one))),
+        paragraph("Software.", map(_software, fits)),
+    ]
     cited = " ".join(text.text for text in texts)
-    sources = [source for mark, source in _SOURCES.items() if mark in cited]
-    return Section("Methods", [*texts, _priors(found), Text("", "aside", "Sources", sources)])
+    sources = {source for mark, source in _SOURCES.items() if mark in cited}
+    sources |= {x.source for x in parts.values() if x.source}
+    listed = Text("", "aside", "Sources", sorted(sources))
+    return Section("Methods", [*texts, _priors(found), listed])
+
+
+def _cited(source: str) -> str:
+    return f"follows {source.partition('). ')[0]}{')' * ('). ' in source)}:" if source else ""
 
 
 def _data(found: Findings, several: bool) -> Iterator[str]:
@@ -74,47 +80,38 @@ def _reading(coded: CodedTrials) -> str:
     if coded.scale:
         scale = coded.scale
         parts.append(f"responses from {scale.low:g} to {scale.high:g} in steps of {scale.step:g}")
-    if coded.categories:
-        parts.append(f"{coded.categories[0]!r} as category A")
+    if len(coded.labels) > 2:
+        parts.append(f"{len(coded.labels)} {coded.task}")
+    if coded.offered.shape[1] == 2:
+        first = np.unique(coded.offered[:, 0])
+        parts.append(
+            f"{repr(coded.labels[first[0]]) if len(first) == 1 else 'the first on offer'} as A"
+        )
     if coded.deadline:
         parts.append(f"a deadline of {coded.deadline:g} s")
     if coded.rt_window:
         parts.append("times outside {:g} to {:g} s censored".format(*coded.rt_window))
     if coded.from_rewards:
-        parts.append("only the chosen option's reward recorded")
-    return f", with {' and '.join(parts)}" if parts else ""
+        several = (np.isfinite(coded.payoffs).sum(axis=1) > 1).any()
+        parts.append(
+            "forgone payoffs shown" if several else "only the chosen option's payoff shown"
+        )
+    return f", with {joined(parts)}" if parts else ""
 
 
 def specification(model: Model) -> str:
     details = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
     details += [f"{name} shared by everyone" for name in model.shared]
     details += [f"{name} varying with {formula}" for name, formula in model.effects.items()]
-    details += [f"{name} estimated" for name in model.included]
+    meanings = {name: f" ({meaning})" for name, meaning in model.additions.items()}
+    details += [f"{name} added{meanings.get(name, '')}" for name in model.included]
     parts = f"the {model.learner.name} learner to the {model.response.name} response rule"
-    return f"{model.name} joins {parts}" + (f", with {joined(details)}." if details else ".")
-
-
-def _likelihood(fit: Fit) -> Iterator[str]:
-    model, estimated = fit.model, fit.model.parameters()
-    yield "Each trial was scored before it was learned from, and learning restarted with each run."
-    if model.kind == "timed-choice":
-        yield (
-            "Choices and times follow the Wiener first-passage density (Sewell et al., 2019), with "
-            "noise s = 1 and a start midway between the bounds. The boundary a is their full "
-            "separation, category A is the upper one, and any range of non-decision times is "
-            "centred on its mean. For s = 0.1 units, divide a and all drifts by 10."
-        )
-    elif model.kind == "choice":
-        yield "Choices follow a softmax of the learner's activations (Sewell et al., 2019)."
-    else:
-        yield "Ratings follow a softmax over the scale's possible responses (Chow et al.)."
-    if model.learner.depends_on_choices:
-        yield f"In {model.name}, learning depends on the choice made (Pedersen et al., 2017)."
-    if "lapse" in estimated or model.constants.get("lapse"):
-        timed = ", whose time t has density 1/(1 + t)²" * (model.kind == "timed-choice")
-        yield f"A lapse is a random response{timed}."
-    if "rounding" in estimated:
-        yield "With +rounding, a share of responses is moved to the nearest round number."
+    text = f"{model.name} joins {parts}" + (f", with {joined(details)}." if details else ".")
+    if model.reward_unit is not None:
+        text += f" It divides payoffs by a reward unit of {model.reward_unit:g}."
+    if model.initial_value is not None and "initial_value" not in model.parameters():
+        text += f" Values start at {model.initial_value:g}, in the file's units."
+    return text
 
 
 def _hierarchy(fit: Fit) -> Iterator[str]:
@@ -190,7 +187,7 @@ def _software(fit: Fit) -> str:
 def _priors(found: list[Findings]) -> Table:
     table = pd.DataFrame(
         {"experiment": one.name, "model": model, "parameter": name, "symbol": x.symbol}
-        | {"meaning": x.meaning + {"s": " (s)", "scale": " (scale units)", "": ""}[x.unit]}
+        | {"meaning": x.meaning + unit_label(x)}
         | {"link": x.link, "ceiling": x.ceiling if x.link == "logit" else None}
         | {"median": x.prior.median, "sd": x.prior.sd}
         | {"spread": None if name in fit.model.shared else x.prior.spread}

@@ -61,6 +61,8 @@ def _fit(fit: Fit) -> dict[str, Any]:
         "settings": asdict(fit.settings),
         "versions": fit.versions,
         "fixed": fit.model.fixed,
+        "reward_unit": fit.model.reward_unit,
+        "initial_value": fit.model.initial_value,
         "diagnostics": {k: x for k, x in asdict(fit.diagnostics).items() if k != "by_parameter"},
         "estimates": records(fit.summary()),
         "contrasts": records(fit.summary("contrasts")),

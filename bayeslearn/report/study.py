@@ -1,5 +1,6 @@
 """A study's report: the verdict, then the evidence for it, then how it was obtained."""
 
+from bayeslearn.data.wording import joined
 from bayeslearn.report import (
     classical,
     comparison,
@@ -49,6 +50,22 @@ def _checks(found: Findings) -> Section | None:
         "The best of several models can still describe the data badly: look for observations "
         "that fall outside its intervals."
     )
+    ahead = [name for name, x in found.predictions.items() if x.one_step_ahead]
+    whole = [x for x in found.predictions if found.fits[x].model.depends_on_choices]
+    how = None
+    if ahead:
+        text = (
+            "The file does not say what every other choice would have paid. So for "
+            f"{joined(ahead)}, each trial is predicted from the person's real earlier choices and "
+            "payoffs. That is an easier test than simulating a whole run."
+        )
+        how = Text(text, "warning", "These checks are one step ahead.")
+    elif whole:
+        text = (
+            f"Simulations of {joined(whole)} learn from their own choices, and from what the "
+            "experiment's schedule pays for them."
+        )
+        how = Text(text, "aside", "Whole runs are simulated.")
     own = [
         Section(
             f"{name}: in detail, and its worst-fitted people",
@@ -62,4 +79,4 @@ def _checks(found: Findings) -> Section | None:
         )
         for name, prediction in found.predictions.items()
     ]
-    return Section("Predictive checks", [opening, *found.figures("checks"), *own])
+    return Section("Predictive checks", [opening, how, *found.figures("checks"), *own])

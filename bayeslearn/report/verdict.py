@@ -98,14 +98,13 @@ def _comparison(found: Findings) -> Text:
 def _caveats(found: Findings) -> Text | None:
     """Whatever could change the meaning of the comparison."""
     points = []
-    if found.trials.from_rewards:
-        users = [x for x, fit in found.fits.items() if not fit.model.learner.depends_on_choices]
-        if users:
-            points.append(
-                "Only the chosen option's reward was recorded. For "
-                f"{joined(users)}, the correct category is assumed to be the response when it was "
-                "rewarded, and the other option when it was not."
-            )
+    users = [x for x, fit in found.fits.items() if "outcome" in fit.model.learner.needs]
+    if users and found.trials.from_rewards:
+        points.append(
+            f"The file has payoffs, and no correct categories. For {joined(users)}, the correct "
+            "category is assumed to be the response when it had the higher of its cue's two "
+            "payoffs, and the other option when it had the lower."
+        )
     if heaps := heaping(found.trials):
         text = f"Responses are heaped: {heaps[1]:.0%} are multiples of {heaps[0]:g}. "
         if bare := [x for x, fit in found.fits.items() if "rounding" not in fit.model.parameters()]:

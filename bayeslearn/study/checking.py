@@ -8,7 +8,7 @@ from typing import Any
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.errors import unknown
 from bayeslearn.recovery.experiment import read_experiment
-from bayeslearn.recovery.specs import _folder_name, run_spec
+from bayeslearn.recovery.specs import folder_name, run_spec
 from bayeslearn.recovery.sweeps import Sweep
 from bayeslearn.report import recovery as layout
 from bayeslearn.report.blocks import Section, Text
@@ -92,7 +92,7 @@ def _record(plan: Plan, reading: dict[str, Any]) -> Record:
         data = fingerprint(examples[0].likelihood.trials)
         seed = study.seed if spec.seed is None else spec.seed
         work[name] = identity(data, models, settings, seed, version("bayeslearn"))
-    folders = list(map(_folder_name, named))
+    folders = list(map(folder_name, named))
     return Record(
         title=study.title, description=study.description, work=work, model_folders=folders
     )

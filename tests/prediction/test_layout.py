@@ -4,10 +4,15 @@ import pytest
 
 import bayeslearn as bl
 from bayeslearn.prediction import layout
+from bayeslearn.prediction.better import better_options
 
 
 def coded(frame):
     return bl.read_trials(frame).coded("choice")
+
+
+def likelier(frame):
+    return 1 - 2 * better_options(coded(frame)).label
 
 
 def feedback(chance, repeats):
@@ -22,14 +27,14 @@ def feedback(chance, repeats):
 
 def test_the_likelier_category_follows_each_person_and_run():
     frame, truth = feedback(np.random.default_rng(1).choice([0.1, 0.9], (8, 3, 4)), 20)
-    np.testing.assert_array_equal(layout.feedback_lean(coded(frame))[0], truth)
+    np.testing.assert_array_equal(likelier(frame), truth)
 
 
 def test_one_person_with_the_opposite_mapping_is_noticed():
     chance = np.full((40, 1, 2), 0.85)
     chance[7] = 0.15
     frame, truth = feedback(chance, 30)
-    np.testing.assert_array_equal(layout.feedback_lean(coded(frame))[0], truth)
+    np.testing.assert_array_equal(likelier(frame), truth)
 
 
 def test_a_shared_mapping_is_not_flipped_by_unlucky_feedback():
@@ -38,12 +43,12 @@ def test_a_shared_mapping_is_not_flipped_by_unlucky_feedback():
         frame["outcome"].eq("A").groupby([frame["participant"], frame["cue"]]).transform("mean")
     )
     assert (np.sign(majority - 0.5) == -truth).mean() > 0.05
-    assert (layout.feedback_lean(coded(frame))[0] != truth).mean() < 0.01
+    assert (likelier(frame) != truth).mean() < 0.01
 
 
 def test_many_cues_are_pooled_by_validity_but_not_in_the_table():
     frame, _ = feedback(np.tile([0.05, 0.95, 0.75], (30, 1, 12)), 40)
-    groups = layout.cue_groups(coded(frame))
+    groups = layout.Layout(coded(frame)).cues
     assert groups.labels == ("70–80% valid", "90–100% valid")
     np.testing.assert_array_equal(groups.codes, frame["cue"] % 3 < 2)
     assert bl.block_table(frame)["cue"].nunique() == 36
@@ -52,7 +57,7 @@ def test_many_cues_are_pooled_by_validity_but_not_in_the_table():
 def test_compounds_and_blank_trials_are_cues_of_their_own():
     cues = ["y+x", "x", None, "x+y", "x10", "x2"]
     frame = pd.DataFrame({"participant": 1, "cue": cues, "outcome": [*"ABABAB"], "response": "A"})
-    groups = layout.cue_groups(coded(frame))
+    groups = layout.Layout(coded(frame)).cues
     assert [groups.labels[i] for i in groups.codes] == ["x+y", "x", "no cue", "x+y", "x10", "x2"]
     assert groups.labels.index("x2") < groups.labels.index("x10")
 
@@ -87,4 +92,4 @@ def test_grouping_by_a_wrong_column_says_so(choices):
     with pytest.raises(bl.InputError, match="Did you mean 'run'"):
         bl.block_table(choices, by="rnu")
     with pytest.raises(bl.InputError, match="200 groups"):
-        layout.cue_groups(coded(choices), "trial")
+        layout.Layout(coded(choices), "trial")

@@ -3,7 +3,7 @@ import pytest
 
 import bayeslearn as bl
 from bayeslearn.recovery import estimates
-from bayeslearn.recovery.specs import Checks, run_checks
+from bayeslearn.recovery.specs import Checks, run_spec
 
 SMALL = {"method": "ml", "participants": 3, "trials": 40, "workers": 1, "progress": False}
 
@@ -112,7 +112,7 @@ def test_a_study_section_runs_each_of_its_models_into_a_folder(tmp_path):
     section = {"replicates": 2, "method": "ml", "participants": 3, "trials": 40, "seed": 4}
     checks = Checks.model_validate({"recovery": section})
     models = [bl.model("delta-choice"), bl.model("delta-choice", name="../twin")]
-    done = list(run_checks(checks, models, "sewell2019", tmp_path, seed=9, workers=1))
-    assert [(name, x.model.name) for name, x in done] == [("recovery", x.name) for x in models]
-    pd.testing.assert_frame_equal(done[0][1].estimates, recover(seed=4).estimates)
-    assert len(list(tmp_path.glob("recovery/*/replicates/1-*.json"))) == 4
+    done = list(run_spec(checks.recovery, models, "sewell2019", tmp_path, seed=9, workers=1))
+    assert [x.model.name for x in done] == [x.name for x in models]
+    pd.testing.assert_frame_equal(done[0].estimates, recover(seed=4).estimates)
+    assert len(list(tmp_path.glob("*/replicates/1-*.json"))) == 4
