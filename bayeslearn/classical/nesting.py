@@ -83,7 +83,7 @@ def is_nested(simpler: Likelihood, fuller: Likelihood) -> bool:
 
     Both are diffusion models bound to the same trials.
     """
-    stages = [[stage.kernel for stage in x.model.stages] for x in (simpler, fuller)]
+    stages = [[(stage.kernel, stage.code) for stage in x.model.stages] for x in (simpler, fuller)]
     if simpler.size >= fuller.size or stages[0] != stages[1]:
         return False
     if list(simpler.kernel_parameters) != list(fuller.kernel_parameters):

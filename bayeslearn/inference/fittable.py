@@ -22,7 +22,7 @@ def check_fittable(likelihood: Likelihood) -> None:
     if needs & {"outcome", "reward"}:
         _check_feedback(model.name, trials)
         # A user's own learner, or one of features, may carry what it learns to new cues.
-        if model.learner.source and "features" not in needs:
+        if model.learner.is_built_in and "features" not in needs:
             _check_repeats(model.name, trials)
     _check_tied_times(trials)
     _check_fixed_time(model.fixed, trials)

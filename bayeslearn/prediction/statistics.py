@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import Scale
-from bayeslearn.inference.packing import cue_strength
+from bayeslearn.learners.drift_schedule import cue_strength
 from bayeslearn.prediction import layout
 from bayeslearn.prediction.behaviour import Behaviour, observed, rt_range
 from bayeslearn.prediction.grouped import Cells, average, ratio, standard_error

@@ -9,6 +9,7 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.wording import counted, joined
+from bayeslearn.engine.stages import Learner, ResponseRule
 from bayeslearn.figures.parameters import unit_label
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
 from bayeslearn.inference.result import Fit
@@ -38,7 +39,8 @@ _ORDER = "Each trial was scored before it was learned from, and learning restart
 
 def section(found: list[Findings]) -> Section:
     fits = [fit for one in found for fit in one.fits.values()]
-    parts = {x.name: x for fit in fits for x in (fit.model.learner, fit.model.response)}
+    parts = [("learner", x.model.learner) for x in fits]
+    parts += [("response rule", x.model.response) for x in fits]
 
     def paragraph(lead: str, sentences: Iterable[str]) -> Text:
         return Text(" ".join(dict.fromkeys(sentences)), lead=lead)
@@ -46,7 +48,7 @@ def section(found: list[Findings]) -> Section:
     texts = [
         paragraph("Data.", (" ".join(_data(one, len(found) > 1)) for one in found)),
         paragraph("Models.", [*(specification(fit.model) for fit in fits), _ORDER]),
-        *(Text(_cited(x.source), lead=name, points=x.equations) for name, x in parts.items()),
+        *dict.fromkeys(_equations(*part) for part in parts),
         paragraph("Priors.", (sentence for fit in fits for sentence in _hierarchy(fit))),
         paragraph("Sampling.", _sampling(fits)),
         paragraph("Comparison.", (sentence for one in found for sentence in _comparison(one))),
@@ -54,13 +56,15 @@ def section(found: list[Findings]) -> Section:
     ]
     cited = " ".join(text.text for text in texts)
     sources = {source for mark, source in _SOURCES.items() if mark in cited}
-    sources |= {x.source for x in parts.values() if x.source}
+    sources |= {x.source for _, x in parts if x.source}
     listed = Text("", "aside", "Sources", sorted(sources))
     return Section("Methods", [*texts, _priors(found), listed])
 
 
-def _cited(source: str) -> str:
-    return f"follows {source.partition('). ')[0]}{')' * ('). ' in source)}:" if source else ""
+def _equations(noun: str, part: Learner | ResponseRule) -> Text:
+    source = f" follows {part.source.partition('. ')[0]}" if part.source else ""
+    ending = ":" if part.equations else "." if source else " was written for this study."
+    return Text(f"The {part.name} {noun}{source}{ending}", points=tuple(part.equations))
 
 
 def _data(found: Findings, several: bool) -> Iterator[str]:
