@@ -151,6 +151,9 @@ def _changes(command: ArgumentParser) -> None:
     _pairs(group, "--prior", "priors", "NAME.KEY=NUMBER", "KEY is median, sd or spread", float)
     _pairs(group, "--ceiling", "ceilings", "NAME=NUMBER", "move an upper bound", float)
     group.add_argument("--round-to", type=float, metavar="STEP", help="the step of +rounding")
+    group.add_argument("--reward-unit", type=float, metavar="X", help="what payoffs are divided by")
+    text = "let parameters correlate across people"
+    group.add_argument("--correlated", action="store_const", const=True, help=text)
 
 
 def _simulating(command: ArgumentParser) -> None:

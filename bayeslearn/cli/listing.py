@@ -4,35 +4,34 @@ import tomllib
 
 from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.catalogue.named import MODELS
-from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.study.shipped import shipped_studies
 
 
 def catalogue() -> str:
-    parts = {
-        f"Models of {words}": {x.name: x.description for x in MODELS.values() if x.kind == kind}
-        for kind, words in KIND_NAMES.items()
-    }
+    parts: dict[str, dict[str, str]] = {}
+    for x in MODELS.values():
+        title = f"Models of {x.learner.task}" + ", with response times" * (x.kind == "timed-choice")
+        parts.setdefault(title, {})[x.name] = x.description
+    parts = dict(sorted(parts.items()))
     parts["Designs"] = {name: design.description for name, design in DESIGNS.items()}
     parts["Studies"] = {
         name: tomllib.loads(path.read_text(encoding="utf-8")).get("title", "")
         for name, path in shipped_studies().items()
     }
     ending = (
-        "Add +rounding to a model of ratings for people who give round numbers.\n"
-        "`bayeslearn models NAME` shows a model's parameters and priors."
+        "`bayeslearn models NAME` shows a model's parameters and priors, and what can be added to\n"
+        "it: q-choice+stickiness, say, or distributed+rounding for people who give round numbers."
     )
     return "\n\n".join([*(_listed(title, rows) for title, rows in parts.items()), ending])
 
 
 def one_model(name: str) -> str:
     model = configured(name)
-    meanings = {key: x.meaning for key, x in model.kernel_parameters().items()}
-    parts = {
-        "Estimated": {key: meanings[key] for key in model.parameters()},
-        "Estimated on request, with --include": {key: meanings[key] for key in model.constants},
-    }
+    estimated = {key: x.meaning for key, x in model.parameters().items()}
+    absent = model.additions.keys() - estimated.keys() - set(model.included)
+    added = {key: meaning for key, meaning in model.additions.items() if key in absent}
+    parts = {"Estimated": estimated, "Added on request, with +NAME or --include": added}
     return "\n\n".join([repr(model), *(_listed(title, x) for title, x in parts.items() if x)])
 
 

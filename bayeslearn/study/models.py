@@ -40,10 +40,11 @@ class Models:
     def _changed(self, model: Model) -> Model:
         """A change applies wherever its parameter is estimated, unless the model has its own."""
         study = self._study
-        switched_off = [x for x in study.include if x in model.constants]
+        absent = model.additions.keys() - model.parameters().keys() - set(model.included)
+        switched_off = [x for x in study.include if x in absent]
         model = configured(model, include=switched_off)
         free = model.parameters()
-        fixed = {x: value for x, value in study.fixed.items() if x in free}
+        fixed = {x: value for x, value in study.fixed.items() if x in _fixable(model)}
         changes: dict[str, Any] = {
             "fixed": fixed,
             "shared": [x for x in study.shared if x in free],
@@ -58,28 +59,47 @@ class Models:
             },
             "round_to": (model.round_to or study.round_to) if "rounding" in free else None,
         }
-        return configured(model, **changes)
+        if "reward" in model.learner.needs:
+            changes["reward_unit"] = model.reward_unit or study.reward_unit
+        model = configured(model, **changes)
+        if model.correlated or not study.correlated:
+            return model
+        varying = [x for x in model.parameters() if x not in model.shared]
+        named = [x for x in varying if study.correlated is True or x in study.correlated]
+        return configured(model, correlated=named) if len(named) > 1 else model
 
     def _check_changes(self) -> None:
         """A change that applies to no model is a mistake."""
         study, changes = self._study, self._study.given(Changes)
-        known = dict.fromkeys(x for model in self._plain for x in model.kernel_parameters())
+        known = dict.fromkeys(
+            x for model in self._plain for x in model.kernel_parameters() | model.additions
+        )
         estimated = {x for model in self._plain for x in model.parameters()} | {*study.include}
         if changes.pop("round_to", None) is not None:
             changes["round_to"] = ["rounding"]
+        if isinstance(study.correlated, bool):
+            del changes["correlated"]
+        paid = ["reward" in model.learner.needs for model in self._plain]
+        if changes.pop("reward_unit", None) is not None and paid and not any(paid):
+            raise InputError("No model reads payoffs, so `reward_unit` would change nothing.")
         for key, names in changes.items() if self._plain else ():
             for name in names:
                 if name not in known:
                     raise unknown(f"parameter in `{key}`:", name, known)
-                if name not in estimated and not self._fixed_already(key, name):
+                if name not in estimated and not (key == "fixed" and self._can_fix(name)):
                     raise InputError(
                         f"No model estimates {name}, so `{key}` would change nothing. "
                         f"Estimate it with `include`, or leave it out."
                     )
 
-    def _fixed_already(self, key: str, name: str) -> bool:
+    def _can_fix(self, name: str) -> bool:
         values = {model.constants[name] for model in self._plain if name in model.constants}
-        return key == "fixed" and values == {self._study.fixed[name]}
+        return values == {self._study.fixed[name]} or any(name in _fixable(x) for x in self._plain)
+
+
+def _fixable(model: Model) -> set[str]:
+    """What is estimated, and where values start, which every such learner must be told."""
+    return {*model.parameters(), *({"initial_value"} & model.additions.keys() - model.fixed.keys())}
 
 
 def _distinct(models: Iterable[Model]) -> tuple[Model, ...]:

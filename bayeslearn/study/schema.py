@@ -2,7 +2,15 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveInt
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StrictBool,
+)
 
 from bayeslearn.recovery.specs import Checks
 
@@ -49,6 +57,8 @@ class Changes(Keys):
     effects: dict[str, Texts] = {}
     ceilings: dict[str, float] = {}
     round_to: float | None = None
+    reward_unit: float | None = None
+    correlated: StrictBool | Texts | None = None
 
 
 class ModelKeys(Changes):

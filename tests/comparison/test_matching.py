@@ -45,8 +45,8 @@ def test_different_grids_are_refused(made_up_fit, ratings):
 
 def test_the_same_trials_are_paired_however_they_were_arranged(made_up_fit, with_terms):
     frame = bl.simulate("delta-choice", "sewell2019", seed=1, participants=3, trials=400)
-    frame["mark"] = -frame.index / 100
-    upper = bl.read_trials(frame).coded("choice").categories[1]
+    frame = frame.drop(columns="probability").assign(mark=-frame.index / 100)
+    upper = bl.read_trials(frame).coded("choice").labels[1]
     arrangements = {
         "plain": frame,
         "runs and people reversed": pd.concat(

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -103,9 +105,12 @@ def test_learning_from_choices_is_generative_only_with_reward_probabilities(fit_
     frame = bl.simulate("q-diffusion", "sewell2019", Q, seed=1, participants=8, trials=60)
     # Everyone is paid for B alone: learning from the file's payoffs can only favour B.
     rigged = frame.assign(response=["A", "B"] * 240, reward=[0, 1] * 240)
+    bare = bl.read_trials(rigged[["participant", "block", "cue", "response", "reward", "rt"]])
+    bare = bare.coded("timed-choice")
+    chances = np.column_stack([frame["probability"], 1 - frame["probability"]])
     whole, stepwise = (
         bl.predict(fit_at("q-diffusion", trials, **Q), by="cue", draws=10)
-        for trials in (rigged, rigged.drop(columns="probability"))
+        for trials in (replace(bare, chances=chances), bare)
     )
     assert not whole.one_step_ahead and whole.label == "q-diffusion"
     assert stepwise.one_step_ahead and "one step ahead" in stepwise.label

@@ -1,5 +1,4 @@
 import pandas as pd
-import pytest
 import xarray as xr
 
 import bayeslearn as bl
@@ -7,18 +6,17 @@ import bayeslearn as bl
 RATING = {"consistency": 4.5, "prediction_sd": 10}
 
 
-def delta_step(state, trial, p):
-    expected = trial.total(state.weight)
-    error = trial.outcome - expected
-    return expected, error, {"weight": state.weight + p.learning_rate * error}
+@bl.learner(parameters=["learning_rate"])
+def own(run):
+    expected = run.per_cue(50.0)
+    for trial, p in run:
+        trial.predict(expected[trial.cue])
+        error = trial.outcome - expected[trial.cue]
+        trial.record(prediction_error=error)
+        expected[trial.cue] += p.learning_rate * error
 
 
-@pytest.fixture(scope="module")
-def own():
-    return bl.learner("own", parameters=["learning_rate"], state={"weight": 0.0}, step=delta_step)
-
-
-def test_a_written_delta_rule_has_the_built_in_ones_checks_and_trajectories(fit_at, own):
+def test_a_written_delta_rule_has_the_built_in_ones_checks_and_trajectories(fit_at):
     trials = bl.simulate("simple-delta", "chow-4", seed=1, participants=2, trials=70)
     written = fit_at(bl.model(own, response="softmax"), trials, learning_rate=0.3, **RATING)
     without_context = bl.model("simple-delta", fixed={"context_rate": 0})

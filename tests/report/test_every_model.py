@@ -35,21 +35,48 @@ def made_up():
         "outcomes": choices.assign(outcome=outcome),
         "rewards": choices.assign(reward=1 * (outcome == response)),
     }
+    left, right, _ = rng.permuted(np.tile([*"xyz"], (count, 1)), axis=1).T
+    chosen = np.where(rng.random(count) < 0.5, left, right)
+    points = rng.normal(40, 10, (2, count)).round()
+    pairs = {"option_1": left, "option_2": right, "response": chosen}
+    untimed["changing pairs"] = common.drop(columns="cue").assign(
+        **pairs, reward=points[0], forgone=points[1]
+    )
     rt = rng.uniform(0.4, 1.2, count).round(3)
     timed = {f"timed {name}": frame.assign(rt=rt) for name, frame in untimed.items()}
     ratings = common.assign(
         outcome=rng.integers(0, 101, count), response=rng.integers(0, 101, count)
     )
-    return untimed | timed | {"ratings": ratings}
+    three, state, second = rng.choice([*"abc"], (2, count)), *rng.integers(1, 3, (2, count))
+    paid = common.drop(columns="cue").assign(reward=rng.integers(2, size=count))
+    return (
+        untimed
+        | timed
+        | {
+            "three options": paid.assign(response=three[0]),
+            "three categories": common.assign(response=three[0], outcome=three[1]),
+            "two stages": paid.assign(response=response, state=state, response_2=second),
+            "ratings": ratings,
+        }
+    )
 
 
 FILES = made_up()
 
 
 def suits(model, file):
-    if "rating" in (model.kind, file.removesuffix("s")):
-        return model.kind == file.removesuffix("s")
-    return model.kind == "choice" or file.startswith("timed")
+    """By what the model declares."""
+    frame, learner = FILES[file], model.learner
+    if "ratings" in (learner.task, file):
+        return learner.task == file
+    if (model.kind == "timed-choice" and "rt" not in frame) or learner.chooses_twice != (
+        "state" in frame
+    ):
+        return False
+    implied = (
+        {"reward", "outcome"} if file.endswith(("outcomes", "rewards", "categories")) else set()
+    )
+    return {*learner.needs, *model.needs} <= {*frame, *implied}
 
 
 @pytest.fixture

@@ -8,7 +8,9 @@ import pytest
 import bayeslearn as bl
 from bayeslearn.inference.settings import Settings
 from bayeslearn.study import schema
+from bayeslearn.study.models import Models
 from bayeslearn.study.plan import make_plan
+from bayeslearn.study.schema import Study
 from bayeslearn.study.shipped import shipped_studies
 from bayeslearn.study.source import read_study
 
@@ -134,3 +136,15 @@ def test_a_real_file_is_swapped_in_by_one_line(planned, tmp_path, name, design, 
     swapped = re.sub(r"(?m)^simulate = .*$", 'data = "trials.csv"', text, count=1)
     assert not planned(swapped).experiments[0].data.simulated
     assert "simulat" not in tomllib.loads(swapped)["description"]
+
+
+def test_payoff_settings_and_additions_reach_the_models_that_have_them():
+    keys = {"models": ["q-choice+decay", "delta-choice"], "include": ["stickiness"]}
+    keys |= {"reward_unit": 50, "fixed": {"initial_value": 10}, "correlated": True}
+    options, categories = Models(Study.model_validate(keys)).to_fit()
+    assert (options.reward_unit, options.fixed) == (50, {"initial_value": 10})
+    assert (categories.reward_unit, categories.fixed) == (None, {})
+    for model in (options, categories):
+        assert "stickiness" in model.correlated and model.correlated == tuple(model.parameters())
+    with pytest.raises(bl.InputError, match="No model reads payoffs"):
+        Models(Study.model_validate({"models": "delta-choice", "reward_unit": 50}))
