@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -36,31 +37,20 @@ class Place(NamedTuple):
     lanes: int  # for a learner in plain Python, the length of its tangents
 
 
-def learner_address(learner: Learner, lanes: int) -> int:
-    """Where the learner's function lies in this process. With no lanes, it records signals."""
-    stage = learner.stage
-    if stage.code is None:
+def stage_addresses(learner: Learner, stage: Stage, form: Form | None) -> np.ndarray:
+    """A row of `Program.addresses`. `form` is for a stage in plain Python."""
+    passes = (address(kernel, STAGE_ARGUMENTS) if kernel else 0 for kernel in stage.kernels())
+    forms = (form._replace(lanes=0, has_effects=False), form) if form else (None, None)
+    return np.array([*passes, *(_function(learner, x) if x else 0 for x in forms)], np.int64)
+
+
+def _function(learner: Learner, form: Form) -> int:
+    if learner.stage.code is None:
         raise InputError(
             f"This fit was opened without its learner, {learner.name}, whose code is never saved. "
             "Give it again: bl.load(path, learner=...)."
         )
-    form = Form(
-        lanes,
-        tuple(parameter.name for parameter in stage.parameters),
-        stage.code.columns,
-        stage.code.keywords,
-        has_biases=stage.result == "values and biases",
-        has_second=learner.chooses_twice,
-        skips_missed=learner.task == "options",
-    )
-    return function_address(stage.code, form)
-
-
-def stage_addresses(learner: Learner, stage: Stage, lanes: int) -> np.ndarray:
-    """A row of `Program.addresses`."""
-    passes = (address(kernel, STAGE_ARGUMENTS) if kernel else 0 for kernel in stage.kernels())
-    functions = (learner_address(learner, count) if lanes else 0 for count in (0, lanes))
-    return np.array([*passes, *functions], np.int64)
+    return function_address(learner.stage.code, form)
 
 
 class Chain:
@@ -116,10 +106,43 @@ class Chain:
             end, rows = place.end_parameter, widths[stage.result]
         return places
 
-    def addresses(self) -> np.ndarray:
+    @cached_property
+    def form(self) -> Form:
+        """For any values of the learner's parameters. With no lanes, it records signals."""
+        stage, trials = self.learner.stage, self.trials
+        return Form(
+            lanes=0,
+            parameters=tuple(parameter.name for parameter in stage.parameters),
+            columns=stage.code.columns if stage.code else (),
+            signals=stage.code.keywords if stage.code else (),
+            has_biases=stage.result == "values and biases",
+            skips_missed=self.learner.task == "options",
+            slots=trials.offered.shape[1],
+            labels=int(trials.sizes[at.N_LABELS]),
+            states=int(trials.sizes[at.N_STATES]),
+            second_options=int(trials.sizes[at.N_SECOND]),
+            n_features=int(trials.sizes[at.N_FEATURES]),
+            offers_in_order=bool((trials.offered == np.arange(trials.offered.shape[1])).all()),
+            has_one_pattern=bool((trials.codes[:, at.RUN_PATTERNS] == 1).all()),
+            offers_all_slots=bool((trials.offered != at.NONE).all()),
+            shows_one_cue=bool((trials.codes[:, at.N_SHOWN] == 1).all()),
+        )
+
+    def addresses(self, constants: dict[str, float], has_effects: bool) -> np.ndarray:
         """`Program.addresses`. Compiles or loads every kernel."""
+        stage = self.learner.stage
+        fixed = tuple(name for name in self.form.parameters if name in constants)
+        off = [x for x in fixed if x in stage.switches or constants[x] == stage.optional.get(x)]
+        form = self.form._replace(
+            lanes=self._lanes,
+            has_effects=has_effects,
+            fixed=fixed,
+            off=tuple((name, float(constants[name])) for name in off),
+        )
         pairs = zip(self.stages, self.places, strict=True)
-        return np.array([stage_addresses(self.learner, x, place.lanes) for x, place in pairs])
+        return np.array(
+            [stage_addresses(self.learner, x, form if y.lanes else None) for x, y in pairs]
+        )
 
     def sequence(self, rows: slice, trials: Experiment | None = None) -> Sequence:
         start, stop, _ = rows.indices(len(self.trials.codes))
@@ -134,7 +157,7 @@ class Chain:
         result = np.empty((place.width, count) if place.by_row else (count, place.width))
         memory = np.empty(place.memory_per_trial * count + place.memory)
         derivatives = (np.empty_like(x) for x in (parameters, source, result))
-        function = learner_address(self.learner, 0) if place.lanes else 0
+        function = _function(self.learner, self.form) if place.lanes else 0
         return Buffers(parameters, source, result, memory, *derivatives, function)
 
     def run(self, trials: Sequence, values: np.ndarray) -> list[Buffers]:
@@ -214,7 +237,10 @@ class Chain:
     ) -> None:
         """Fill in the responses of `drawn`, with the learner seeing each."""
         later = (resolve_name(stage.draw or stage.kernel) for stage in self.stages[1:])
-        kernels = [learner_address(self.learner, 0), *(address(x, STAGE_ARGUMENTS) for x in later)]
+        kernels = [
+            _function(self.learner, self.form),
+            *(address(x, STAGE_ARGUMENTS) for x in later),
+        ]
         places = np.array([self._plain_places[0], *self.places[1:]], np.int64)
         values = np.require(values, float, ["C", "W"])
         with self._explaining():

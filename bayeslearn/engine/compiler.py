@@ -1,5 +1,6 @@
 """Compiling a learner's function with Numba, which gains two passes for it."""
 
+import hashlib
 import re
 import warnings
 from functools import cache
@@ -7,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite.ir import Ret
-from numba.core import errors, ir, lowering
+from llvmlite.ir import IntType, Ret
+from numba.core import cgutils, errors, ir, lowering
 from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 from numba.core.compiler_machinery import FunctionPass, register_pass
@@ -19,12 +20,15 @@ from numba.core.untyped_passes import InlineClosureLikes
 from bayeslearn.engine.code import Code, copied
 from bayeslearn.engine.jit import source_hash
 from bayeslearn.engine.pointers import address
-from bayeslearn.engine.run import RUN
+from bayeslearn.engine.run import RUN, Run
 from bayeslearn.engine.run_types import ADVICE, Form, RunType
 from bayeslearn.errors import InputError
 
 _FEEDBACK = ("reward", "loss", "outcome", "correct", "state")
 _CHOICES = ("choose", "choose_again")
+_KNOWN = [name for name in Form._fields if name in Run._fields]
+_RETURNED = ("awaited", "second_awaited", "current", "tables", "mistake")
+_INTEGER = IntType(64)
 _OPTIONS: dict[str, Any] = {
     "boundscheck": True,
     "error_model": "numpy",
@@ -78,26 +82,37 @@ class _SkipWhatIsMissing(FunctionPass):
         return True
 
 
-class _LowerWithLines(lowering.Lower):
-    """Each way out by an error first writes down its line. Other paths pay nothing."""
+class _Lower(lowering.Lower):
+    """The learner works on its own copy of the run, whose fields can then stay in registers.
+
+    Each way out writes back what the caller needs, and a way out by an error its line too.
+    """
+
+    def extract_function_arguments(self) -> Any:
+        builder, (self.original,) = self.builder, super().extract_function_arguments()
+        self.fnargs = [cgutils.alloca_once_value(builder, builder.load(self.original))]
+        known = {x: int(getattr(self.fndesc.argtypes[0].form, x)) for x in _KNOWN}
+        for name, value in known.items():
+            builder.store(_INTEGER(value), RUN.field(builder, self.fnargs[0], name))
+        return self.fnargs
 
     def lower_inst(self, statement: Any) -> None:
-        builder, run, known = self.builder, self.fnargs[0], len(self.function.blocks)
-        run.add_attribute("noalias")  # so that its fields can stay in registers
-        raises = isinstance(statement, ir.Raise | ir.StaticRaise | ir.DynamicRaise)
-        exits = [builder.block] * raises
+        builder, first, known = self.builder, self.builder.block, len(self.function.blocks)
         super().lower_inst(statement)
-        for block in exits + self.function.blocks[known:]:
+        for block in (first, *self.function.blocks[known:]):
             if isinstance(block.terminator, Ret):
                 with builder.goto_block(block):
-                    line = RUN.field(builder, run, "line")
-                    builder.store(line.type.pointee(statement.loc.line), line)
+                    for name in _RETURNED:
+                        value = builder.load(RUN.field(builder, self.fnargs[0], name))
+                        builder.store(value, RUN.field(builder, self.original, name))
+                    line = 0 if isinstance(statement, ir.Return) else statement.loc.line
+                    builder.store(_INTEGER(line), RUN.field(builder, self.original, "line"))
 
 
 @register_pass(mutates_CFG=True, analysis_only=False)
 class _Lowering(NativeLowering):
     _name = "lowering_with_lines"
-    lowering_class = _LowerWithLines
+    lowering_class = _Lower
 
 
 class _Compiler(CompilerBase):
@@ -113,8 +128,10 @@ class _Compiler(CompilerBase):
 def _compiled(code: Code, form: Form) -> Any:
     """Built-in learners are kept on disk. A user's is compiled once in each process."""
 
+    identity = f"{code.fingerprint}{source_hash(Path(__file__))}{form}"
+
     def named(function: Any) -> Any:
-        function.__qualname__ += f"_{code.fingerprint}_{source_hash(Path(__file__))}_{form.lanes}"
+        function.__qualname__ += f"_{hashlib.sha256(identity.encode()).hexdigest()[:16]}"
         return function
 
     function = copied(code.function, lambda x: numba.njit(named(x), forceinline=True, **_OPTIONS))

@@ -11,7 +11,7 @@ from typing import Any
 import numba
 
 _PACKAGE = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from bayeslearn\.([\w.]+) import (.+)", re.MULTILINE)
+_IMPORT = re.compile(r"^from bayeslearn\.([\w.]+) import (\([^)]*\)|.+)", re.MULTILINE)
 _COMPILED = ("engine", "learners", "responses", "sampler")  # the folders that hold kernels
 
 

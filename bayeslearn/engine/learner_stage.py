@@ -14,11 +14,12 @@ from bayeslearn.engine import dual, mistakes
 from bayeslearn.engine.interface import NONE, PATTERN, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, raising_kernel, stage_kernel, view
 from bayeslearn.engine.mistakes import Mistake
-from bayeslearn.engine.pointers import caller, free, pointer_at, referrer
+from bayeslearn.engine.pointers import address_of, caller, free, pointer_at, referrer
 from bayeslearn.engine.run import RUN, Run, words_at
 
 LANES = 4  # tangents come in multiples of this
 
+_UNSET = (0,) * (len(Run._fields) - 2)
 _call_learner = caller((RUN,), catch=True)
 _refer = referrer(RUN)
 _block_at = pointer_at(types.voidptr)
@@ -26,7 +27,9 @@ _block_at = pointer_at(types.voidptr)
 
 @view
 def learn_each_run(trials: Sequence, buffers: Buffers, respond: int, simulation: int) -> None:
-    run = _refer(Run(trials, buffers, 0, 0, 0, NONE, 0, 0, 0, 0, 0, 0, 0, 0, respond, simulation))
+    run = _refer(Run(trials, buffers, *_UNSET))
+    run.respond, run.simulation, run.original = respond, simulation, address_of(run)
+    run.second_awaited = NONE
     count = trials.position.size
     while run.stop < count:
         start, stop = run.stop, run.stop + 1

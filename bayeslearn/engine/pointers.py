@@ -142,6 +142,18 @@ def _head(typing_context: Any, matrix: Any, row: Any, count: Any) -> Any:
     return types.UniTuple(kind, 1)(matrix, types.uintp, types.intp), lower
 
 
+def _floats_after(typing_context: Any, block: Any, skipped: Any) -> Any:
+    """Floats from so many bytes into a block. LLVM can still tell which block they are in."""
+    kind = types.CPointer(types.float64)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.gep(arguments[0], [arguments[1]])
+        return builder.bitcast(start, context.get_value_type(kind))
+
+    return kind(types.voidptr, types.intp), lower
+
+
+floats_after: Any = intrinsic(_floats_after)
 head: Any = intrinsic(_head)
 address_of: Any = intrinsic(_address_of)
 contents: Any = intrinsic(_contents)

@@ -14,7 +14,15 @@ from bayeslearn.engine import mistakes
 from bayeslearn.engine.dual import lanes_of, store_tangent, with_tangent
 from bayeslearn.engine.interface import NONE, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, linked
-from bayeslearn.engine.pointers import Reference, address_of, caller, head, malloc, pointer_at
+from bayeslearn.engine.pointers import (
+    Reference,
+    address_of,
+    caller,
+    floats_after,
+    head,
+    malloc,
+    pointer_at,
+)
 
 
 class Run(NamedTuple):
@@ -27,6 +35,7 @@ class Run(NamedTuple):
     current: int  # the trial that the loop has reached
     pattern: int
     state: int
+    paid: int  # the slot of the payoffs that the last choice led to
     ends_trial: int  # whether what was just asked for is missing
     tables: int  # the address of the last table, which starts with that of the one before
     table_bytes: int
@@ -34,6 +43,18 @@ class Run(NamedTuple):
     line: int
     respond: int  # in a simulation, the address of the kernel that draws responses
     simulation: int  # and of what that kernel needs
+    original: int  # the address of the caller's copy; the learner's own lives in registers
+    # What the learner is compiled for: see `run_types.Form`.
+    slots: int
+    labels: int
+    states: int
+    second_options: int
+    n_features: int
+    offers_all_slots: int
+    offers_in_order: int
+    shows_one_cue: int
+    has_one_pattern: int
+    has_effects: int
 
 
 class Trial(NamedTuple):
@@ -50,7 +71,8 @@ class Table(NamedTuple):
     follows: int  # what gives the row when there is one index
 
 
-RUN = Reference(types.NamedTuple([at.SEQUENCE, at.BUFFERS, *[types.int64] * 14], Run))
+_COUNTS = [types.int64] * (len(Run._fields) - 2)
+RUN = Reference(types.NamedTuple([at.SEQUENCE, at.BUFFERS, *_COUNTS], Run))
 TRIAL = types.NamedTuple([RUN, types.int64], Trial)
 _FLOATS = types.CPointer(types.float64)
 TABLE = types.NamedTuple([RUN, _FLOATS, _FLOATS, *[types.int64] * 3], Table)
@@ -59,7 +81,7 @@ _ONLY_ROW, _CUE, _STATE = range(3)
 _LINE = 64  # bytes
 
 words_at = pointer_at(types.CPointer(types.intp))
-_floats_at = pointer_at(_FLOATS)
+_run_at = pointer_at(RUN)
 _respond = caller(RESPOND_ARGUMENTS)
 
 
@@ -76,34 +98,30 @@ def _within(index: int, size: int) -> bool:
 
 
 @inlined
-def _size(run: Any, which: int) -> int:
-    return int(run.trials.sizes[which])
-
-
-@inlined
 def _new_table(run: Any, rows: int, columns: int, follows: int, start: Any) -> Table:
     wanted = 8.0 * rows * columns * (1 + lanes_of(start)) + 2 * _LINE
     fits = rows >= 0 and columns >= 0 and run.table_bytes + wanted <= mistakes.MOST_TABLE_BYTES
     _require(run, fits, mistakes.TABLE_SIZE)
-    block = address_of(malloc(int(wanted)))
-    _require(run, block != 0, mistakes.TABLE_SIZE)
-    words_at(block)[0], run.tables = run.tables, block
+    block = malloc(int(wanted))
+    _require(run, address_of(block) != 0, mistakes.TABLE_SIZE)
+    words_at(address_of(block))[0], run.tables = run.tables, address_of(block)
     run.table_bytes += int(wanted)
-    tangents = (block + 8 + _LINE) // _LINE * _LINE
-    values = _floats_at(tangents + 8 * rows * columns * lanes_of(start))
+    skipped = 8 + -(address_of(block) + 8) % _LINE
+    tangents = floats_after(block, skipped)
+    values = floats_after(block, skipped + 8 * rows * columns * lanes_of(start))
     for cell in range(rows * columns):
-        values[cell] = store_tangent(_floats_at(tangents), cell, start)
-    return Table(run, values, _floats_at(tangents), rows, columns, follows)
+        values[cell] = store_tangent(tangents, cell, start)
+    return Table(run, values, tangents, rows, columns, follows)
 
 
 @inlined
 def _patterns(run: Any) -> int:
-    return np.int64(run.trials.codes[run.start, at.RUN_PATTERNS])
+    return 1 if run.has_one_pattern else np.int64(run.trials.codes[run.start, at.RUN_PATTERNS])
 
 
 @linked
 def per_option(run: Any, start: Any) -> Table:
-    return _new_table(run, _patterns(run), _size(run, at.N_LABELS), _CUE, start)
+    return _new_table(run, _patterns(run), run.labels, _CUE, start)
 
 
 @linked
@@ -113,7 +131,7 @@ def per_node(run: Any, start: Any) -> Table:
 
 @linked
 def per_state(run: Any, start: Any) -> Table:
-    return _new_table(run, _size(run, at.N_STATES), _size(run, at.N_SECOND), _STATE, start)
+    return _new_table(run, run.states, run.second_options, _STATE, start)
 
 
 @linked
@@ -123,7 +141,7 @@ def per_cue(run: Any, start: Any) -> Table:
 
 @linked
 def per_feature(run: Any, start: Any) -> Table:
-    return _new_table(run, np.int64(1), _size(run, at.N_FEATURES), _ONLY_ROW, start)
+    return _new_table(run, np.int64(1), run.n_features, _ONLY_ROW, start)
 
 
 @linked
@@ -140,7 +158,9 @@ def matrix(run: Any, rows: int, columns: int, start: Any) -> Table:
 def _row(table: Table) -> int:
     if table.follows == _ONLY_ROW:
         return 0 if table.rows == 1 else NONE
-    return table.run.pattern if table.follows == _CUE else table.run.state
+    if table.follows == _STATE:
+        return table.run.state
+    return 0 if table.run.has_one_pattern else table.run.pattern
 
 
 @inlined
@@ -184,7 +204,7 @@ def run_length(run: Any) -> int:
 
 @linked
 def all_options(run: Any) -> Any:
-    return range(_size(run, at.N_LABELS))
+    return range(run.labels)
 
 
 @linked
@@ -194,7 +214,7 @@ def all_cues(run: Any) -> Any:
 
 @linked
 def all_features(run: Any) -> Any:
-    return range(_size(run, at.N_FEATURES))
+    return range(run.n_features)
 
 
 @linked
@@ -228,8 +248,13 @@ def ends_trial(run: Any) -> bool:
 @linked
 def parameter(trial: Trial, row: int, count: int, like: Any) -> Any:
     buffers, i = trial.run.buffers, np.uintp(trial.number)
-    tangent = row + (trial.number * count if len(buffers.source) > 1 else 0)
+    tangent = row + (trial.number * count if trial.run.has_effects else 0)
     return with_tangent(buffers.parameters[np.uintp(row), i], buffers.source, tangent, like)
+
+
+@linked
+def plain_parameter(trial: Trial, row: int) -> float:
+    return trial.run.buffers.parameters[np.uintp(row), np.uintp(trial.number)]
 
 
 @linked
@@ -245,23 +270,27 @@ def cue(trial: Trial) -> int:
 @linked
 def cues(trial: Trial) -> Any:
     trials, i = trial.run.trials, np.uintp(trial.number)
-    return head(trials.cues, i, trials.codes[i, at.N_SHOWN])
+    return head(trials.cues, i, 1 if trial.run.shows_one_cue else trials.codes[i, at.N_SHOWN])
 
 
 @linked
 def options(trial: Trial) -> Any:
     trials, i = trial.run.trials, np.uintp(trial.number)
-    return head(trials.offered, i, int(trials.n_offered[i]))
+    count = trial.run.slots if trial.run.offers_all_slots else int(trials.n_offered[i])
+    return head(trials.offered, i, count)
 
 
 @linked
 def features(trial: Trial) -> Any:
-    return head(trial.run.trials.extra, np.uintp(trial.number), _size(trial.run, at.N_FEATURES))
+    return head(trial.run.trials.extra, np.uintp(trial.number), trial.run.n_features)
 
 
 @linked
 def column(trial: Trial, which: int) -> float:
-    return trial.run.trials.extra[trial.number, _size(trial.run, at.N_FEATURES) + which]
+    """`which` counts from the last."""
+    return trial.run.trials.extra[
+        np.uintp(trial.number), np.uintp(trial.run.trials.extra.shape[1] - 1 - which)
+    ]
 
 
 @linked
@@ -287,7 +316,7 @@ def _begin(trial: Trial) -> None:
 @inlined
 def _draw(trial: Trial, is_second: bool, like: Any) -> None:
     if lanes_of(like) == 0 and trial.run.respond:
-        _respond(trial.run.respond, (trial.run, trial.number, is_second))
+        _respond(trial.run.respond, (_run_at(trial.run.original), trial.number, is_second))
 
 
 @linked
@@ -306,38 +335,46 @@ def predict_nodes(trial: Trial, strengths: Table, like: Any) -> None:
 
 
 @inlined
+def _option(trial: Trial, slot: int) -> int:
+    if trial.run.offers_in_order or slot == NONE:
+        return slot
+    return np.int64(trial.run.trials.offered[np.uintp(trial.number), np.uintp(slot)])
+
+
+@inlined
 def _give_slots(trial: Trial, first_row: int, table: Table, has_table: bool, like: Any) -> None:
-    offered = trial.run.trials.offered
-    for slot in range(offered.shape[1]):
-        option = np.int64(offered[np.uintp(trial.number), np.uintp(slot)])
-        number = read(table, option, like) if has_table and option != NONE else like
+    for slot in range(trial.run.slots):
+        option = _option(trial, slot)
+        is_given = has_table and (trial.run.offers_all_slots or option != NONE)
+        number = read(table, option, like) if is_given else like
         _give(trial.run, first_row + slot, trial.number, number)
 
 
 @linked
 def choose(trial: Trial, values: Table, biases: Table, form: tuple, like: Any) -> int:
-    has_biases, is_biased, has_second, skips_missed = form
+    has_biases, is_biased, skips_missed = form
     run, trials, i = trial.run, trial.run.trials, np.uintp(trial.number)
     _begin(trial)
     _give_slots(trial, np.int64(0), values, np.bool_(True), like)
     if has_biases:
-        _give_slots(trial, trials.offered.shape[1], biases, is_biased, like)
+        _give_slots(trial, run.slots, biases, is_biased, like)
     _draw(trial, np.bool_(False), like)
     slot = int(trials.response[i])
     run.ends_trial = skips_missed and slot == NONE
-    if has_second:
+    if run.second_options:
         run.state = NONE if slot == NONE else trials.leads_to[i, np.uintp(slot)]
         if run.state != NONE and (trials.response_2[i] != NONE or run.respond != 0):
             run.second_awaited = trial.number
         else:
-            for option in range(_size(run, at.N_SECOND)):
+            for option in range(run.second_options):
                 _give(run, len(run.buffers.result) - 1 - option, trial.number, like)
-    return NONE if slot == NONE else np.int64(trials.offered[i, np.uintp(slot)])
+    run.paid = NONE if run.second_options else _paid_slot(trial)
+    return _option(trial, slot)
 
 
 @linked
 def choose_again(trial: Trial, values: Table, gain: Any) -> int:
-    run, count = trial.run, _size(trial.run, at.N_SECOND)
+    run, count = trial.run, trial.run.second_options
     _require(run, trial.number == run.awaited - 1, mistakes.ONCE)
     if run.second_awaited == trial.number:
         run.second_awaited, first_row = NONE, len(run.buffers.result) - count
@@ -348,7 +385,7 @@ def choose_again(trial: Trial, values: Table, gain: Any) -> int:
         is_missed = run.state == NONE or run.trials.response_2[trial.number] == NONE
         _require(run, is_missed, mistakes.ONCE)
     choice = NONE if run.state == NONE else int(run.trials.response_2[np.uintp(trial.number)])
-    run.ends_trial = choice == NONE
+    run.ends_trial, run.paid = choice == NONE, _paid_slot(trial)
     return choice
 
 
@@ -370,8 +407,10 @@ def _or_end(trial: Trial, value: float) -> float:
 def state(trial: Trial) -> int:
     run, trials = trial.run, trial.run.trials
     _require(run, trial.number < run.awaited, mistakes.EARLY)
-    slot = int(trials.response[trial.number])
-    reached = NONE if slot == NONE else np.int64(trials.leads_to[trial.number, slot])
+    slot = int(trials.response[np.uintp(trial.number)]) if run.second_options else NONE
+    reached = (
+        NONE if slot == NONE else np.int64(trials.leads_to[np.uintp(trial.number), np.uintp(slot)])
+    )
     run.ends_trial = reached == NONE
     return reached
 
@@ -399,21 +438,25 @@ def correct(trial: Trial) -> int:
 @inlined
 def _paid_slot(trial: Trial) -> int:
     """Where the payoff of what was chosen lies, if any payoff was shown."""
-    trials, i = trial.run.trials, _after_choosing(trial)
+    trials, i = trial.run.trials, np.uintp(trial.number)
     slot = int(trials.response[i])
     if slot == NONE or trials.codes[i, at.PAYOFFS_SHOWN] == at.NO_PAYOFF:
         return NONE
-    if not trials.leads_to.shape[1]:
+    if not trial.run.second_options:
         return slot
     reached, second = trials.leads_to[i, np.uintp(slot)], int(trials.response_2[i])
-    return (
-        NONE if min(reached, second) == NONE else reached * _size(trial.run, at.N_SECOND) + second
-    )
+    return NONE if min(reached, second) == NONE else reached * trial.run.second_options + second
+
+
+@inlined
+def _paid_at(trial: Trial) -> int:
+    _after_choosing(trial)
+    return trial.run.paid if trial.number == trial.run.awaited - 1 else _paid_slot(trial)
 
 
 @inlined
 def _paid(trial: Trial, amounts: np.ndarray) -> float:
-    slot = _paid_slot(trial)
+    slot = _paid_at(trial)
     return math.nan if slot == NONE else amounts[np.uintp(trial.number), np.uintp(slot)]
 
 
@@ -429,7 +472,8 @@ def loss(trial: Trial) -> float:
 
 @linked
 def has_feedback(trial: Trial) -> bool:
-    return _paid_slot(trial) != NONE or not math.isnan(trial.run.trials.outcome[trial.number])
+    is_paid = _paid_at(trial) != NONE
+    return is_paid or not math.isnan(trial.run.trials.outcome[np.uintp(trial.number)])
 
 
 @linked
@@ -440,12 +484,12 @@ def shows_forgone(trial: Trial) -> bool:
 @linked
 def payoff(trial: Trial, option: int) -> float:
     trials, i = trial.run.trials, _after_choosing(trial)
-    _require(trial.run, _within(option, _size(trial.run, at.N_LABELS)), mistakes.INDEX)
+    _require(trial.run, _within(option, trial.run.labels), mistakes.INDEX)
     chosen = int(trials.response[i])
-    if chosen == NONE or trials.offered[i, np.uintp(chosen)] == option:
+    if chosen == NONE or _option(trial, chosen) == option:
         return _paid(trial, trials.payoffs)
-    if shows_forgone(trial) and not trials.leads_to.shape[1]:
-        for slot in range(trials.offered.shape[1]):
-            if trials.offered[i, slot] == option:
+    if shows_forgone(trial) and not trial.run.second_options:
+        for slot in range(trial.run.slots):
+            if _option(trial, slot) == option:
                 return trials.payoffs[i, slot]
     return math.nan

@@ -24,15 +24,26 @@ ADVICE = "\N{REFERENCE MARK}"  # brackets our own words within Numba's long mess
 
 
 class Form(NamedTuple):
-    """What a learner is compiled for."""
+    """What a learner is compiled for. Loops of a known length unroll, and dead branches go."""
 
     lanes: int
     parameters: tuple[str, ...]
     columns: tuple[str, ...]
     signals: tuple[str, ...]
     has_biases: bool
-    has_second: bool
     skips_missed: bool
+    slots: int
+    labels: int
+    states: int
+    second_options: int
+    n_features: int
+    offers_all_slots: bool
+    offers_in_order: bool  # each label is always in the slot of its own number
+    shows_one_cue: bool
+    has_one_pattern: bool
+    has_effects: bool = True  # whether tangents differ between trials
+    fixed: tuple[str, ...] = ()  # parameters with no tangent
+    off: tuple[tuple[str, float], ...] = ()  # and those with a known value
 
 
 class _Face(types.Type):
@@ -158,6 +169,10 @@ def _attribute(emit: _Emitter, owner: _Value, name: str) -> _Value:
         if name not in names:
             raise _refuse(unknown("parameter", name, names))
         row, count = emit.constant(names.index(name)), emit.constant(len(names))
+        if name in dict(emit.form.off):
+            return emit.constant(dict(emit.form.off)[name])
+        if name in emit.form.fixed:
+            return emit.call(run.plain_parameter, owner, row)
         return emit.call(run.parameter, owner, row, count, emit.number())
     if isinstance(owner.kind, RunType) and name == "parameters":
         return _Value(_Parameters(emit.form), emit.call(run.first_trial, owner).code)
@@ -180,7 +195,7 @@ def _any_table(emit: _Emitter, owner: _Value, shape: _Value, start: _Value | Non
 
 def _choose(emit: _Emitter, trial: _Value, values: _Value, *, bias: _Value | None = None) -> _Value:
     form = emit.form
-    how = emit.constant((form.has_biases, bias is not None, form.has_second, form.skips_missed))
+    how = emit.constant((form.has_biases, bias is not None, form.skips_missed))
     return emit.call(run.choose, trial, _table(values), _table(bias or values), how, emit.number())
 
 
@@ -188,7 +203,7 @@ def _column(emit: _Emitter, trial: _Value, name: _Value) -> _Value:
     text = getattr(name.kind, "literal_value", None)
     if text not in emit.form.columns:
         raise _refuse("trial.column takes a column's name in quotes.")
-    return emit.call(run.column, trial, emit.constant(emit.form.columns.index(text)))
+    return emit.call(run.column, trial, emit.constant(emit.form.columns[::-1].index(text)))
 
 
 def _record(emit: _Emitter, trial: _Value, /, **signals: _Value) -> _Value:

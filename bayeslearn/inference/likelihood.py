@@ -80,8 +80,9 @@ class Likelihood:
             if name in self.columns:
                 owned[k] = self.columns[name].start, self.columns[name].stop, sum(map(len, design))
                 design.append(self.effects[name].within)
+        has_effects = bool((np.diff(owned[: len(self.model.learner.parameters), :2]) > 1).any())
         program = engine.Program(
-            addresses=self.chain.addresses(),
+            addresses=self.chain.addresses(constants, has_effects),
             stages=np.array(self.chain.places, np.int64),
             links=np.array(
                 [(_LINKS[p.link], p.ceiling, constants.get(p.name, 0.0)) for p in names.values()]

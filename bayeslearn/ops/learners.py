@@ -12,6 +12,7 @@ from bayeslearn.engine import program as column
 from bayeslearn.engine.chain import stage_addresses
 from bayeslearn.engine.interface import POSITION, Buffers, Experiment, call_stage, sequence
 from bayeslearn.engine.jit import entry_point, view
+from bayeslearn.engine.run_types import Form
 from bayeslearn.engine.stages import Learner, Stage
 from bayeslearn.ops.base import KernelOp
 
@@ -119,13 +120,13 @@ class Learn(KernelOp):
 class StageAddresses(Op):
     """Looks kernels up when a graph is compiled, so that the graph can move between processes."""
 
-    __props__ = ("learner", "stage", "lanes")
+    __props__ = ("learner", "stage", "form")
 
-    def __init__(self, learner: Learner, stage: Stage, lanes: int) -> None:
-        self.learner, self.stage, self.lanes = learner, stage, lanes
+    def __init__(self, learner: Learner, stage: Stage, form: Form | None) -> None:
+        self.learner, self.stage, self.form = learner, stage, form
 
     def find(self) -> np.ndarray:
-        return stage_addresses(self.learner, self.stage, self.lanes)
+        return stage_addresses(self.learner, self.stage, self.form)
 
     def make_node(self, *inputs: Any) -> Apply:
         return Apply(self, [], [pt.lvector()])

@@ -11,8 +11,9 @@ from bayeslearn.engine.interface import NONE, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, stage_kernel, view
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Memory, ResponseRule, Stage, path
-from bayeslearn.engine.vector_math import add_scaled, exp, fill, log
+from bayeslearn.engine.vector_math import add_scaled, exp, fill, log, total
 from bayeslearn.responses.parameters import LAPSE, SENSITIVITY
+from bayeslearn.responses.two_options import bias_difference, pull_back_differences
 
 
 @view
@@ -22,64 +23,96 @@ def _per_trial(buffers: Buffers) -> np.ndarray:
 
 
 @inlined
-def _fill_odds(
-    buffers: Buffers, slots: int, gain: np.ndarray, chosen: np.ndarray, offered: np.ndarray
-) -> None:
+def _fill_odds(buffers: Buffers, slots: int, inputs: tuple) -> None:
     """Each slot's odds against the best go in `d_source`. Memory gets their sum, and the chosen
     slot's odds in logs."""
-    rows, has_biases = _per_trial(buffers), len(buffers.source) > slots
+    (gain, _, chosen, offered), rows = inputs, _per_trial(buffers)
     mass, log_odds, best = rows[0], rows[1], rows[2]
     fill(mass, 0.0)
-    fill(log_odds, 0.0)
     fill(best, -np.inf)
     for slot in range(slots):
         value, logit = buffers.source[slot], buffers.d_source[slot]
-        bias = buffers.source[slots + slot] if has_biases else mass  # which is still 0
+        bias = buffers.source[slots + slot] if len(buffers.source) > slots else mass  # still 0
         for i in range(logit.size):
-            own, best_yet, chosen_yet = gain[i] * value[i] + bias[i], best[i], log_odds[i]
+            own, best_yet = gain[i] * value[i] + bias[i], best[i]
             logit[i] = own = own if slot < offered[i] else -np.inf
             best[i] = own if own > best_yet else best_yet
-            log_odds[i] = own if slot == chosen[i] else chosen_yet
+    for i in range(chosen.size):
+        log_odds[i] = buffers.d_source[np.uintp(max(int(chosen[i]), 0)), i] - best[i]
     for slot in range(slots):
         odds = buffers.d_source[slot]
         for i in range(odds.size):
             odds[i] = exp(odds[i] - best[i])
             mass[i] += odds[i]
-    add_scaled(log_odds, -1.0, best)
 
 
 @inlined
-def _score(
-    buffers: Buffers, slots: int, inputs: tuple, d_gain: np.ndarray, d_lapse: np.ndarray
-) -> None:
-    gain, lapse, chosen, offered = inputs
-    _fill_odds(buffers, slots, gain, chosen, offered)
-    rows, result = _per_trial(buffers), buffers.result.reshape(-1)
-    mass, log_odds, weight = rows[0], rows[1], rows[2]
-    lapses = 0
+def _log_probabilities(buffers: Buffers, inputs: tuple, d_lapse: np.ndarray) -> None:
+    """From the odds in memory. That then has the derivative by the chosen slot's logit as
+    `weight` less `mass` times its odds, and by another's as minus `mass` times that one's."""
+    (_, lapse, chosen, offered), rows = inputs, _per_trial(buffers)
+    mass, log_odds, weight, result = rows[0], rows[1], rows[2], buffers.result.reshape(-1)
+    if total(lapse) == 0:  # in logs, where nothing underflows
+        fill(d_lapse, 0.0)
+        for i in range(result.size):
+            weight[i] = chosen[i] != NONE
+            result[i], mass[i] = weight[i] * (log_odds[i] - log(mass[i])), weight[i] / mass[i]
+        return
     for i in range(result.size):
-        lapses += lapse[i] > 0
-    for i in range(result.size if not lapses else 0):  # in logs, where nothing underflows
-        scored, own = chosen[i] != NONE, log_odds[i] - log(mass[i])
-        result[i], weight[i], d_lapse[i] = own if scored else 0.0, scored, 0.0
-        mass[i] = scored / mass[i]
-    for i in range(result.size if lapses else 0):
+        log_odds[i] = exp(log_odds[i])
+    for i in range(result.size):
         scored, per_mass, guess = chosen[i] != NONE, 1 / mass[i], 1 / offered[i]
-        intended = exp(log_odds[i]) * per_mass
-        probability = (1 - lapse[i]) * intended + lapse[i] * guess
-        per_probability = 1 / probability if scored else 0.0
-        result[i] = log(probability) if scored else 0.0
-        weight[i] = (1 - lapse[i]) * intended * per_probability
+        intended = log_odds[i] * per_mass
+        probability = (1 - lapse[i]) * intended + lapse[i] * guess if scored else 1.0
+        per_probability = scored / probability
+        result[i], weight[i] = probability, (1 - lapse[i]) * intended * per_probability
         d_lapse[i], mass[i] = (guess - intended) * per_probability, weight[i] * per_mass
+    for i in range(result.size):
+        result[i] = log(result[i])
 
+
+@inlined
+def _score_any(buffers: Buffers, slots: int, inputs: tuple, partials: tuple) -> None:
+    (gain, _, chosen, _), (d_gain, d_lapse) = inputs, partials
+    _fill_odds(buffers, slots, inputs)
+    _log_probabilities(buffers, inputs, d_lapse)
+    mass, unused, weight = _per_trial(buffers)[0], _per_trial(buffers)[1], _per_trial(buffers)[2]
     fill(d_gain, 0.0)
     for slot in range(slots):
         value, d_value = buffers.source[slot], buffers.d_source[slot]
-        d_bias = buffers.d_source[slots + slot] if len(buffers.source) > slots else log_odds
+        d_bias = buffers.d_source[slots + slot] if len(buffers.source) > slots else unused
         for i in range(value.size):
             d_logit = weight[i] * (slot == chosen[i]) - mass[i] * d_value[i]
             d_bias[i], d_value[i] = d_logit, gain[i] * d_logit
             d_gain[i] += d_logit * value[i]
+
+
+@inlined
+def _score_two(buffers: Buffers, inputs: tuple, partials: tuple) -> None:
+    """One exponential a trial instead of two, since the better option's odds are 1."""
+    (gain, _, chosen, offered), (d_gain, d_lapse) = inputs, partials
+    source, d_source, rows = buffers.source, buffers.d_source, _per_trial(buffers)
+    mass, log_odds, other_odds = rows[0], rows[1], d_source[1]
+    for i in range(chosen.size):
+        lead = gain[i] * (source[0, i] - source[1, i]) + bias_difference(source, i)
+        log_odds[i] = lead * (1 - 2 * chosen[i]) if offered[i] > 1 else 1e3
+    for i in range(chosen.size):
+        lead = log_odds[i]
+        worse = exp(-abs(lead))
+        mass[i], log_odds[i], other_odds[i] = 1 + worse, min(lead, 0.0), worse if lead > 0 else 1.0
+    _log_probabilities(buffers, inputs, d_lapse)
+    for i in range(chosen.size):
+        mass[i] *= other_odds[i] * (1 - 2 * chosen[i])
+        d_gain[i], d_source[0, i] = mass[i] * (source[0, i] - source[1, i]), mass[i] * gain[i]
+    pull_back_differences(d_source, mass)
+
+
+@inlined
+def _score(buffers: Buffers, slots: int, inputs: tuple, partials: tuple) -> None:
+    if slots == 2:
+        _score_two(buffers, inputs, partials)
+    else:
+        _score_any(buffers, slots, inputs, partials)
 
 
 @inlined
@@ -96,8 +129,8 @@ def pick(odds: np.ndarray, mass: float) -> int:
 
 @inlined
 def _draw(buffers: Buffers, slots: int, inputs: tuple) -> None:
-    gain, lapse, chosen, offered = inputs
-    _fill_odds(buffers, slots, gain, chosen, offered)
+    _, lapse, chosen, offered = inputs
+    _fill_odds(buffers, slots, inputs)
     for i in range(chosen.size):
         if np.random.random() < lapse[i]:
             chosen[i] = int(np.random.random() * offered[i])
@@ -114,7 +147,7 @@ def _first_choice(trials: Sequence, buffers: Buffers) -> tuple:
 def score(trials: Sequence, buffers: Buffers) -> None:
     partials = buffers.d_parameters
     _score(
-        buffers, trials.offered.shape[1], _first_choice(trials, buffers), partials[0], partials[1]
+        buffers, trials.offered.shape[1], _first_choice(trials, buffers), (partials[0], partials[1])
     )
 
 
@@ -136,7 +169,7 @@ def _second_choice(trials: Sequence, buffers: Buffers) -> tuple:
 def score_second(trials: Sequence, buffers: Buffers) -> None:
     """It follows the first choice's stage, and adds to that one's derivative by the lapse rate."""
     unused, d_lapse = _per_trial(buffers)[4], _per_trial(buffers)[5]
-    _score(buffers, len(buffers.source), _second_choice(trials, buffers), unused, d_lapse)
+    _score(buffers, len(buffers.source), _second_choice(trials, buffers), (unused, d_lapse))
     add_scaled(buffers.d_parameters[0], 1.0, d_lapse)
 
 

@@ -6,12 +6,9 @@ from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.sources import SEWELL
 from bayeslearn.engine.stages import Memory, Stage, path
 from bayeslearn.engine.vector_math import logistic
-from bayeslearn.responses.first_passage import (
-    bias_difference,
-    diffusion_rule,
-    pull_back_differences,
-)
+from bayeslearn.responses.first_passage import diffusion_rule
 from bayeslearn.responses.parameters import SENSITIVITY
+from bayeslearn.responses.two_options import bias_difference, pull_back_differences
 
 
 @stage_kernel
@@ -32,7 +29,7 @@ def bounded_drift_pullback(trials: Sequence, buffers: Buffers) -> None:
         buffers.d_source[0, i] = d_product * sensitivity[i]
         buffers.d_parameters[0, i] = d_product * (values[0, i] - values[1, i])
         buffers.d_parameters[1, i] = d_drift[i] * (preference[i] - 0.5)
-    pull_back_differences(buffers)
+    pull_back_differences(buffers.d_source, d_drift)
 
 
 # fmt: off

@@ -263,22 +263,6 @@ def draw(trials: Sequence, buffers: Buffers) -> None:
         trials.response[i], trials.time[i] = np.random.random() >= chance_of_upper, time
 
 
-@inlined
-def bias_difference(source: np.ndarray, trial: int) -> float:
-    return source[2, trial] - source[3, trial] if len(source) > 2 else 0.0
-
-
-@inlined
-def pull_back_differences(buffers: Buffers) -> None:
-    """Complete the derivatives by two options' values and biases from that by the first value."""
-    d_source, d_drift = buffers.d_source, buffers.d_result.reshape(-1)
-    for i in range(d_drift.size):
-        d_source[1, i] = -d_source[0, i]
-    if len(d_source) > 2:
-        for i in range(d_drift.size):
-            d_source[2, i], d_source[3, i] = d_drift[i], -d_drift[i]
-
-
 # fmt: off
 _PARAMETERS = (
     Parameter("boundary", "a", "full separation of the bounds",

@@ -4,11 +4,8 @@ from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.jit import stage_kernel
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Stage, path
-from bayeslearn.responses.first_passage import (
-    bias_difference,
-    diffusion_rule,
-    pull_back_differences,
-)
+from bayeslearn.responses.first_passage import diffusion_rule
+from bayeslearn.responses.two_options import bias_difference, pull_back_differences
 
 
 @stage_kernel
@@ -24,7 +21,7 @@ def linear_drift_pullback(trials: Sequence, buffers: Buffers) -> None:
     for i in range(d_drift.size):
         buffers.d_source[0, i] = scale[i] * d_drift[i]
         buffers.d_parameters[0, i] = (values[0, i] - values[1, i]) * d_drift[i]
-    pull_back_differences(buffers)
+    pull_back_differences(buffers.d_source, d_drift)
 
 
 # fmt: off
