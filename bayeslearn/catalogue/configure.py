@@ -109,10 +109,12 @@ def _joined(base: Model | Learner, response: str | None) -> Model:
     name = f"{learner.name}-{rule.name}"
     description = f"The {learner.name} learner with a {rule.name} response"
     if isinstance(base, Learner):
-        return Model(name, description, learner, rule)
+        return Model(name, description, learner, rule, learner.included)
     joined = replace(base, name=name, description=description, response=rule)
     known = joined.kernel_parameters()
-    return replace(joined, fixed={key: x for key, x in base.fixed.items() if key in known})
+    included = tuple(key for key in base.included if key in known)
+    fixed = {key: x for key, x in base.fixed.items() if key in known}
+    return replace(joined, included=included, fixed=fixed)
 
 
 def _correlated(model: Model, names: bool | str | Iterable[str]) -> tuple[str, ...]:

@@ -40,9 +40,6 @@ _ALL = (
            effects={"drift_strong": "block", "drift_weak": "block"}, needs=("block",)),
     _model("q-choice", "q-learning", "choice",
            "Each option's value is learned from its payoffs, with a softmax choice"),
-    _model("two-step", "two-step", "choice",
-           "Model-based and model-free learning in the two-step task (Daw et al.)",
-           included=("stickiness",)),
     _model("q-diffusion", "q-learning", "linear-diffusion",
            "Values learned from payoffs drive a diffusion process (Pedersen, Frank and Biele)",
            fixed={"drift_sd": 0.0, "non_decision_range": 0.0}),
@@ -59,7 +56,13 @@ _ALL = (
 MODELS = {model.name: model for model in _ALL}
 # Any other learner is a model under its own name, with its default rule.
 MODELS |= {
-    name: Model(name, learner.description, learner, next(iter(rules_for(learner).values())))
+    name: Model(
+        name,
+        learner.description,
+        learner,
+        next(iter(rules_for(learner).values())),
+        learner.included,
+    )
     for name, learner in LEARNERS.items()
     if all(model.learner is not learner for model in _ALL)
 }

@@ -9,7 +9,7 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.stages import LEARNERS, RESPONSE_RULES
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.engine.parameters import Parameter, Prior
-from bayeslearn.engine.stages import PLAIN_PYTHON, Learner, ResponseRule, Stage
+from bayeslearn.engine.stages import PLAIN_PYTHON, Learner, Stage
 from bayeslearn.errors import InputError
 
 
@@ -22,7 +22,8 @@ def to_record(model: Model) -> dict[str, Any]:
         stage = {key: getattr(learner.stage, key) for key in ("result", "optional", "switches")}
         stage["parameters"] = [parameter.name for parameter in learner.parameters]
         described = _fields(learner, "derived", "check", "fast_stage")
-        record["own_learner"] = described | {"stage": stage}
+        fixed = {k: x for k, x in learner.rule_parameters.items() if not isinstance(x, Parameter)}
+        record["own_learner"] = described | {"stage": stage, "rule_parameters": fixed}
     return record
 
 
@@ -37,9 +38,6 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
     def as_saved(stage: Stage) -> Stage:
         return replace(stage, parameters=tuple(defaults.get(p.name, p) for p in stage.parameters))
 
-    def is_saved(rule: ResponseRule) -> bool:
-        return all(p.name in defaults for stage in rule.stages for p in stage.parameters)
-
     name, rule_name = values.pop("learner"), values.pop("response")
     if own := values.pop("own_learner", None):
         parameters = tuple(defaults[name] for name in own["stage"]["parameters"])
@@ -48,7 +46,8 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
     else:
         learner = replace(LEARNERS[name], stage=as_saved(LEARNERS[name].stage))
     named = [rule for rule in RESPONSE_RULES if rule.name == rule_name]
-    rule = max(named, key=lambda rule: (is_saved(rule), rule.suits(learner)))
+    rule = max(named, key=lambda rule: (rule.names <= defaults.keys(), rule.suits(learner)))
+    rule = rule.adapted(learner)
     rule = replace(rule, stages=tuple(map(as_saved, rule.stages)))
     model = Model(learner=learner, response=rule, **values)
     return replace(model, stickiness=as_saved(model.stickiness))

@@ -22,5 +22,12 @@ RESPONSE_RULES = _declared(responses, ResponseRule)
 def rules_for(learner: Learner) -> dict[str, ResponseRule]:
     """The rules that suit a learner, by name. Its default comes first."""
     default = {"categories": "diffusion", "options": "choice", "ratings": "softmax"}[learner.task]
-    ordered = sorted(RESPONSE_RULES, key=lambda rule: rule.name != default)
-    return {rule.name: rule for rule in ordered if rule.suits(learner)}
+    suitable = [rule for rule in RESPONSE_RULES if rule.suits(learner)]
+    # Of two forms of one rule, the one with the parameters that the learner names; else the first.
+    suitable.sort(
+        key=lambda rule: (rule.name != default, -len(rule.names & {*learner.rule_parameters}))
+    )
+    rules: dict[str, ResponseRule] = {}
+    for rule in suitable:
+        rules.setdefault(rule.name, rule.adapted(learner))
+    return rules

@@ -1,7 +1,7 @@
 """What a learner or a response rule declares: its stages, and what those need."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
@@ -79,6 +79,10 @@ class Learner:
     reward_unit: Literal["span", "size"] = "size"
     # A delta rule's rate, and its discount if any: they trade off against the response's gain.
     ridge: tuple[str, ...] = ()
+    # For a rule that has them: parameters with priors of this learner's own, or values at which
+    # they are fixed unless included. And the additions that its models start with.
+    rule_parameters: dict[str, Parameter | float] = field(default_factory=dict, hash=False)
+    included: tuple[str, ...] = ()
     derived: Callable[[CodedTrials], dict[str, np.ndarray]] = _nothing  # columns of its own
     # Raises an `InputError` for trials, or a set of additions, that it cannot take.
     check: Callable[[CodedTrials, Collection[str]], object] = _nothing
@@ -120,3 +124,22 @@ class ResponseRule:
 
     def suits(self, learner: Learner) -> bool:
         return self.signal == learner.signal and learner.task in self.tasks
+
+    @property
+    def names(self) -> set[str]:
+        return {parameter.name for stage in self.stages for parameter in stage.parameters}
+
+    def adapted(self, learner: Learner) -> ResponseRule:
+        """With the learner's `rule_parameters`."""
+        own = {name: x for name, x in learner.rule_parameters.items() if isinstance(x, Parameter)}
+        fixed: dict[str, Any] = {k: x for k, x in learner.rule_parameters.items() if k not in own}
+        stages = (
+            replace(
+                stage,
+                parameters=tuple(own.get(p.name, p) for p in stage.parameters),
+                optional=stage.optional
+                | {p.name: fixed[p.name] for p in stage.parameters if p.name in fixed},
+            )
+            for stage in self.stages
+        )
+        return replace(self, stages=tuple(stages))

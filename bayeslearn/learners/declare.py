@@ -31,7 +31,18 @@ _PREDICTIONS: dict[str, Signal] = {
 }
 _ROLES = {"reward": "reward", "payoff": "reward", "loss": "loss", "outcome": "outcome"}
 _ROLES |= {"correct": "outcome", "features": "features", "choose_again": "response_2"}
-_DECLARABLE = ("reward_unit", "ridge", "task", "signal", "needs", "derived", "check", "fast_stage")
+_DECLARABLE = (
+    "reward_unit",
+    "rule_parameters",
+    "included",
+    "ridge",
+    "task",
+    "signal",
+    "needs",
+    "derived",
+    "check",
+    "fast_stage",
+)
 _SEARCHED = 8  # maximum likelihood looks this many prior SDs either side of the median
 
 

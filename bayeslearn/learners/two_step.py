@@ -53,6 +53,7 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
 @learner(
     parameters=_PARAMETERS,
     optional={"transition": 0.7},
+    included=("stickiness",),
     derived=_usual_states,
     check=_check,
     source="Daw, Gershman, Seymour, Dayan and Dolan (2011). Model-based influences on humans' "
@@ -64,7 +65,7 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
     ],
 )
 def two_step(run: Any) -> None:
-    """Model-based and model-free values, mixed in a first choice that leads to a second."""
+    """Model-based and model-free learning in the two-step task (Daw et al.)."""
     habit, second = run.per_option(0.0), run.per_state(0.0)
     mixed, best = run.table(2), run.table(2)
     for trial, p in run:
