@@ -103,9 +103,11 @@ def test_checks_follow_the_seed_and_are_kept(fit_at, choices, diffusion, monkeyp
 
 def test_learning_from_choices_is_generative_only_with_reward_probabilities(fit_at):
     frame = bl.simulate("q-diffusion", "sewell2019", Q, seed=1, participants=8, trials=60)
-    # Everyone is paid for B alone: learning from the file's payoffs can only favour B.
-    rigged = frame.assign(response=["A", "B"] * 240, reward=[0, 1] * 240)
-    bare = bl.read_trials(rigged[["participant", "block", "cue", "response", "reward", "rt"]])
+    # Everyone chose B, which paid half the time: only the probabilities say what A would pay.
+    rigged = frame.assign(response="B", reward=np.random.default_rng(0).integers(2, size=480))
+    bare = bl.read_trials(
+        rigged[["participant", "block", "cue", "response", "reward", "rt"]], labels=["A", "B"]
+    )
     bare = bare.coded("timed-choice")
     chances = np.column_stack([frame["probability"], 1 - frame["probability"]])
     whole, stepwise = (
@@ -114,8 +116,9 @@ def test_learning_from_choices_is_generative_only_with_reward_probabilities(fit_
     )
     assert not whole.one_step_ahead and whole.label == "q-diffusion"
     assert stepwise.one_step_ahead and "one step ahead" in stepwise.label
-    assert whole.data["chose_a"].loc["predicted", "p80", "5"] > 0.7
-    assert stepwise.data["chose_a"].loc["predicted", "p80", "5"] < 0.2
+    late = [x.data["chose_a"].loc["predicted", :, "3":].mean("block") for x in (whole, stepwise)]
+    assert late[0].loc["p80"] - late[0].loc["p20"] > 0.25
+    assert abs(late[1].loc["p80"] - late[1].loc["p20"]) < 0.1
 
 
 @pytest.fixture(scope="module")
