@@ -67,7 +67,6 @@ class CodedTrials:
     # second-stage option of each state.
     payoffs: np.ndarray
     loss: np.ndarray  # the size of the loss within the chosen payoff; NaN without that role
-    reward: np.ndarray  # the chosen option's payoff, rescaled to 0..1; NaN for none
     probability: np.ndarray  # P(category A | cue); NaN where the file has none
     # What people did not see: (trial, slot), or (trial, 0) where the file does not have it.
     chances: np.ndarray  # the probability that each option gives the higher payoff
@@ -158,6 +157,10 @@ class CodedTrials:
     def payoff(self) -> np.ndarray:
         """What each trial's choice paid, in the file's units; NaN if that was not shown."""
         return in_slot(self.payoffs, self.paid_slot, np.nan)
+
+    def per_person(self, values: np.ndarray) -> np.ndarray:
+        """The sum of each person's values."""
+        return np.add.reduceat(values, self.offsets[:-1], dtype=np.result_type(values, np.int64))
 
     def column(self, name: str, purpose: str = "") -> pd.Series:
         """A column of `table` that the user asked for. `purpose` is as in "to group by"."""

@@ -26,8 +26,8 @@ def refuse_copies(sheet: Sheet, roles: Roles) -> None:
     order, rt = sorted_rows(person), np.broadcast_to(0.0, len(sheet))
     if roles.get("rt"):
         rt = to_numbers(sheet.frame[roles["rt"][0]])
-        for first, second in _recurring_times(rt[order], person[order]):
-            _refuse_if_same(sheet, order[first:][:TIMED_ROWS], order[second:][:TIMED_ROWS])
+        for start, again in _recurring_times(rt[order], person[order]):
+            _refuse_if_same(sheet, order[start:][:TIMED_ROWS], order[again:][:TIMED_ROWS])
     column = sheet.frame[roles["response"][0]]
     response = (
         column.to_numpy() if column.dtype == np.int64 else sheet.words(str(column.name)).codes

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind, in_slot
+from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.roles import ROLES, STEMS, numbered_headers, stand_ins
 from bayeslearn.data.sheet import header_key
 from bayeslearn.data.table import label_column, reasons, set_aside, statuses
-from bayeslearn.data.tasks import simulated
 from bayeslearn.data.tasks.labels import in_order
-from bayeslearn.data.tasks.simulated import Schedule, draw_schedule, has_schedule, with_choices
+from bayeslearn.data.tasks.simulated import (
+    Schedule,
+    draw_schedule,
+    has_schedule,
+    with_choices,
+    with_responses,
+)
 from bayeslearn.errors import InputError
 from bayeslearn.status import SCORED
 
@@ -27,29 +32,6 @@ __all__ = [
     "with_choices",
     "with_responses",
 ]
-
-
-def with_responses(
-    coded: CodedTrials,
-    response: np.ndarray,
-    rt: np.ndarray | None = None,
-    reward: np.ndarray | None = None,
-    outcome: np.ndarray | None = None,
-) -> CodedTrials:
-    """The same schedule with simulated ratings, or with choices of +1 and -1."""
-    if coded.scale is not None:
-        return simulated.with_responses(coded, response)
-
-    def label(signs: np.ndarray) -> np.ndarray:
-        return in_slot(coded.offered, np.where(np.isnan(signs), -1, signs < 0), -1)
-
-    correct = coded.correct if outcome is None else label(outcome)
-    if reward is None and coded.from_rewards and outcome is None:
-        reward = (response * coded.outcome + 1) / 2
-    payoffs = np.tile(response if reward is None else reward, (2, 1)).T
-    schedule = Schedule(payoffs, payoffs * np.nan, np.ones(len(coded), int), coded.offered, correct)
-    coded = replace(coded, task="categories" if reward is None else "options")
-    return with_choices(coded, schedule, label(response), rt)
 
 
 def to_frame(coded: CodedTrials) -> pd.DataFrame:
@@ -70,7 +52,7 @@ def to_frame(coded: CodedTrials) -> pd.DataFrame:
             if changes[coded.position > 1].any() or table[header].isna().any():
                 rivals.append(header)
     table = table.rename(columns=set_aside(table, rivals))
-    first = {}
+    first: dict[str, Any] = {}
     for role in ROLES:
         first |= {f"{STEMS[role]}_{i}": x for i, x in enumerate(lists.get(role, ()), 1)}
         first |= {role: table[role]} if role in roles else {}

@@ -5,11 +5,10 @@ import pandas as pd
 
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.table import NO_TIME, OFF_SCALE, TOO_FAST, TOO_SLOW
+from bayeslearn.data.tasks.chance import at_chance
 from bayeslearn.data.wording import listed
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
-ONE_SIDED_5_PERCENT = 1.645
-FEWEST_TO_JUDGE = 10
 COUNTS = {"scored": SCORED, "censored_slow": SLOW, "censored_fast": FAST, "unscored": UNSCORED}
 
 
@@ -20,8 +19,8 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
     outcome (one-sided tests at 5%), and `one_response` those who never varied their response.
     """
     starts, trials = coded.offsets[:-1], np.diff(coded.offsets)
-    counts = {name: _per_person(coded, coded.status == status) for name, status in COUNTS.items()}
-    answers = _per_person(coded, ~np.isnan(coded.response))
+    counts = {name: coded.per_person(coded.status == status) for name, status in COUNTS.items()}
+    answers = coded.per_person(~np.isnan(coded.response))
     given = 0 * coded.response + coded.choice if coded.labels else coded.response
     constant = np.fmin.reduceat(given, starts) == np.fmax.reduceat(given, starts)
     return pd.DataFrame(
@@ -30,7 +29,7 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
             "trials": trials,
             **counts,
             "reasons": _reasons(coded),
-            "at_chance": _at_chance(coded),
+            "at_chance": at_chance(coded),
             "one_response": constant & (answers > 1),
         }
     )
@@ -74,10 +73,6 @@ def unscored_rows(coded: CodedTrials, censored: bool = False) -> pd.DataFrame:
     )
 
 
-def _per_person(coded: CodedTrials, values: np.ndarray) -> np.ndarray:
-    return np.add.reduceat(values, coded.offsets[:-1], dtype=np.result_type(values, np.int64))
-
-
 def _reasons(coded: CodedTrials) -> list[str]:
     trials = np.flatnonzero(coded.status != SCORED)
     codes, names = coded.table["reason"].take(trials).factorize(sort=True)
@@ -88,42 +83,3 @@ def _reasons(coded: CodedTrials) -> list[str]:
         "; ".join(f"{cause}: {count}" for cause, count in zip(causes, row, strict=True) if count)
         for row in counts.tolist()
     ]
-
-
-def _at_chance(coded: CodedTrials) -> np.ndarray:
-    if coded.offered.shape[1] > 2:
-        return _seldom_correct(coded)
-    usable = ~np.isnan(coded.outcome) & ~np.isnan(coded.response)
-    count = _per_person(coded, usable)
-
-    skipped = np.flatnonzero(~usable)
-
-    def centred(values: np.ndarray) -> np.ndarray:
-        values = values.copy()
-        values[skipped] = 0
-        if coded.scale is not None:  # choices keep their zero: always choosing well is not chance
-            means = _per_person(coded, values) / np.maximum(count, 1)
-            values -= np.repeat(means, np.diff(coded.offsets))
-            values[skipped] = 0
-        return values
-
-    response, cue_means = centred(coded.response), centred(coded.cue_means)
-    variance = _per_person(coded, response**2) / np.maximum(count, 1)
-    chance = count >= FEWEST_TO_JUDGE
-    # Cue means have more power; the outcomes themselves cover tasks whose rule reverses.
-    for target in (centred(coded.outcome), cue_means):
-        spread = _per_person(coded, target**2)
-        chance &= _per_person(coded, response * target) <= ONE_SIDED_5_PERCENT * np.sqrt(
-            variance * spread
-        )
-    if coded.scale is not None:  # with one cue, a good rating has nothing to vary with
-        chance &= spread > 1e-9 * coded.scale.step**2
-    return chance
-
-
-def _seldom_correct(coded: CodedTrials) -> np.ndarray:
-    usable = (coded.choice >= 0) & (coded.correct >= 0)
-    guess = usable / (coded.offered >= 0).sum(axis=1)
-    surplus = _per_person(coded, (usable & (coded.choice == coded.correct)) - guess)
-    bound = ONE_SIDED_5_PERCENT * np.sqrt(_per_person(coded, guess * (1 - guess)))
-    return (_per_person(coded, usable) >= FEWEST_TO_JUDGE) & (surplus <= bound)

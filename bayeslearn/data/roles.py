@@ -102,8 +102,8 @@ def _found(
 
 
 def numbered_headers(role: str, headers: list[str]) -> tuple[str, ...]:
-    found: list[str] = []
-    while role in STEMS and (header := f"{STEMS[role]}_{len(found) + 1}") in headers:
+    spelled, found = {h.casefold().replace(" ", "_"): h for h in headers}, list[str]()
+    while role in STEMS and (header := spelled.get(f"{STEMS[role]}_{len(found) + 1}")):
         found.append(header)
     return tuple(found)
 

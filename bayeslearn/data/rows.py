@@ -83,7 +83,10 @@ def trial_rows(sheet: Sheet, roles: Roles, kept_by: list[str], notes: list[str])
             named = filled("participant") if roles.get("participant") else True
             is_trial = known | cued | (named & (answered | filled("trial")))
         else:
-            is_trial = known | answered | filled("trial") | ~_other_screens(sheet, known)
+            # With no cue, a missed trial is an empty row of someone who has other trials.
+            who = roles.get("participant", ())
+            own = _like_trials(sheet, who, known, numbers=False) if who else True
+            is_trial = known | answered | (own & (filled("trial") | ~_other_screens(sheet, known)))
     if roles.get("participant"):
         people = sheet.labels(roles["participant"][0])
         if any(summaries := [header_key(name) in SUMMARY_KEYS for name in people.names]):

@@ -78,6 +78,10 @@ class Sheet:
                 "Set match_case=True (--match-case) if they are different things, or "
                 "match_case=False (--no-match-case) if they are the same."
             )
+        names = set(labels.names)
+        if dotted := [name for name in labels.names if name[-1] == "." and name[:-1] in names]:
+            problem = f"differs from {dotted[0][:-1]!r} only by a full stop. Mend or rename it."
+            self.refuse(header, labels.codes == labels.names.index(dotted[0]), problem)
         if labels.merged:
             notes.append(
                 f"In {header!r}, labels that differ only in letter case were taken as one: "

@@ -67,7 +67,7 @@ def from_dataset(dataset: xr.Dataset) -> CodedTrials:
         index = index.set_names(names)
     columns = {h: _restored(dataset[f"column_{i}"]) for i, h in enumerate(about["headers"])}
     stored = absent_arrays(dataset.sizes["trial"]) | {name: dataset[name] for name in dataset}
-    values = {name: np.array(array) for name, array in stored.items()}
+    values: dict[Any, Any] = {name: np.array(array) for name, array in stored.items()}
     values |= {name: tuple(x) if isinstance(x, list) else x for name, x in about.items()}
     values |= {
         "task": about.get("task", "ratings"),

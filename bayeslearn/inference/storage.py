@@ -42,7 +42,7 @@ def saved_trials(model: Model, trials: CodedTrials) -> CodedTrials:
     terms = [term for formula in model.effects.values() for term in (formula, *formula.split("+"))]
     terms += [part.strip() for term in terms for part in re.split("[*:]", term)]
     factors = [re.sub(r"^C\((.*)\)$", r"\1", term).strip() for term in terms]
-    return trial_storage.narrowed(trials, [*terms, *factors, *getattr(model, "columns", ())])
+    return trial_storage.narrowed(trials, [*terms, *factors, *model.columns])
 
 
 def write(

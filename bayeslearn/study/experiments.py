@@ -17,7 +17,7 @@ from bayeslearn.inference.simulation import coded_schedule, simulate, varied_val
 from bayeslearn.study.plan import Experiment, Plan, Recipe
 
 # The options that still apply to simulated trials, which come back in tidy columns.
-_SCORING = ("deadline", "rt_window", "scale", "match_case", "split_cues", "na")
+_SCORING = ("deadline", "rt_window", "scale", "upper", "match_case", "split_cues", "na")
 
 
 def ready(plan: Plan) -> list[tuple[Experiment, CodedTrials, list[str]]]:

@@ -3,19 +3,19 @@
 import json
 import os
 import textwrap
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.named import MODELS
-from bayeslearn.data.coded import KIND_NAMES, CodedTrials
+from bayeslearn.data.coded import KIND_NAMES, Kind
 from bayeslearn.data.ratings import heaping
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted
 from bayeslearn.errors import InputError
+from bayeslearn.inference.suitability import check_suits
 
 _TIMED = {
     "deadline": ("2.0", "seconds; a missed response is scored as no response by then"),
@@ -30,7 +30,11 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
     if trials.is_schedule:
         raise InputError(f"{trials.source} has no responses to fit. Try `bayeslearn simulate`.")
     coded = trials.coded(trials.kind)
-    suitable = [model for model in MODELS.values() if _suits(model, coded)]
+    suitable = _suitable(trials, coded.kind) or (
+        _suitable(trials, "choice") if coded.labels else []
+    )
+    if not suitable:
+        raise InputError(coded.no_categories or f"No named model suits {trials.source}.")
     rounding = "+rounding" if heaping(coded) else ""
     chosen = [model.name + rounding for model in suitable[:2]]
     parameter = next(iter(configured(chosen[0]).parameters(coded.scale).values()))
@@ -72,9 +76,14 @@ def _seen_from(folder: Path, path: str) -> str:
     return Path(path if whole else os.path.relpath(path, folder)).as_posix()
 
 
-def _suits(model: Model, trials: CodedTrials) -> bool:
-    needs = (*model.learner.needs, *model.needs)
-    return model.kind == trials.kind and not any(np.isnan(getattr(trials, x)).all() for x in needs)
+def _suitable(trials: Trials, kind: Kind) -> list[Model]:
+    """The named models that can read the trials, with those made for their task first."""
+    coded, models = trials.coded(kind), []
+    for model in (model for model in MODELS.values() if model.kind == kind):
+        with suppress(InputError):
+            check_suits(model, coded)
+            models.append(model)
+    return sorted(models, key=lambda model: model.learner.task != coded.task)
 
 
 def _comment(text: str) -> list[str]:

@@ -191,7 +191,7 @@ def test_write_report_states_assumptions_rivals_and_convergence(original, tmp_pa
         fit.diagnostics, problems=(), rival_modes=(rival,), cautions=("Take care.",)
     )
     trials = replace(fit.trials, roles=fit.trials.roles | {"reward": ("payoff",)})
-    trials.table["reward"] = trials.reward
+    trials.table["reward"] = trials.payoff
     results = bl.write_report([replace(fit, diagnostics=diagnostics, trials=trials)] * 2, tmp_path)
     verdict, rest = text_of(results).split("<nav")
     assert results.converged

@@ -6,7 +6,7 @@ import pytest
 
 CODED_ARRAYS = (
     *("offsets", "position", "cues", "outcome", "response"),
-    *("reward", "time", "status", "block", "probability"),
+    *("time", "status", "block", "probability"),
     *("offered", "choice", "correct", "payoffs", "loss", "state", "choice_2", "features"),
 )
 

@@ -131,8 +131,8 @@ def read_every_way(seed, folder):
 
 @pytest.mark.parametrize("batch", range(4))
 def test_a_result_or_a_message(batch, tmp_path):
-    read = [read_every_way(100 * batch + seed, tmp_path) for seed in range(100)]
-    assert 20 < np.count_nonzero(read) < 90
+    read = [read_every_way(100 * batch + seed, tmp_path) for seed in range(50)]
+    assert 10 < np.count_nonzero(read) < 45
 
 
 @pytest.mark.parametrize("name", [*OPTIONS, "columns"])

@@ -55,7 +55,7 @@ def test_a_payoff_is_never_read_as_a_category(choices):
     with pytest.raises(InputError, match="'0', '1'.*'0', '100'.*--column reward=outcome"):
         read_trials(frame)
     coded = timed(frame, {"reward": "outcome"})
-    assert_array_equal(coded.reward, [1, nan, 0, 1, 0, 1])
+    assert_array_equal(coded.payoff, [100, nan, 0, 100, 0, 100])
     assert_array_equal(coded.outcome, [1, nan, 1, -1, 1, 1])
 
 
@@ -70,12 +70,6 @@ def test_feedback_outside_a_toolbox_file_must_be_explained(choices, assert_same)
     with pytest.raises(InputError, match="outcome=feedback.*reward=feedback"):
         read_trials(frame)
     assert_same(timed(frame, {"outcome": "feedback"}), timed(choices))
-
-
-def test_nothing_won_is_not_a_reward_beside_losses(choices):
-    coded = timed(choices.assign(points=[10, 0, 0, -30, 10, 0]), {"reward": "points"})
-    assert_array_equal(coded.reward, [1, nan, 0.75, 0, 1, 0.75])
-    assert_array_equal(coded.outcome, [1, nan, 1, 1, -1, -1])
 
 
 def test_censoring(choices):

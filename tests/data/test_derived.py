@@ -8,14 +8,18 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
 
-from bayeslearn.data.derived import select, to_frame, with_responses
+from bayeslearn.data.derived import draw_schedule, select, to_frame, with_choices
 from bayeslearn.data.storage import fingerprint, from_dataset, to_dataset
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError
 
 nan = np.nan
-RESPONSE = np.array([1.0, 1, -1, -1, 1, -1])
 RT = np.array([0.1, 0.5, 0.6, 2.5, 0.8, 0.9])
+
+
+def answered(trials):
+    schedule = draw_schedule(trials, np.random.default_rng(0))
+    return with_choices(trials, schedule, np.array([0, 0, 1, 1, 0, 1]), RT)
 
 
 def test_simulated_responses_are_censored_and_round_trip(choices, assert_same):
@@ -25,7 +29,7 @@ def test_simulated_responses_are_censored_and_round_trip(choices, assert_same):
     assert schedule.status.tolist() == [1] * 6
     with pytest.raises(InputError, match="no responses"):
         as_coded(schedule, "timed-choice")
-    coded = with_responses(schedule, RESPONSE, RT)
+    coded = answered(schedule)
     assert coded.status.tolist() == [3, 1, 1, 2, 1, 1]
     assert coded.time.tolist() == [0.2, 0.5, 0.6, 2, 0.8, 0.9]
     frame = to_frame(coded)
@@ -39,7 +43,7 @@ def test_simulated_responses_are_censored_and_round_trip(choices, assert_same):
 def test_real_behaviour_does_not_stay_beside_simulated(choices):
     real = choices.rename(columns={"response": "key", "rt": "latency"})
     coded = read_trials(real, {"response": "key", "rt": "latency"}).coded("timed-choice")
-    frame = to_frame(with_responses(coded, RESPONSE, RT))
+    frame = to_frame(answered(coded))
     assert list(frame) == ["participant", "cue", "outcome", "response", "rt", "simulated"]
 
 

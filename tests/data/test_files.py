@@ -28,7 +28,7 @@ def test_a_clean_table(choices):
     assert coded.status.tolist() == [1, 0, 1, 1, 1, 1]
     assert_array_equal(coded.outcome, [1, -1, 1, -1, 1, 1])
     assert_array_equal(coded.response, [1, nan, -1, -1, -1, 1])
-    assert_array_equal(coded.reward, [1, nan, 0, 1, 0, 1])
+    assert_array_equal(coded.payoff, [1, nan, 0, 1, 0, 1])
     assert_array_equal(coded.time, [0.5, nan, 1.25, 0.75, 0.625, 1.5])
 
 

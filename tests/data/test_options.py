@@ -167,3 +167,10 @@ def test_a_column_that_may_hold_people_or_cues_is_not_passed_over():
     assert coded(cells | {"pair": [1, 2] * 2}, {"cue": "", "participant": ""}).cue_labels == (
         "cue",
     )
+
+
+def test_a_missed_trial_is_kept_and_a_footnote_is_not(write):
+    text = "Participant,Option 1,Option 2,choice,reward\n1,a,b,a,1\n1,a,b,,\n1,b,a,a,0\nExported\n"
+    assert as_coded(write(text), "choice").choice.tolist() == [0, -1, 0]
+    text = "participant,choice,reward\n1,a,1\n1,,\n1,b,0\nExported on Monday\n"
+    assert as_coded(write(text), "choice").choice.tolist() == [0, -1, 1]

@@ -87,7 +87,6 @@ def with_correct(trials: CodedTrials, correct: np.ndarray) -> CodedTrials:
         correct=correct,
         outcome=choices.signs(correct, trials.offered),
         payoffs=to_slot(reward, trials.paid_slot, trials.offered.shape[1]),
-        reward=reward,
         no_categories=None,
     ).with_columns(outcome=label_column(correct, trials.labels))
 

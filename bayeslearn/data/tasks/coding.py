@@ -51,7 +51,7 @@ def code(
         trials = trials.with_columns(
             reason=reasons(trials.status, trials.response, trials.response)
         )
-    absent = {
+    absent: dict[str, Any] = {
         name: np.array(value)
         for name, value in vars(trials).items()
         if isinstance(value, np.ndarray)
@@ -65,7 +65,7 @@ def absent_arrays(count: int) -> dict[str, Any]:
     forms = {
         (-1, (count,)): "choice correct state choice_2",
         (-1, (count, 0)): "offered",
-        (np.nan, (count,)): "response outcome time loss reward probability",
+        (np.nan, (count,)): "response outcome time loss probability",
         (np.nan, (count, 0)): "features payoffs chances scheduled scheduled_loss",
     }
     return {name: np.broadcast_to(*form) for form, names in forms.items() for name in names.split()}
@@ -100,9 +100,7 @@ def _unanswered(
         status=np.broadcast_to(SCORED, len(sheet)),
         table=pd.DataFrame(tidy, copy=False).iloc[order].reset_index(drop=True),
         input_index=sheet.input_index,
-        no_categories=None
-        if kind == "rating"
-        else f"{sheet.source}: no column for 'outcome'. {feedback_advice('HEADER')}",
+        no_categories=None if kind == "rating" else _no_feedback(sheet, roles),
         deadline=options.deadline if timed else None,
         rt_window=options.rt_window if timed else None,
         source=sheet.source,
@@ -112,6 +110,12 @@ def _unanswered(
         file_column=sheet.file_column,
         **absent_arrays(len(sheet)),
     )
+
+
+def _no_feedback(sheet: Sheet, roles: Roles) -> str:
+    for header in (*roles.get("outcome", ()), *roles.get("reward", ())):
+        return f"{sheet.source}, column {header!r}: the feedback is missing on every trial."
+    return f"{sheet.source}: no column for 'outcome' or 'reward'. {feedback_advice('HEADER')}"
 
 
 def _feature(sheet: Sheet, header: str) -> np.ndarray:

@@ -148,7 +148,8 @@ def _chosen_and_forgone(
     trials: CodedTrials, reading: Reading, slots: int
 ) -> tuple[np.ndarray, np.ndarray | None]:
     """(trial, slot) payoffs, and the loss within the chosen one."""
-    payoff, loss, other = _amounts(trials, reading, reading.header("reward")), None, np.nan
+    payoff, loss = _amounts(trials, reading, reading.header("reward")), None
+    other: np.ndarray | float = np.nan
     if header := reading.header("loss"):
         loss = np.abs(reading.sheet.measures(header, "A loss is an amount."))
         reading.sheet.refuse(
@@ -207,15 +208,8 @@ def with_payoffs(trials: CodedTrials, payoffs: np.ndarray, loss: np.ndarray | No
     if not problem:
         other = trials.offered[:, 0] + trials.offered[:, 1] - trials.choice
         correct = (payoff == high) * (trials.choice + 1) + (payoff == low) * (other + 1) - 1
-    least, most = np.fmin.reduce(payoff), np.fmax.reduce(payoff)
-    least, most = (0, 1) if least >= 0 and most <= 1 else (least, most)
-    return replace(
-        trials,
-        correct=correct,
-        outcome=choices.signs(correct, trials.offered),
-        reward=(payoff - least) / ((most - least) or 1),
-        no_categories=problem,
-    )
+    outcome = choices.signs(correct, trials.offered)
+    return replace(trials, correct=correct, outcome=outcome, no_categories=problem)
 
 
 def two_payoffs(trials: CodedTrials) -> tuple[np.ndarray, np.ndarray]:

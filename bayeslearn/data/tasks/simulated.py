@@ -185,7 +185,7 @@ def with_responses(trials: CodedTrials, response: np.ndarray) -> CodedTrials:
 
 def _unanswered(trials: CodedTrials) -> CodedTrials:
     """With no feedback yet, and a table that will gather only the new tidy columns."""
-    blank = {x: np.array(absent_arrays(len(trials))[x]) for x in ("correct", "outcome", "loss")}
+    blank = {x: absent_arrays(len(trials))[x].copy() for x in ("correct", "outcome", "loss")}
     return replace(trials, table=trials.table[["cue"]], **blank)
 
 
