@@ -40,7 +40,9 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
     parameter = next(iter(configured(chosen[0]).parameters(coded.scale).values()))
     paths = [_seen_from(file.parent, path) for path in data]
     options = trials.options
-    columns = trials.roles | {role: "" for role, x in options.pop("columns", {}).items() if not x}
+    used = {role: x for role, x in trials.roles.items() if role in coded.roles or role == "rt"}
+    columns = {"participant": ""} | used
+    columns |= {role: "" for role, x in options.pop("columns", {}).items() if not x}
     examples = {"timed-choice": _TIMED, "rating": _RATED, "choice": {}}[coded.kind] | _ANY
     size = f"{counted(len(coded), 'trial')} of {counted(len(coded.participants), 'participant')}"
     lines = [

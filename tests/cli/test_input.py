@@ -164,3 +164,10 @@ def test_check_and_init_know_which_models_suit_a_bandit(command):
     assert command("init", "t.csv", "--missing", -1)[0] == 0
     (experiment,) = make_plan(read_study("study.toml")).experiments
     assert (experiment.models[0].learner.task, experiment.data.labels) == ("options", tuple("123"))
+
+
+def test_init_gives_no_role_to_an_outcome_that_repeats_the_reward(command):
+    Path("t.csv").write_text("choice,outcome,reward\n1,1,1\n0,1,1\n0,0,0\n1,0,0\n")
+    assert command("init", "t.csv")[0] == 0
+    (experiment,) = make_plan(read_study("study.toml")).experiments
+    assert experiment.data.payoff.tolist() == [1, 1, 0, 0]

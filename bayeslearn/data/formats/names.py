@@ -26,7 +26,8 @@ def with_named_parts(
 ) -> Sequence[pd.DataFrame]:
     """The tables, with the participant, session and run that only their names give."""
     headers = [header for frame in frames for header in frame]
-    anonymous = not mapped.get("participant") and not stand_ins("participant", headers)
+    elsewhere = set(mapped.get("participant", ())) - {"participant"}
+    anonymous = not elsewhere and not stand_ins("participant", headers)
     parts = pd.DataFrame([dict(_BIDS.findall(os.path.basename(name))) for name in names])
     if "sub" not in parts or parts["sub"].isna().any():
         if not anonymous:

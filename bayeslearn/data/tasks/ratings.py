@@ -22,13 +22,17 @@ def read(trials: CodedTrials, reading: Reading) -> CodedTrials:
     if not (taught := reading.header("outcome")):
         rivals = [*reading.roles.get("reward", ()), *with_key(sheet.headers, "feedback"), "HEADER"]
         advice = f"Name the values to be predicted with {mapping('outcome', rivals[0])}."
+        if reading.header("reward"):
+            advice = (
+                f"If people chose among options, use a model such as q-choice. If not: {advice}"
+            )
         raise missing_role(sheet, "outcome", advice)
     remedy = "A rating model needs numbers on a scale."
     outcome, given = sheet.measures(taught, remedy), np.full(len(sheet), np.nan)
     if rated := reading.header("response"):
         given = reading.without_missing(rated).measures(rated, remedy)
         if options.scale is None:
-            _check_default_scale(sheet, rated, given, outcome)
+            _check_default_scale(sheet, rated, taught, given, outcome)
     scale = find_scale(given, options.scale)
     notes.append(
         f"The scale runs from {scale.low:g} to {scale.high:g} in steps of {scale.step:g}: "
@@ -52,17 +56,24 @@ def with_ratings(trials: CodedTrials, given: np.ndarray) -> CodedTrials:
 
 
 def _check_default_scale(
-    sheet: Sheet, header: str, ratings: np.ndarray, outcome: np.ndarray
+    sheet: Sheet, header: str, taught: str, ratings: np.ndarray, outcome: np.ndarray
 ) -> None:
     """A short scale spread over 101 nodes favours the model that can learn which are unused."""
     given = ratings[~np.isnan(ratings)]
     if len(given) < 3 or given.min() < 0 or given.min() == given.max():
         return
-    if given.max() <= 1 or (len(given) >= 20 and given.max() <= 10 and not (outcome > 10).any()):
+    numbered = given.max() <= 10 and (given % 1 == 0).all()
+    beyond = ((outcome > 10) | (outcome < 0)).any()
+    if given.max() <= 1 or (numbered and beyond) or (len(given) >= 20 and given.max() <= 10):
         ends = (0, 1) if given.max() <= 1 else (int(given.min()), int(np.ceil(given.max())))
         raise InputError(
-            f"{sheet.source}, column {header!r}: every rating lies within {ends[0]} to {ends[1]}, "
-            f"but the default scale is 0 to 100. {_SET_SCALE}, such as scale={ends}."
+            f"{sheet.source}, column {header!r}: every response lies within {ends[0]} to "
+            f"{ends[1]}, but the default scale of ratings is 0 to 100. "
+            + f"If they are options and {taught!r} is their payoff, use {mapping('reward', taught)}"
+            " and a model such as q-choice. "
+            * int(numbered)
+            + _SET_SCALE
+            + (" only if they are ratings." if beyond else f", such as scale={ends}.")
         )
 
 
