@@ -54,7 +54,7 @@ def correct_name(prediction: Prediction) -> str:
     if prediction.data.attrs.get("task") != "options":
         return "the likelier category"
     return (
-        "the lately better option"
+        "the recent best option"
         if prediction.data.attrs["better"] == "recent"
         else "the better option"
     )

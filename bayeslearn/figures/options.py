@@ -19,10 +19,10 @@ def choice_shares(predictions: Predictions) -> Figure:
     first, curves = found[0], {}
     if (overall := f"{first.accuracy}_overall") in first.data:
         curves[marks.correct_name(first).capitalize()] = [x.data[overall].values for x in found]
-    for i, option in enumerate(first.data["option"].values if "chose_option" in first.data else ()):
+    for i, option in enumerate(_options(first) if "chose_option" in first.data else ()):
         curves[f"Option {option}"] = [x.data["chose_option"].values[..., i] for x in found]
     x = first.data["stretch_centre"].values
-    return _curves(found, curves, x, "Trial in the run", "Proportion chosen", 2 + (len(curves) > 6))
+    return _curves(found, curves, x, "Trial in the run", "Proportion chosen", 2 + (len(curves) > 4))
 
 
 def set_size_curves(predictions: Predictions) -> Figure:
@@ -73,11 +73,16 @@ def stay_labels(prediction: Prediction) -> list[str]:
     return [x + f"\n{y}" * (len(transitions) > 1) for x in payoffs for y in transitions]
 
 
+def _options(prediction: Prediction) -> np.ndarray:
+    """Of two, the first says it all."""
+    options = prediction.data["option"].values
+    return options[:1] if len(options) == 2 else options
+
+
 def response_rates(predictions: Predictions) -> Figure:
-    """The share of each response to each cue. Of two responses, the first says it all."""
+    """The share of each response to each cue."""
     found = marks.listed(predictions, "response_rate")
-    data = found[0].data
-    options = data["option"].values[: 1 if data.sizes["option"] == 2 else None]
+    data, options = found[0].data, _options(found[0])
     figure, axes = style.panels(len(options), 1, size=(6, 1.5), simulated=found[0].simulated)
     cues = [style.plain(cue, 96 // data.sizes["cue"] + 2) for cue in data["cue"].values]
     for i, panel in enumerate(axes):

@@ -138,7 +138,7 @@ class Staying(Summary):
         paid, cue = trials.payoff, layout.patterns(trials)
         distinct = np.unique(paid[~np.isnan(paid)])
         self.middle = Cells.of(*cue.axis).mean(paid)[cue.codes[self.before]]
-        payoffs = ["above average", "below average"]
+        payoffs = ["paid above average", "paid below average"]
         if len(distinct) == 2:
             self.middle, payoffs = distinct.mean(), [f"paid {x:g}" for x in distinct[::-1]]
         self.usual = layout.usual_states(trials) if trials.state_labels else None
@@ -189,7 +189,7 @@ class Times(Summary):
         self.by_cue = units.by(*grid.cues.axis).by(*grid.blocks.axis)
         self.by_strength = units.by(strength, len(levels)).by(*grid.blocks.axis)
         self.coords = {
-            "strength": [names[x] for x in levels] if len(levels) > 1 else ["all trials"],
+            "strength": [names[x] for x in levels] if len(levels) > 1 else ["all cues"],
             "response": ["correct", "error"],
             "quantile": list(QUANTILES),
             "own_quantile": list(PERSON_QUANTILES),

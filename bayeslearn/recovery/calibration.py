@@ -110,6 +110,7 @@ def calibrate(
     """
     model = as_model(model)
     experiment = read_experiment(model, design, participants, trials, reading)
+    model = experiment.settled(model)
     finished = run_replicates(
         {model.name: partial(rank_true_values, model, experiment)},
         {

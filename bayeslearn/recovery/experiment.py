@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from inspect import signature
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError, check_count, unknown
 from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.inference.result import Fit, load
 from bayeslearn.inference.simulation import coded_schedule
 
 
@@ -42,6 +44,17 @@ class Experiment:
         if not hierarchy.likelihood.size:
             raise InputError(f"Every parameter of {model.name} is fixed: nothing can be recovered.")
         return hierarchy
+
+    def settled(self, model: Model, truth: object = None) -> Model:
+        """With one reward unit and starting value for all replicates. True values from a fit mean
+        what they did only in that fit's units."""
+        if "reward" in model.learner.needs and model.initial_value is None:
+            if isinstance(truth, str | Path) and Path(truth).is_file():
+                truth = load(truth)
+            if isinstance(truth, Fit):
+                unit = model.reward_unit or truth.model.reward_unit
+                model = replace(model, reward_unit=unit, initial_value=truth.model.initial_value)
+        return self.example(model).likelihood.model
 
     def identity(self, model: Model) -> str:
         return fingerprint(self.example(model).likelihood.trials)

@@ -14,7 +14,6 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
 from bayeslearn.classical.maximum_likelihood import of_fit
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.recovery.experiment import Experiment, read_experiment
 from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
 from bayeslearn.recovery.truth import Truth, TruthSource, read_truth, simulate_experiment
@@ -137,6 +136,7 @@ def recover_models(
     rivals = _rivals(models)
     experiment = read_experiment(rivals[0], design, participants, trials, reading)
     sources = _sources(truth, [model.name for model in rivals])
+    rivals = tuple(experiment.settled(x, sources[x.name]) for x in rivals)
     truths = {x.name: read_truth(sources[x.name], experiment.example(x)) for x in rivals}
     finished = run_replicates(
         {x.name: partial(score_models, x, rivals, experiment, truths[x.name]) for x in rivals},
@@ -155,7 +155,8 @@ def recover_models(
         progress=progress,
     )
     described = {name: values.description for name, values in truths.items()}
-    return ModelRecovery(rivals, experiment.describe(rivals[0]), described, finished)
+    design = experiment.describe(max(rivals, key=lambda model: model.depends_on_choices))
+    return ModelRecovery(rivals, design, described, finished)
 
 
 def _rivals(models: Iterable[str | Model]) -> tuple[Model, ...]:
@@ -184,11 +185,9 @@ def score_models(
     truth: Truth,
     replicate: Replicate,
 ) -> pd.DataFrame:
-    simulation, rows = simulate_experiment(generating, experiment, truth, replicate.rng), []
-    schedule = simulation.hierarchy.likelihood.trials
+    trials, rows = simulate_experiment(generating, experiment, truth, replicate.rng).trials, []
     for model in rivals:
-        # Reward units come from the schedule, and not from the payoffs that happened to be won.
-        fit = replicate.fit(Likelihood(model, schedule).model, simulation.trials)
+        fit = replicate.fit(model, trials)
         with replicate.fitting():
             terms, individual = fit.trial_terms, of_fit(fit, cores=1)
         rows.append(

@@ -118,6 +118,7 @@ def recover(
         raise unknown("method", method, _METHODS)
     check_share("interval", interval)
     experiment = read_experiment(model, design, participants, trials, reading)
+    model = experiment.settled(model, truth)
     example = experiment.example(model)
     if method != "bayes":
         check_individual(example.likelihood)

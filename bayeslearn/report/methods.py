@@ -9,6 +9,7 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.wording import counted, joined
+from bayeslearn.engine.sources import SEWELL
 from bayeslearn.engine.stages import Learner, ResponseRule
 from bayeslearn.figures.parameters import unit_label
 from bayeslearn.inference.hierarchy import SPREAD_SHAPE
@@ -29,6 +30,7 @@ _SOURCES = {
     "Software.",
     "Rigoux": "Rigoux, Stephan, Friston and Daunizeau (2014). Bayesian model selection for group "
     "studies - revisited. NeuroImage.",
+    "Sewell": SEWELL,
     "Vehtari et al., 2017": "Vehtari, Gelman and Gabry (2017). Practical Bayesian model evaluation "
     "using leave-one-out cross-validation and WAIC. Statistics and Computing.",
     "Vehtari et al., 2021": "Vehtari, Gelman, Simpson, Carpenter and Bürkner (2021). "
@@ -110,12 +112,18 @@ def specification(model: Model) -> str:
     meanings = {name: f" ({meaning})" for name, meaning in model.additions.items()}
     details += [f"{name} added{meanings.get(name, '')}" for name in model.included]
     parts = f"the {model.learner.name} learner to the {model.response.name} response rule"
-    text = f"{model.name} joins {parts}" + (f", with {joined(details)}." if details else ".")
-    if model.reward_unit is not None:
-        text += f" It divides payoffs by a reward unit of {model.reward_unit:g}."
-    if model.initial_value is not None and "initial_value" not in model.parameters():
-        text += f" Values start at {model.initial_value:g}, in the file's units."
-    return text
+    ending = f", with {joined(details)}." if details else "."
+    return f"{model.name} joins {parts}{ending}{payoff_units(model)}"
+
+
+def payoff_units(model: Model) -> str:
+    if model.reward_unit is None:
+        return ""
+    text = f" It divides payoffs by a reward unit of {model.reward_unit:g}."
+    if "initial_value" in model.parameters():
+        return text
+    start = model.fixed.get("initial_value", model.initial_value)
+    return f"{text} Values start at {start:g}, in the file's units."
 
 
 def _hierarchy(fit: Fit) -> Iterator[str]:

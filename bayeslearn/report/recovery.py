@@ -16,6 +16,7 @@ from bayeslearn.recovery.specs import Analysis
 from bayeslearn.recovery.sweeps import SIZES, Sweep
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.files import to_html
+from bayeslearn.report.methods import payoff_units
 from bayeslearn.report.numbers import MISSING, interval, number, numbers, probability
 
 _GRADES = Text(
@@ -92,7 +93,9 @@ def _methods(models: tuple[Model, ...], truth: list[str], replicates: Replicates
     blocks: list[Block] = [Text(run)]
     for model, source in zip(models, truth, strict=True):
         heading, *lines = repr(model).splitlines()
-        blocks.append(Text(f"True values: {source}.", lead=f"{heading}.", points=lines))
+        blocks.append(
+            Text(f"True values: {source}.{payoff_units(model)}", lead=f"{heading}.", points=lines)
+        )
     return Section("How this was made", blocks, folded=True)
 
 

@@ -62,7 +62,7 @@ def _fit(fit: Fit) -> dict[str, Any]:
         "versions": fit.versions,
         "fixed": fit.model.fixed,
         "reward_unit": fit.model.reward_unit,
-        "initial_value": fit.model.initial_value,
+        "initial_value": fit.model.constants.get("initial_value"),
         "diagnostics": {k: x for k, x in asdict(fit.diagnostics).items() if k != "by_parameter"},
         "estimates": records(fit.summary()),
         "contrasts": records(fit.summary("contrasts")),

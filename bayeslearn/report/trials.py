@@ -37,7 +37,7 @@ def section(found: Findings) -> Section:
     shown = shown[[*shown.columns.drop("Reasons"), "Reasons"]]
     note = (
         "A censored trial is scored as being that slow or that fast. An unscored trial is absent "
-        "from the likelihood, but its outcome still teaches."
+        "from the likelihood, but any feedback that it gave still teaches."
     )
     blocks: list[Block | None] = [
         Text(f"{len(coded):,} trials from {coded.source}: {account(found)}.", points=coded.notes),

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from urllib.parse import quote, unquote
 
 import numpy as np
 import pandas as pd
@@ -72,11 +73,14 @@ def analyse(
 def _trajectories(fit: Fit) -> pd.DataFrame:
     """In the input's row order, after the columns that say which trial each row is."""
     if "trajectories" not in fit.analyses:
-        columns = {name: ("row", x.to_numpy(np.float32)) for name, x in trajectories(fit).items()}
+        # A signal can be named after an option, and a variable's name cannot hold a slash.
+        signals = trajectories(fit).items()
+        columns = {quote(str(x), ""): ("input row", v.to_numpy(np.float32)) for x, v in signals}
         fit.analyses["trajectories"] = xr.Dataset(columns)
     trials = fit.trials
     roles = [x for x in ("participant", "run", "block", "trial", "cue") if x in trials.roles]
     labels = {x: trials.table[x].to_numpy() for x in (trials.file_column, *roles) if x}
     rows = trials.input_index[trials.row].to_numpy() if trials.line is None else trials.line
     places = trials.aligned({"row": rows} | labels).reset_index(drop=True).convert_dtypes()
-    return places.assign(**{str(x): v.values for x, v in fit.analyses["trajectories"].items()})
+    kept = {unquote(str(x)): v.values for x, v in fit.analyses["trajectories"].items()}
+    return places.join(pd.DataFrame(kept), rsuffix="_recorded")

@@ -62,3 +62,35 @@ def test_the_same_trials_are_paired_however_they_were_arranged(made_up_fit, with
     totals = frame.groupby(frame["participant"].astype(str))["mark"].sum()
     for (person, _), elpd in comparison.by_participant["elpd_loo"].items():
         assert elpd == pytest.approx(totals[person])
+
+
+def test_a_learner_of_options_is_compared_with_a_category_learner(made_up_fit):
+    frame = bl.simulate("q-choice", "reversal", seed=1, participants=2, trials=40)
+    frame = frame[["participant", "response", "reward"]]
+    fits = [made_up_fit(name, frame) for name in ("q-choice", "delta-choice")]
+    table = bl.compare(fits, **ONLY_LOO).table
+    for fit in fits:
+        total = fit.trial_terms["elpd_loo"].sum().item()
+        assert table.loc[fit.model.name, "elpd_loo"] == pytest.approx(total)
+
+
+def test_a_third_option_and_a_second_choice_must_match_too(made_up_fit):
+    frame = bl.simulate("two-step", "two-step", seed=1, participants=2, trials=40)
+    frame = frame[["participant", "response", "state", "response_2", "reward"]].astype(str)
+    other = changed(frame, "response_2", "1" if frame["response_2"][3] == "2" else "2")
+    fit = made_up_fit("two-step", frame)
+    with pytest.raises(bl.InputError, match="1 trial, first in their responses.* and then "):
+        bl.compare([fit, made_up_fit("two-step", other)])
+    with pytest.raises(bl.InputError, match="choices at two stages against choices"):
+        bl.compare([fit, made_up_fit("q-choice", frame.drop(columns=["state", "response_2"]))])
+    three = frame[["participant", "reward"]].assign(response=[*"abcb"] * 20)
+    with pytest.raises(bl.InputError, match="row 3, is 'b' against 'c'"):
+        bl.compare([made_up_fit("q-choice", x) for x in (three, changed(three, "response", "c"))])
+
+
+def test_g_squared_says_where_it_does_not_apply():
+    frame = bl.simulate("q-diffusion", "probabilistic-selection", seed=1, participants=1)
+    with pytest.raises(bl.InputError, match="two bounds, and q-choice is not one"):
+        bl.fit_quantiles("q-choice", frame)
+    with pytest.raises(bl.InputError, match="same two responses on every trial"):
+        bl.fit_quantiles("q-diffusion", frame)

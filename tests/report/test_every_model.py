@@ -126,3 +126,16 @@ def test_verdict_and_methods_give_every_runs_divergences_and_change(report):
     )
     assert text.count(told) == 2
     assert "There were no divergences" not in text
+
+
+def test_a_report_states_its_units_and_how_it_simulated(report, tmp_path):
+    frame = FILES["three options"]
+    frame = frame.assign(response="img/" + frame["response"], reward=20 + 80 * frame["reward"])
+    text = report(bl.fit("q-choice", frame, **QUICK))
+    assert "reward unit of 80. Values start at 60," in text and "one step ahead" in text
+    assert (
+        MODELS["q-choice"].learner.equations[0] in text and "Sutton and Barto (2018). Rein" in text
+    )
+    (table,) = (tmp_path / "out" / "tables").glob("*trajectories.csv")
+    first = pd.read_csv(table).iloc[0]
+    assert first["value_img/a"] == 60 and first["prediction_error"] == frame["reward"][0] - 60
