@@ -22,6 +22,7 @@ NO_ANSWER = frozenset(
 )
 # Programs write these for an empty cell, but they are also initials, regions and names.
 NULL_WORDS = frozenset({"na", "nan", "null", "none"})
+LARGEST = 1e100  # of measurements, so that sums and squares stay finite
 PLACEHOLDER = -999.0
 MISSING_MARKS = NO_ANSWER | {"-999"}
 TRUTH = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}

@@ -82,6 +82,8 @@ class CodedTrials:
     state_labels: tuple[str, ...] = ()
     labels_2: tuple[str, ...] = ()
     no_categories: str | None = None  # why `correct` is unknown, as a message for the user
+    # In timed choices, the label that is chosen by not responding: SCORED, with no time. Or -1.
+    no_go: int = -1
     initial_value: float | None = None  # of every option, in the file's units
     scale: Scale | None = None
     deadline: float | None = None

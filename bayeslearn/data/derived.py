@@ -11,6 +11,7 @@ from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.roles import ROLES, STEMS, numbered_headers, stand_ins
 from bayeslearn.data.sheet import header_key
 from bayeslearn.data.table import label_column, reasons, set_aside, statuses
+from bayeslearn.data.tasks.go_nogo import withheld_label
 from bayeslearn.data.tasks.labels import in_order
 from bayeslearn.data.tasks.simulated import (
     Schedule,
@@ -120,7 +121,8 @@ def as_kind(coded: CodedTrials, kind: Kind, responses: bool = True) -> CodedTria
     if kind == coded.kind:
         return coded
     if (coded.kind, kind) == ("choice", "timed-choice") and not responses:
-        return replace(coded, kind=kind)
+        timed = replace(coded, kind=kind)
+        return replace(timed, no_go=withheld_label(timed, timed.choice, None))
     if (coded.kind, kind) != ("timed-choice", "choice"):
         raise InputError(
             f"{coded.source} was read as {KIND_NAMES[coded.kind]}, but the model explains "
@@ -130,5 +132,12 @@ def as_kind(coded: CodedTrials, kind: Kind, responses: bool = True) -> CodedTria
     status = coded.status if is_schedule else status
     table = coded.table.assign(reason=reasons(status, coded.response, coded.response))
     return replace(
-        coded, kind=kind, status=status, time=time, table=table, deadline=None, rt_window=None
+        coded,
+        kind=kind,
+        status=status,
+        time=time,
+        table=table,
+        deadline=None,
+        rt_window=None,
+        no_go=-1,
     )

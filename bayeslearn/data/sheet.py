@@ -8,6 +8,7 @@ import pandas as pd
 
 from bayeslearn.data.cells import (
     EMPTY,
+    LARGEST,
     MISSING_MARKS,
     NULL_WORDS,
     PLACEHOLDER,
@@ -123,7 +124,7 @@ class Sheet:
 
     def numbers(self, header: str, remedy: str = "") -> np.ndarray:
         values = to_numbers(self.frame[header])
-        self.refuse(header, np.abs(values) > 1e100, f"is not a number. {remedy}".strip())
+        self.refuse(header, np.abs(values) > LARGEST, f"is not a number. {remedy}".strip())
         return values
 
     def measures(self, header: str, remedy: str = "") -> np.ndarray:

@@ -18,6 +18,7 @@ from bayeslearn.data.roles import Roles, assign_roles, find_header
 from bayeslearn.data.rows import kept_rows, trial_rows
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.tasks.coding import code, is_simulated
+from bayeslearn.data.tasks.go_nogo import check_deadline
 from bayeslearn.data.tasks.kinds import likely_kind
 from bayeslearn.data.toolboxes import translated
 from bayeslearn.errors import InputError, unknown
@@ -167,5 +168,8 @@ def as_coded(
 ) -> CodedTrials:
     """Whatever users may pass as data, coded for one kind of model."""
     if isinstance(data, CodedTrials):
-        return as_kind(data, kind, responses)
-    return (data if isinstance(data, Trials) else read_trials(data)).coded(kind, responses)
+        coded = as_kind(data, kind, responses)
+    else:
+        coded = (data if isinstance(data, Trials) else read_trials(data)).coded(kind, responses)
+    check_deadline(coded)
+    return coded

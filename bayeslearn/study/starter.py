@@ -30,6 +30,8 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
     if trials.is_schedule:
         raise InputError(f"{trials.source} has no responses to fit. Try `bayeslearn simulate`.")
     coded = trials.coded(trials.kind)
+    if coded.no_go >= 0 and coded.deadline is None:
+        coded = trials.coded("choice")
     suitable = _suitable(trials, coded.kind) or (
         _suitable(trials, "choice") if coded.labels else []
     )

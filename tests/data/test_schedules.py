@@ -9,6 +9,7 @@ from bayeslearn.data.coded import in_slot
 from bayeslearn.data.derived import draw_schedule, has_schedule, to_frame, with_choices
 from bayeslearn.data.designs import DESIGNS, schedule
 from bayeslearn.data.trials import as_coded, read_trials
+from bayeslearn.errors import InputError
 
 nan = np.nan
 
@@ -23,13 +24,13 @@ def at_random(trials, rng):
 @pytest.mark.parametrize("name", [name for name, x in DESIGNS.items() if x.kind != "rating"])
 def test_designs_are_simulated_and_read_back(name, assert_same):
     rng = np.random.default_rng(1)
-    trials = as_coded(schedule(name, 1, 2, 80), "timed-choice", responses=False)
+    trials = read_trials(schedule(name, 1, 2, 80), deadline=2).coded("timed-choice", False)
     drawn, simulated = at_random(trials, rng)
     assert has_schedule(trials) and has_schedule(simulated)
     assert (drawn.shown == 1).all() and not np.isnan(drawn.payoffs).any()
     assert ((~np.isnan(simulated.payoffs)).sum(axis=1) == 1).all()
     assert_array_equal(simulated.payoff, in_slot(drawn.payoffs, simulated.paid_slot, nan))
-    again = as_coded(to_frame(simulated), "timed-choice")
+    again = read_trials(to_frame(simulated), deadline=2).coded("timed-choice")
     assert_same(again, simulated)
     assert_array_equal(draw_schedule(again, rng).payoffs, drawn.payoffs)
 
@@ -77,3 +78,21 @@ def test_categories_are_drawn_from_their_probability():
     drawn = draw_schedule(trials, np.random.default_rng(6))
     assert (drawn.correct == 0).mean() == pytest.approx(0.8, abs=0.025)
     assert_array_equal(drawn.payoffs[:, 1], drawn.correct)
+
+
+def test_no_go_is_scored_paid_and_untimed():
+    cells = {"response": [1, 0, 0, 0, None], "reward": [1, 0, 1, 0, nan], "rt": [0.5, *[nan] * 4]}
+    with pytest.raises(InputError, match="'0' is the no-go response.*Set deadline"):
+        as_coded(pd.DataFrame(cells), "timed-choice")
+    trials = as_coded(read_trials(pd.DataFrame(cells), deadline=1), "timed-choice")
+    assert (trials.no_go, trials.status.tolist()) == (1, [1, 1, 1, 1, 2])
+    assert as_coded(trials, "choice").no_go == -1
+    drawn = draw_schedule(trials, np.random.default_rng(7))._replace(
+        payoffs=np.tile([5, 7], (5, 1))
+    )
+    simulated = with_choices(
+        trials, drawn, np.array([0, 0, 1, 1, 0]), np.array([0.4, 3, 0.6, 3, 0.7])
+    )
+    assert (simulated.payoff.tolist(), simulated.status.tolist()) == ([5, 7, 7, 7, 5], [1] * 5)
+    assert_array_equal(simulated.time, [0.4, nan, nan, nan, 0.7])
+    assert read_trials(schedule("go-nogo", 1, 1)).coded("timed-choice", False).no_go == 1

@@ -8,11 +8,13 @@ from bayeslearn.data.cells import PLACEHOLDER, Labels, to_numbers
 from bayeslearn.data.coded import CodedTrials, in_slot, slot_of
 from bayeslearn.data.limits import MAX_OPTIONS, MAX_SLOTS, within_limit
 from bayeslearn.data.table import label_column, reasons, statuses
+from bayeslearn.data.tasks.go_nogo import withheld_label
 from bayeslearn.data.tasks.labels import SETTLE, answers, in_order, indices
 from bayeslearn.data.tasks.reading import Reading
 from bayeslearn.data.timing import read_times
 from bayeslearn.data.wording import counted, listed, mapping
 from bayeslearn.errors import InputError
+from bayeslearn.status import SCORED
 
 ODDS_TO_REFUSE = 10_000  # so right probabilities are refused less than once in this many files
 
@@ -99,7 +101,14 @@ def responding(trials: CodedTrials, reading: Reading, choice: np.ndarray) -> Cod
         rt, omitted = read_times(
             reading.sheet, header, rt, lower, trials.person, reading.options, reading.notes
         )
-        choice = np.where(omitted, -1, choice) if omitted.any() else choice
+        trials = replace(trials, no_go=withheld_label(trials, choice, rt))
+        if trials.no_go >= 0:
+            reading.notes.append(
+                f"{trials.labels[trials.no_go]!r} never has a time, so it is the no-go response. "
+                "A model of times scores it as no go by the deadline, which it needs."
+            )
+        if omitted.any():
+            choice = np.where(omitted & (choice != trials.no_go), -1, choice)
     return with_answers(trials, choice, rt)
 
 
@@ -118,6 +127,8 @@ def _recorded_times(reading: Reading, header: str, choice: np.ndarray) -> np.nda
 def with_answers(trials: CodedTrials, choice: np.ndarray, rt: np.ndarray | None) -> CodedTrials:
     response = signs(choice, trials.offered)
     status, time = statuses(response, rt, trials.deadline, trials.rt_window)
+    if trials.no_go >= 0:
+        status[choice == trials.no_go] = SCORED
     return replace(trials, choice=choice, response=response, status=status, time=time).with_columns(
         response=label_column(choice, trials.labels),
         **({} if rt is None else {"rt": rt}),

@@ -16,6 +16,7 @@ from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.table import reasons, set_aside
 from bayeslearn.data.tasks import categories, ratings, two_stage
 from bayeslearn.data.tasks import options as option_tasks
+from bayeslearn.data.tasks.go_nogo import withheld_label
 from bayeslearn.data.tasks.reading import Reading
 from bayeslearn.errors import InputError
 from bayeslearn.status import SCORED
@@ -47,7 +48,8 @@ def code(
         trials = two_stage.read(trials, reading)
     else:
         trials = (categories if categories.suits(reading) else option_tasks).read(trials, reading)
-    if "reason" not in trials.table:
+    if "reason" not in trials.table:  # a schedule
+        trials = replace(trials, no_go=withheld_label(trials, trials.choice, None))
         trials = trials.with_columns(
             reason=reasons(trials.status, trials.response, trials.response)
         )

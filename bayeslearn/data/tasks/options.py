@@ -6,7 +6,7 @@ from functools import reduce
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.cells import PLACEHOLDER, TRUTH, Labels, to_numbers
+from bayeslearn.data.cells import LARGEST, PLACEHOLDER, TRUTH, Labels, to_numbers
 from bayeslearn.data.coded import CodedTrials, in_slot, to_slot
 from bayeslearn.data.grouping import combined
 from bayeslearn.data.limits import MAX_SLOTS
@@ -128,7 +128,8 @@ def _amounts(trials: CodedTrials, reading: Reading, header: str) -> np.ndarray:
     """A column of payoffs. Whatever stands beside a missed response is ignored."""
     sheet, amounts = reading.sheet, to_numbers(reading.sheet.frame[header])
     chose = (trials.choice >= 0) | (not reading.header("response"))
-    if (np.isinf(amounts) & chose).any():
+    amounts[np.abs(amounts) > LARGEST] = np.inf
+    if (wordy := np.isinf(amounts) & chose).any():
         words = sheet.labels(header)
         meanings = np.array([PAYOFF_WORDS.get(name.casefold(), np.inf) for name in words.names])
         amounts = np.where(chose, words.lookup(meanings, np.nan), np.nan)
@@ -137,7 +138,7 @@ def _amounts(trials: CodedTrials, reading: Reading, header: str) -> np.ndarray:
         if sorted(used) not in ([0], [1], [0, 1]):
             sheet.refuse(
                 header,
-                np.isinf(to_numbers(sheet.frame[header])) & chose,
+                wordy,
                 "is not a number. A payoff is an amount. For the correct category use "
                 f"{mapping('outcome', header)}.",
             )

@@ -154,7 +154,8 @@ def with_choices(
         raise ValueError("Timed choices need response times.")
     else:
         late = np.asarray(rt) > (trials.deadline or np.inf)
-        choice[late], rt = -1, np.where(late, np.nan, rt)
+        choice[late] = trials.no_go
+        rt = np.where(choice == trials.no_go, np.nan, rt)
     new = choices.with_answers(_unanswered(trials), choice, rt)
     if trials.state_labels:
         if choice_2 is None:
