@@ -3,6 +3,7 @@
 Loops run along the trials, one slot at a time, so that they vectorise for any number of options.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,8 @@ from bayeslearn.engine.stages import Memory, ResponseRule, Stage, path
 from bayeslearn.engine.vector_math import add_scaled, exp, fill, log, total
 from bayeslearn.responses.parameters import LAPSE, SENSITIVITY
 from bayeslearn.responses.two_options import bias_difference, pull_back_differences
+
+_LOG_3 = math.log(3)
 
 
 @view
@@ -157,6 +160,27 @@ def draw(trials: Sequence, buffers: Buffers) -> None:
 
 
 @view
+def _by_consistency(trials: Sequence, buffers: Buffers) -> tuple:
+    gain, consistency = _per_trial(buffers)[3], buffers.parameters[0]
+    for i in range(gain.size):
+        gain[i] = exp(_LOG_3 * consistency[i]) - 1
+    return gain, buffers.parameters[1], trials.response, trials.n_offered
+
+
+@stage_kernel
+def score_by_consistency(trials: Sequence, buffers: Buffers) -> None:
+    inputs, d_consistency = _by_consistency(trials, buffers), buffers.d_parameters[0]
+    _score(buffers, trials.offered.shape[1], inputs, (d_consistency, buffers.d_parameters[1]))
+    for i in range(d_consistency.size):
+        d_consistency[i] *= _LOG_3 * (inputs[0][i] + 1)
+
+
+@stage_kernel
+def draw_by_consistency(trials: Sequence, buffers: Buffers) -> None:
+    _draw(buffers, trials.offered.shape[1], _by_consistency(trials, buffers))
+
+
+@view
 def _second_choice(trials: Sequence, buffers: Buffers) -> tuple:
     """The learner has applied the gain, and every option is on offer."""
     gain, offered = _per_trial(buffers)[3], _per_trial(buffers)[4]
@@ -181,6 +205,8 @@ def draw_second(trials: Sequence, buffers: Buffers) -> None:
 # fmt: off
 _GAIN = Parameter("inverse_temperature", "β", "how sharply values become a preference",
                   "log", Prior(5, 0.8, 0.5), (0.01, 100), (5, 0.3))
+_CONSISTENCY = Parameter("consistency", "k", "sets the inverse temperature, β = 3^k − 1",
+                         "logit", Prior(1, 1.0, 0.5), (1e-3, 5), (1, 0.3), ceiling=5)
 # fmt: on
 _LAPSES = "with probability ε a response is uniform over the options on offer"
 _MEMORY = Memory(per_trial=6)
@@ -204,4 +230,21 @@ option_choice = ResponseRule(
     (replace(_SOFTMAX, parameters=(_GAIN, LAPSE), optional={"lapse": 0.0}),),
     equations=("P(k) = softmax(β Q + b)_k, for values Q and any biases b", _LAPSES),
     ridge=("inverse_temperature",),
+)
+# The form that models of the Iowa gambling task use (Yechiam and Ert 2007).
+choice_by_consistency = replace(
+    option_choice,
+    stages=(
+        replace(
+            option_choice.stages[0],
+            kernel=path(score_by_consistency),
+            parameters=(_CONSISTENCY, LAPSE),
+            draw=path(draw_by_consistency),
+        ),
+    ),
+    equations=(
+        "P(j) = softmax(β Q + b)_j with β = 3^k − 1, for values Q and any biases b",
+        _LAPSES,
+    ),
+    ridge=("consistency",),
 )

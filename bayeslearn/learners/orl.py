@@ -1,0 +1,62 @@
+"""Outcome-representation learning: how much an option pays, how often, and perseverance."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.learners.declare import learner
+from bayeslearn.learners.parameters import LEARNING_RATE, LOSS_RATE
+
+_LOG_3 = math.log(3)
+# fmt: off
+_PARAMETERS = (
+    replace(LEARNING_RATE, meaning="learning rate after a net gain",
+            prior=Prior(0.2, 1.0, 0.8), typical=(0.2, 0.6), rival_starts=()),
+    replace(LOSS_RATE, meaning="learning rate after a net loss",
+            prior=Prior(0.08, 1.0, 0.8), typical=(0.06, 0.6)),
+    Parameter("perseverance_decay", "k", "perseverance is divided by 3^k after each trial",
+              "logit", Prior(0.6, 1.0, 0.6), (1e-3, 5), (0.5, 0.5), ceiling=5),
+    Parameter("frequency_weight", "β_F", "weight of how often an option wins",
+              "identity", Prior(1, 1.5, 1.2), (-30, 30), (1.5, 1.0)),
+    Parameter("perseverance_weight", "β_P", "weight of having chosen an option lately",
+              "identity", Prior(0, 2.0, 2.0), (-30, 30), (0.5, 2.0)),
+)
+# fmt: on
+
+
+@learner(
+    parameters=_PARAMETERS,
+    rule_parameters={"inverse_temperature": 1.0},
+    source="Haines, Vassileva and Ahn (2018). The outcome-representation learning model: a novel "
+    "reinforcement learning model of the Iowa gambling task. Cognitive Science.",
+    equations=[
+        "(α, α′) = (λ, λ₋) for a net payoff r ≥ 0, and otherwise (λ₋, λ)",
+        "E ← E + α (r − E);  F ← F + α (sign r − F);  S ← 1 for the chosen option, all from 0",
+        "F ← F + α′ (−sign r / (K − 1) − F) for the others of the K on offer;  every S ← S / 3^k",
+        "Q = E + β_F F + β_P S",
+    ],
+)
+def orl(run: Any) -> None:
+    """Iowa gambling: expected payoff, frequency of wins and perseverance (Haines et al.)."""
+    expected, frequency, recency = run.per_option(0.0), run.per_option(0.0), run.per_option(0.0)
+    value = run.per_option(0.0)
+    for trial, p in run:
+        for option in trial.options:
+            habit = p.perseverance_weight * recency[option]
+            value[option] = expected[option] + p.frequency_weight * frequency[option] + habit
+        choice = trial.choose(value)
+        reward = trial.reward
+        sign, error = (reward > 0) - (reward < 0), reward - expected[choice]
+        trial.record(prediction_error=error * run.reward_unit)
+        rate = p.learning_rate if reward >= 0 else p.loss_rate
+        other_rate = p.loss_rate if reward >= 0 else p.learning_rate
+        expected[choice] += rate * error
+        learned = frequency[choice] + rate * (sign - frequency[choice])
+        share = -sign / max(len(trial.options) - 1, 1)
+        for option in trial.options:
+            frequency[option] += other_rate * (share - frequency[option])
+        frequency[choice], recency[choice] = learned, 1.0
+        kept = math.exp(-_LOG_3 * p.perseverance_decay)
+        for option in run.options:
+            recency[option] *= kept

@@ -1,0 +1,56 @@
+"""Value plus perseverance: a delta rule on utility, mixed with a fading urge to stay or leave."""
+
+from dataclasses import replace
+from typing import Any
+
+from bayeslearn.engine.parameters import SHARE, Parameter, Prior
+from bayeslearn.learners.declare import learner
+from bayeslearn.learners.parameters import LEARNING_RATE
+from bayeslearn.learners.prospect import CONSISTENCY, UTILITY, UTILITY_PARAMETERS, utility
+
+# fmt: off
+_PARAMETERS = (
+    replace(LEARNING_RATE, prior=Prior(0.1, 1.2, 0.8), typical=(0.15, 0.6)),
+    *UTILITY_PARAMETERS,
+    Parameter("perseverance_retention", "A", "share of perseverance that is kept after a trial",
+              "logit", Prior(0.5, 1.0, 0.8), SHARE, (0.5, 0.6)),
+    Parameter("gain_perseverance", "ε₊", "perseverance added by a net gain",
+              "identity", Prior(0, 0.5, 0.4), (-10, 10), (0.3, 0.3)),
+    Parameter("loss_perseverance", "ε₋", "perseverance added by a net loss",
+              "identity", Prior(0, 0.5, 0.4), (-10, 10), (-0.2, 0.3)),
+    # The data cannot tell it from the others, so a wider prior would add nothing but doubt.
+    Parameter("value_weight", "w", "weight of expected utility against perseverance",
+              "logit", Prior(0.5, 0.2, 0.15), SHARE, (0.5, 0.1)),
+)
+# fmt: on
+
+
+@learner(
+    parameters=_PARAMETERS,
+    rule_parameters={
+        "consistency": replace(CONSISTENCY, prior=Prior(1.5, 0.8, 0.5), typical=(1.6, 0.3))
+    },
+    source="Worthy, Pang and Byrne (2013). Decomposing the roles of perseveration and expected "
+    "value representation in models of the Iowa gambling task. Frontiers in Psychology.",
+    equations=[
+        UTILITY,
+        "E ← E + λ (u − E) for the chosen option, from 0",
+        "S ← A S for every option, from 0; then the chosen one gains ε₊ if r ≥ 0, and otherwise ε₋",
+        "Q = w E + (1 − w) S",
+    ],
+)
+def vpp(run: Any) -> None:
+    """Iowa gambling: expected utility, plus perseverance after gains and losses (Worthy et al.)."""
+    expected, perseverance, value = run.per_option(0.0), run.per_option(0.0), run.per_option(0.0)
+    for trial, p in run:
+        for option in trial.options:
+            lead = expected[option] - perseverance[option]
+            value[option] = perseverance[option] + p.value_weight * lead
+        choice = trial.choose(value)
+        reward = trial.reward
+        worth = utility(p, reward)
+        trial.record(utility=worth, utility_error=worth - expected[choice])
+        expected[choice] += p.learning_rate * (worth - expected[choice])
+        for option in run.options:
+            perseverance[option] *= p.perseverance_retention
+        perseverance[choice] += p.gain_perseverance if reward >= 0 else p.loss_perseverance
