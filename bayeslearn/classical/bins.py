@@ -66,6 +66,8 @@ class Cells:
                 f"A G² fit needs the same two responses on every trial, but {trials.source} has "
                 f"{len(trials.labels)} options or changes their places. Use fit_ml."
             )
+        if np.isnan(trials.time[trials.status == SCORED]).any():
+            raise InputError("A G² fit needs times for both responses. Use fit_ml.")
         check_suits(replace(model, name="a G² fit", needs=("probability", "block")), trials)
         labels = np.column_stack([trials.probability.round(9), trials.block])
         placed = ~np.isnan(labels).any(axis=1)

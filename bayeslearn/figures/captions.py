@@ -61,6 +61,7 @@ def correct(prediction: Prediction) -> str:
     what = (
         "the best option on offer" if attrs.get("task") == "options" else "the likeliest category"
     )
+    what += "" if "chose_a" in prediction.data else " or one nearly as good"
     return f"A response is correct if it names {what}, {basis}."
 
 

@@ -64,6 +64,7 @@ def _overlaid(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plat
 
     correct = "" if data.attrs["cues"] == "probability" else captions.correct(first)
     counted = captions.rt_range(first) if "mean_rt" in data else ""
+    words: tuple[str, ...]
     over_trials = "chose_option" in data or f"{first.accuracy}_overall" in data
     if over_trials:
         words = (*source, captions.correct(first) * (first.accuracy != "chose_a"), counted)

@@ -114,7 +114,7 @@ def band(panel: Axes, x: np.ndarray, values: np.ndarray, index: int) -> Any:
 def bars(panel: Axes, x: np.ndarray, values: np.ndarray, index: int) -> Any:
     """The same for cells that are not joined."""
     colour = style.colour(index)
-    interval = panel.vlines(x, *values[2:], colour, alpha=1.5 * style.BAND, linewidth=7)
+    interval = panel.vlines(x, values[2], values[3], colour, alpha=1.5 * style.BAND, linewidth=7)
     return interval, panel.plot(x, values[1], "_", color=colour, markersize=7)[0]
 
 

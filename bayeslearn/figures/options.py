@@ -33,7 +33,7 @@ def set_size_curves(predictions: Predictions) -> Figure:
         for i, size in enumerate(found[0].data["set_size"].values)
     }
     x, label = found[0].data["showing"].values, marks.accuracy_label(found[0])
-    return _curves(found, curves, x, "Showing of the cue", label, style.balanced(len(curves), 5))
+    return _curves(found, curves, x, "Showing", label, style.balanced(len(curves), 5))
 
 
 def _curves(

@@ -60,5 +60,5 @@ def simulations(
         if schedule is not None and trials.task == "options":
             history = with_choices(trials, schedule, drawn.response, drawn.rt, drawn.response_2)
         if trials.kind == "timed-choice":
-            used = used & (drawn.rt >= fastest) & (drawn.rt <= slowest)
+            used = used & (drawn.response >= 0) & ~((drawn.rt < fastest) | (drawn.rt > slowest))
         yield _counted(used, drawn.response, drawn.rt, history)

@@ -5,16 +5,18 @@ from typing import Literal, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.coded import CodedTrials, in_slot
 from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.prediction.grouped import ratio
 
 _DRIFTING = 0.1  # a correlation between an option's successive payoffs, around their mean
+_AS_GOOD = 0.25  # of the range on offer; the Iowa task, for one, has two good decks
 _RECENCY = 0.3  # the weight of the newest payoff
 
 
 class Better(NamedTuple):
     label: np.ndarray  # for each trial, an index into `labels`; the first on offer where they tie
+    as_good: np.ndarray  # (trial, slot): that label, and any others that are nearly as good
     worth: np.ndarray  # its expected payoff or, of a category, its probability
     lead: np.ndarray  # over the next best on offer
     basis: Literal["design", "run", "recent"]
@@ -39,11 +41,12 @@ def better_options(trials: CodedTrials) -> Better | None:
         if np.isnan(feedback).all():
             return None
         worth, basis = _from_feedback(trials, feedback)
+    worst = np.where(offered >= 0, worth, np.inf).min(axis=1)
     worth = np.where(offered >= 0, worth, -np.inf)
     second, best = np.sort(worth, axis=1)[:, -2:].T
-    return Better(
-        offered[np.arange(len(offered)), worth.argmax(axis=1)], best, best - second, basis
-    )
+    label = in_slot(offered, worth.argmax(axis=1), -1)
+    close = worth > (best - _AS_GOOD * (best - worst))[:, None]
+    return Better(label, np.where(close, offered, label[:, None]), best, best - second, basis)
 
 
 def _from_feedback(

@@ -46,9 +46,7 @@ class Layout:
         if blocks is not None:
             check_count("blocks", blocks, 1)
         self.trials, self.better = trials, better_options(trials)
-        self.accuracy = (
-            "chose_better" if self.better else "chose_a"
-        )  # the name of choosing `correct`
+        self.accuracy = "chose_better" if self.better else "chose_a"  # the statistic's name
         if self.better and ((trials.correct >= 0).any() or not trials.from_rewards):
             self.accuracy = "chose_likelier"
         self.cues = cue_groups(trials, self.better, by, pool)
@@ -60,10 +58,10 @@ class Layout:
     def cells(self) -> Cells:
         return self.people.by(*self.cues.axis).by(*self.blocks.axis)
 
-    @property
-    def correct(self) -> np.ndarray:
-        """The better option or, where none is known, the first on offer."""
-        return self.better.label if self.better else self.trials.offered[:, 0]
+    def is_correct(self, response: np.ndarray) -> np.ndarray:
+        """1, 0 or NaN. Where no option is known to be better, the first on offer stands in."""
+        correct = self.better.as_good if self.better else self.trials.offered[:, :1]
+        return np.where(np.isnan(response), np.nan, (response == correct.T).any(axis=0))
 
 
 def patterns(trials: CodedTrials) -> Grouping:

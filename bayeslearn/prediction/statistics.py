@@ -42,8 +42,8 @@ class Summary:
         return {}
 
 
-def _chose(behaviour: Behaviour, label: np.ndarray | int) -> np.ndarray:
-    return np.where(np.isnan(behaviour.response), np.nan, behaviour.response == label)
+def _chose(response: np.ndarray, label: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(response), np.nan, response == label)
 
 
 def trial_values(grid: Layout, behaviour: Behaviour) -> dict[str, np.ndarray]:
@@ -52,9 +52,9 @@ def trial_values(grid: Layout, behaviour: Behaviour) -> dict[str, np.ndarray]:
     if trials.scale:
         values["mean_response"] = behaviour.response
     if trials.offered.shape[1] == 2 or (trials.labels and not grid.better):
-        values["chose_a"] = _chose(behaviour, trials.offered[:, 0])
+        values["chose_a"] = _chose(behaviour.response, trials.offered[:, 0])
     if grid.better:
-        values[grid.accuracy] = _chose(behaviour, grid.better.label)
+        values[grid.accuracy] = grid.is_correct(behaviour.response)
     if trials.kind == "timed-choice":
         values["mean_rt"] = behaviour.rt
     return values
@@ -80,7 +80,7 @@ class Curves(Summary):
         grid, values = self.grid, trial_values(self.grid, behaviour)
         found: Named = {x: (_CURVE, average(grid.cells.mean(v))) for x, v in values.items()}
         if self.trials.labels:
-            own = grid.own_blocks.mean(_chose(behaviour, grid.correct))
+            own = grid.own_blocks.mean(grid.is_correct(behaviour.response))
             found[f"own_{grid.accuracy}"] = _OWN_CURVE, own
         return found
 
@@ -116,11 +116,10 @@ class Shares(Summary):
     def __call__(self, behaviour: Behaviour) -> Named:
         grid, found = self.grid, Named()
         if grid.better:
-            overall = average(self.over_trials.mean(_chose(behaviour, grid.better.label)))
+            overall = average(self.over_trials.mean(grid.is_correct(behaviour.response)))
             found[f"{grid.accuracy}_overall"] = ("stretch",), overall
         if self.by_option:
-            response = behaviour.response[self.trial]
-            chosen = np.where(np.isnan(response), np.nan, response == self.option)
+            chosen = _chose(behaviour.response[self.trial], self.option)
             found[self.name] = self.dims, average(self.cells.mean(chosen))
         return found
 
@@ -173,7 +172,7 @@ class SetSizes(Summary):
         self.coords = {"set_size": sizes, "showing": np.arange(1, most + 1)}
 
     def __call__(self, behaviour: Behaviour) -> Named:
-        correct = np.where(self.counted, _chose(behaviour, self.grid.correct), np.nan)
+        correct = np.where(self.counted, self.grid.is_correct(behaviour.response), np.nan)
         return {"by_set_size": (tuple(self.coords), average(self.cells.mean(correct)))}
 
 
@@ -198,7 +197,7 @@ class Times(Summary):
         self.attrs["rt_range"] = list(rt_range(trials))
 
     def __call__(self, behaviour: Behaviour) -> Named:
-        rt, error = behaviour.rt, behaviour.response != self.grid.correct
+        rt, error = behaviour.rt, self.grid.is_correct(behaviour.response) == 0
         by_cue, by_strength = (
             cells.by(error, 2).quantiles(rt, QUANTILES, FEWEST_RESPONSES)
             for cells in (self.by_cue, self.by_strength)
@@ -209,7 +208,7 @@ class Times(Summary):
             "rt_quantile": ((*_CURVE, "response", "quantile"), average(by_cue)),
             "error_minus_correct": (("strength", "block", "quantile"), slowing),
             "own_rt_quantile": ((*_OWN_CURVE, "own_quantile"), own),
-            "left_out": ((), np.isnan(rt[self.trials.scored]).mean()),
+            "left_out": ((), np.isnan(behaviour.response[self.trials.scored]).mean()),
         }
 
 

@@ -41,7 +41,7 @@ _ORDER = "Each trial was scored before it was learned from, and learning restart
 
 def section(found: list[Findings]) -> Section:
     fits = [fit for one in found for fit in one.fits.values()]
-    parts = [("learner", x.model.learner) for x in fits]
+    parts: list[tuple[str, Learner | ResponseRule]] = [("learner", x.model.learner) for x in fits]
     parts += [("response rule", x.model.response) for x in fits]
 
     def paragraph(lead: str, sentences: Iterable[str]) -> Text:

@@ -24,7 +24,7 @@ def save_quantile_fit(fit: QuantileFit, path: Path) -> None:
 def load_quantile_fit(path: Path, trials: CodedTrials) -> QuantileFit:
     with suppress(KeyError, TypeError):
         if saved := read_checked_json(path, required=False):
-            common = {"model": records.from_record(saved["model"]), "trials": trials}
+            common = {"model": records.from_record(saved["model"], trials), "trials": trials}
             return _restored(saved, common)
     raise InputError(f"{path} cannot be opened as a G² fit. Run the study again, to make it anew.")
 

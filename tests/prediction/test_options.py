@@ -150,3 +150,10 @@ def test_many_cues_are_pooled_by_their_better_response_and_valence():
     names = [f"{x} is better, {y}" for x in ("go", "wait") for y in ("gains", "losses")]
     assert list(cues.labels) == names
     np.testing.assert_array_equal(cues.codes, 2 * (1 - cue % 2) + (cue < 10))
+
+
+def test_both_good_decks_count_as_correct():
+    frame = bandit(np.tile([0.2, 0.25, 0.8, 0.85], (100, 1)))
+    table = bl.block_table(frame, blocks=1)
+    good = frame.response.isin(["c", "d"]).groupby(frame.participant).mean()
+    np.testing.assert_allclose(table["chose_better"], good)
