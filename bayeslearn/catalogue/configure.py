@@ -39,7 +39,8 @@ def model(
         fixed: values on the natural scale, the same for everyone.
         shared: parameters with one estimated value for everyone.
         priors: any of `median`, `sd` and `spread` for a parameter; see `Prior`.
-        effects: the columns that a parameter varies with, as in "group * block + eeg".
+        effects: the columns that a parameter varies with, as in "group * block + eeg". A
+            term may instead be a signal that the learner records before the response.
         ceilings: another upper bound for a bounded parameter, such as `consistency`.
         round_to: the round numbers of `rounding` are the multiples of this.
         reward_unit: what payoffs are divided by. The learner's default depends on the file.
@@ -61,7 +62,7 @@ def model(
         key: asdict(prior) if isinstance(prior, Prior) else prior
         for key, prior in (priors or {}).items()
     }
-    formulas = {key: " + ".join(_names(columns)) for key, columns in (effects or {}).items()}
+    formulas, covariates = _without_signals(chosen.learner, effects or {})
     kept_fixed = {key: value for key, value in chosen.fixed.items() if key not in include}
     configured = replace(
         chosen,
@@ -71,6 +72,7 @@ def model(
         shared=tuple(dict.fromkeys((*chosen.shared, *_names(shared)))),
         priors=chosen.priors | {key: checked_prior(key, priors[key]) for key in priors},
         effects=chosen.effects | formulas,
+        covariates=chosen.covariates | covariates,
         ceilings=chosen.ceilings
         | {key: positive(f"The ceiling of {key}", top) for key, top in (ceilings or {}).items()},
         round_to=chosen.round_to if round_to is None else positive("round_to", round_to),
@@ -117,6 +119,19 @@ def _joined(base: Model | Learner, response: str | None) -> Model:
     return replace(joined, included=included, fixed=fixed)
 
 
+def _without_signals(learner: Learner, effects: Mapping[str, Any]) -> tuple[dict, dict]:
+    """Formulas over the file's columns, and the terms that are the learner's signals."""
+    signals = learner.stage.code.keywords if learner.stage.code else ()
+    formulas, covariates = {}, {}
+    for name, given in effects.items():
+        terms = " + ".join(_names(given)).split("+")
+        if found := [term.strip() for term in terms if term.strip() in signals]:
+            covariates[name] = list(dict.fromkeys(found))
+        if others := [term for term in terms if term.strip() not in signals]:
+            formulas[name] = "+".join(others).strip()
+    return formulas, covariates
+
+
 def _correlated(model: Model, names: bool | str | Iterable[str]) -> tuple[str, ...]:
     free = [name for name in model.parameters() if name not in model.shared]
     chosen = tuple(free if names else ()) if isinstance(names, bool) else _names(names)
@@ -136,15 +151,21 @@ def _check(model: Model) -> None:
         raise InputError(
             f"{model.name}: the response rule has a {twice} too. Rename the learner's."
         )
-    settings = (*model.shared, *model.priors, *model.effects, *model.ceilings)
+    settings = (*model.shared, *model.priors, *model.effects, *model.covariates, *model.ceilings)
     for name in (*model.included, *model.fixed, *settings):
         if name not in known:
             raise unknown(f"parameter of {model.name}:", name, known | model.additions)
-    for name in (*model.shared, *model.effects, *model.priors):
+    for name in (*model.shared, *model.effects, *model.covariates, *model.priors):
         if name in model.constants:
             raise InputError(
                 f"{name} is not estimated in {model.name}, so it cannot be shared or given a "
                 f"prior or effects. Name it under `include`, and not under `fixed`."
+            )
+    for parameter in model.learner.parameters:
+        if signals := model.covariates.get(parameter.name):
+            raise InputError(
+                f"Only a response rule's parameters can vary with a signal such as {signals[0]}. "
+                f"{parameter.name} is the learner's: write that into a learner of your own."
             )
     for name in model.ceilings:
         if known[name].link != "logit" or known[name].ceiling > 20:

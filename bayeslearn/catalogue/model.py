@@ -5,7 +5,8 @@ from dataclasses import dataclass, field, replace
 from bayeslearn.data.coded import Kind, Scale
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Learner, ResponseRule, Stage
-from bayeslearn.responses.stickiness import STICKINESS
+from bayeslearn.responses.covariates import slope_stage
+from bayeslearn.responses.stickiness import STICKINESS, sticky_stage
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +29,9 @@ class Model:
     # In the file's units. What is not given is settled by the first trials that the model meets.
     reward_unit: float | None = None
     initial_value: float | None = None
-    stickiness: Stage = STICKINESS
+    stickiness: Parameter = STICKINESS
+    # For a parameter of the response rule, the learner's signals that it varies with.
+    covariates: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def kind(self) -> Kind:
@@ -36,7 +39,11 @@ class Model:
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        return (self.learner.stage, *[self.stickiness] * self.is_sticky, *self.response.stages)
+        sticky = [sticky_stage(self.learner, self.stickiness)] if self.is_sticky else []
+        rule = (stage.given((*self.included, *self.fixed)) for stage in self.response.stages)
+        stages = (self.learner.stage, *sticky, *rule)
+        shifted = (p for stage in stages[1:] for p in stage.parameters if p.name in self.covariates)
+        return (*stages, *(slope_stage(p, x) for p in shifted for x in self.covariates[p.name]))
 
     @property
     def _can_stick(self) -> bool:
@@ -59,7 +66,7 @@ class Model:
     @property
     def additions(self) -> dict[str, str]:
         """What can be included, and its meaning. It may be included already."""
-        stages = (*self.stages, *[self.stickiness] * self._can_stick)
+        stages = (*self.stages, *[sticky_stage(self.learner, self.stickiness)] * self._can_stick)
         return {
             parameter.name: parameter.meaning
             for stage in stages

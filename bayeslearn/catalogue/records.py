@@ -24,6 +24,8 @@ def to_record(model: Model) -> dict[str, Any]:
         described = _fields(learner, "derived", "check", "fast_stage")
         fixed = {k: x for k, x in learner.rule_parameters.items() if not isinstance(x, Parameter)}
         record["own_learner"] = described | {"stage": stage, "rule_parameters": fixed}
+        # So that results on disk are not reused for a function that has since been changed.
+        record["fingerprint"] = learner.stage.code and learner.stage.code.fingerprint
     return record
 
 
@@ -38,6 +40,7 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
     def as_saved(stage: Stage) -> Stage:
         return replace(stage, parameters=tuple(defaults.get(p.name, p) for p in stage.parameters))
 
+    values.pop("fingerprint", None)
     name, rule_name = values.pop("learner"), values.pop("response")
     if own := values.pop("own_learner", None):
         parameters = tuple(defaults[name] for name in own["stage"]["parameters"])
@@ -50,7 +53,7 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
     rule = rule.adapted(learner)
     rule = replace(rule, stages=tuple(map(as_saved, rule.stages)))
     model = Model(learner=learner, response=rule, **values)
-    return replace(model, stickiness=as_saved(model.stickiness))
+    return replace(model, stickiness=defaults.get("stickiness", model.stickiness))
 
 
 def _from_format_1(record: dict[str, Any], trials: CodedTrials) -> dict[str, Any]:

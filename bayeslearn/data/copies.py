@@ -27,7 +27,10 @@ def refuse_copies(sheet: Sheet, roles: Roles) -> None:
     if roles.get("rt"):
         rt = to_numbers(sheet.frame[roles["rt"][0]])
         for start, again in _recurring_times(rt[order], person[order]):
-            _refuse_if_same(sheet, order[start:][:TIMED_ROWS], order[again:][:TIMED_ROWS])
+            pair = order[start:][:TIMED_ROWS], order[again:][:TIMED_ROWS]
+            _refuse_if_same(sheet, *pair)
+            if _are_same(sheet, *pair, roles.get("run") or ()):
+                return  # one run under several labels: the table was built to repeat
     column = sheet.frame[roles["response"][0]]
     response = (
         column.to_numpy() if column.dtype == np.int64 else sheet.words(str(column.name)).codes
@@ -83,11 +86,17 @@ def _repeated_records(
     ]
 
 
-def _refuse_if_same(sheet: Sheet, first: np.ndarray, second: np.ndarray) -> None:
+def _are_same(sheet: Sheet, first: np.ndarray, second: np.ndarray, but: tuple = ()) -> bool:
     # Unnamed columns are row numbers, which saving the joined table gives afresh.
-    own = [h for h in sheet.headers if h != sheet.file_column and not _UNNAMED.fullmatch(h)]
+    own = [
+        h for h in sheet.headers if h not in (sheet.file_column, *but) and not _UNNAMED.fullmatch(h)
+    ]
     a, b = (sheet.frame[own].take(rows).reset_index(drop=True) for rows in (first, second))
-    if a.astype("str").equals(b.astype("str")):
+    return a.astype("str").equals(b.astype("str"))
+
+
+def _refuse_if_same(sheet: Sheet, first: np.ndarray, second: np.ndarray) -> None:
+    if _are_same(sheet, first, second):
         raise InputError(
             f"{sheet.place(second[0])}: the trials from here on are a copy of those from "
             f"{sheet.place(first[0])}, so they would count twice. Remove the copy."

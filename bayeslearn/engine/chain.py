@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pkgutil import resolve_name
-from typing import NamedTuple
 
 import numpy as np
 
@@ -12,29 +11,17 @@ from bayeslearn.engine import interface as at
 from bayeslearn.engine import simulator
 from bayeslearn.engine.compiler import function_address
 from bayeslearn.engine.interface import STAGE_ARGUMENTS, Buffers, Experiment, Sequence
+from bayeslearn.engine.layout import Place, lay_out
 from bayeslearn.engine.learner_stage import LANES
 from bayeslearn.engine.mistakes import Mistake
 from bayeslearn.engine.pointers import address
+from bayeslearn.engine.program import stage_start
+from bayeslearn.engine.run import RESPOND_ARGUMENTS
 from bayeslearn.engine.run_types import Form
-from bayeslearn.engine.stages import PLAIN_PYTHON, Learner, Stage
+from bayeslearn.engine.stages import Learner, Stage
 from bayeslearn.errors import InputError
 
 _ONE_BY_ONE = 20_000  # trials at a time, when a learner is tried out
-
-
-class Place(NamedTuple):
-    """A stage's share of the parameters and of memory. A row of `Program.stages`."""
-
-    first_parameter: int
-    end_parameter: int
-    source: int  # the stage whose result it reads, of which it takes these rows
-    first_row: int
-    end_row: int
-    width: int  # numbers in its result, for each trial
-    by_row: bool  # the result is (row, trial), and not (trial, width)
-    memory_per_trial: int
-    memory: int
-    lanes: int  # for a learner in plain Python, the length of its tangents
 
 
 def stage_addresses(learner: Learner, stage: Stage, form: Form | None) -> np.ndarray:
@@ -42,6 +29,10 @@ def stage_addresses(learner: Learner, stage: Stage, form: Form | None) -> np.nda
     passes = (address(kernel, STAGE_ARGUMENTS) if kernel else 0 for kernel in stage.kernels())
     forms = (form._replace(lanes=0, has_effects=False), form) if form else (None, None)
     return np.array([*passes, *(_function(learner, x) if x else 0 for x in forms)], np.int64)
+
+
+def _shaped(rows: np.ndarray, by_row: bool) -> np.ndarray:
+    return rows if by_row else rows.reshape(rows.shape[::-1])
 
 
 def _function(learner: Learner, form: Form) -> int:
@@ -65,46 +56,21 @@ class Chain:
         stages: tuple[Stage, ...],
         second: Stage,
         trials: Experiment,
+        links: np.ndarray,
         coefficients: int,
         place: Callable[[int], str],
     ) -> None:
-        self.learner, self.trials, self._place = learner, trials, place
+        self.learner, self.trials, self.links, self._place = learner, trials, links, place
         self._lanes = max(1, -(-coefficients // LANES)) * LANES
-        self._plain_places = self._lay_out(stages)
-        is_fast = learner.fast_stage is not None and trials.offered.shape[1] in (0, 2)
-        self.stages = [learner.fast_stage if is_fast else stages[0], *stages[1:]]
-        self.places = self._lay_out(self.stages)
-        if learner.chooses_twice:  # it reads the learner's last rows, and has the rule's lapses
-            lapse = [p.name for stage in stages for p in stage.parameters].index("lapse")
-            rows = self.places[1].end_row, self.places[0].width
-            own = Place(lapse, lapse + 1, 0, *rows, 1, False, second.memory.per_trial, 0, 0)
-            self.stages, self.places = [*self.stages, second], [*self.places, own]
-
-    def _lay_out(self, stages: list | tuple) -> list[Place]:
-        slots, nodes = self.trials.offered.shape[1], self.trials.scale.size
-        cues, seconds = (int(self.trials.sizes[x]) for x in (at.N_CUES, at.N_SECOND))
-        widths = {"number": 1, "nodes": nodes, "values": slots, "values and biases": 2 * slots}
-        places, end, rows = list[Place](), 0, 0
-        for index, stage in enumerate(stages):
-            needed, width = stage.memory, widths[stage.result] + (0 if index else seconds)
-            by_node = needed.per_node + needed.per_cue_and_node * cues
-            lanes = self._lanes if stage.kernel == PLAIN_PYTHON else 0
-            signals = len(stage.code.keywords) if stage.code else 0
-            place = Place(
-                first_parameter=end,
-                end_parameter=end + len(stage.parameters),
-                source=index - 1,
-                first_row=0,
-                end_row=rows,
-                width=width,
-                by_row=stage.result.startswith("values"),
-                memory_per_trial=max(needed.per_trial, lanes * width, signals),
-                memory=needed.per_cue * cues + by_node * nodes + needed.other,
-                lanes=lanes,
-            )
-            places.append(place)
-            end, rows = place.end_parameter, widths[stage.result]
-        return places
+        self._covariates = tuple(stage.shifts[1] for stage in stages if stage.shifts)
+        self._first_row = len(self._covariates) + int(trials.sizes[at.N_SECOND])
+        self._plain = lay_out([*stages], second, trials, self._lanes)[0][1]
+        first = stages[0]
+        if learner.fast_stage and trials.offered.shape[1] in (0, 2) and not self._covariates:
+            first = learner.fast_stage
+        order = lay_out([first, *stages[1:]], second, trials, self._lanes)
+        self.stages, self.places = [stage for stage, _ in order], [place for _, place in order]
+        self.scorer = next(index for index, stage in enumerate(self.stages) if stage.draw)
 
     @cached_property
     def form(self) -> Form:
@@ -115,6 +81,7 @@ class Chain:
             parameters=tuple(parameter.name for parameter in stage.parameters),
             columns=stage.code.columns if stage.code else (),
             signals=stage.code.keywords if stage.code else (),
+            covariates=self._covariates,
             has_biases=stage.result == "values and biases",
             skips_missed=self.learner.task == "options",
             slots=trials.offered.shape[1],
@@ -135,6 +102,7 @@ class Chain:
         off = [x for x in fixed if x in stage.switches or constants[x] == stage.optional.get(x)]
         form = self.form._replace(
             lanes=self._lanes,
+            records=False,
             has_effects=has_effects,
             fixed=fixed,
             off=tuple((name, float(constants[name])) for name in off),
@@ -148,29 +116,39 @@ class Chain:
         start, stop, _ = rows.indices(len(self.trials.codes))
         return at.sequence.py_func(trials or self.trials, start, stop)
 
-    def _buffers(self, place: Place, values: np.ndarray, earlier: list[Buffers]) -> Buffers:
-        count, own = values.shape[1], values[place.first_parameter : place.end_parameter]
-        parameters = np.require(own, float, ["C", "W"])
-        source = earlier[place.source].result if earlier else np.empty((0, 0))
-        if earlier and self.places[place.source].by_row:
-            source = source[place.first_row : place.end_row]
-        result = np.empty((place.width, count) if place.by_row else (count, place.width))
+    def _buffers(self, place: Place, values: np.ndarray, blocks: list[np.ndarray]) -> Buffers:
+        """Fresh buffers for a stage. `blocks` has earlier stages' results, and gains this one's."""
+        count, own = values.shape[1], slice(place.first_parameter, place.end_parameter)
+        source = np.empty((0, 0))
+        if blocks:
+            source = _shaped(
+                blocks[place.source][place.first_row : place.end_row], place.reads_by_row
+            )
+        blocks.append(np.empty((place.width, count)))
+        result = _shaped(blocks[-1][: place.own_width], place.by_row)
         memory = np.empty(place.memory_per_trial * count + place.memory)
-        derivatives = (np.empty_like(x) for x in (parameters, source, result))
+        derivatives = (np.empty_like(x) for x in (values[own], source, result))
         function = _function(self.learner, self.form) if place.lanes else 0
-        return Buffers(parameters, source, result, memory, *derivatives, function)
+        return Buffers(values[own], source, result, memory, *derivatives, self.links[own], function)
+
+    def _prediction(self, result: np.ndarray) -> np.ndarray:
+        """The learner's result, without its rows for covariates and a second choice."""
+        if not self._first_row:
+            return result
+        return _shaped(result[self._first_row :], self.learner.signal == "values")
 
     def run(self, trials: Sequence, values: np.ndarray) -> list[Buffers]:
         """Each stage's buffers, after the forward passes of those that do not score."""
-        if values.shape[1] != len(trials.position):
+        if values.shape != (len(self.links), len(trials.position)):
             raise ValueError("Expected a value of every kernel parameter on every trial.")
-        done = list[Buffers]()
+        values = np.array(values, float, order="C", copy=True if self._covariates else None)
+        values, done, blocks = np.require(values, requirements="W"), [], list[np.ndarray]()
         for stage, place in zip(self.stages, self.places, strict=True):
-            done.append(self._buffers(place, values, done))
+            done.append(self._buffers(place, values, blocks))
             if not stage.draw:
                 with self._explaining():
                     stage.kernels()[0](trials, done[-1])
-        return done
+        return [done[0]._replace(result=self._prediction(done[0].result)), *done[1:]]
 
     def score(self, trials: Sequence, values: np.ndarray) -> np.ndarray:
         """Each trial's log-likelihood."""
@@ -182,13 +160,13 @@ class Chain:
         return terms
 
     def record(self, trials: Sequence, values: np.ndarray) -> tuple[np.ndarray, dict]:
-        """The learner's result, and the signals that it records."""
-        buffers, code = self._buffers(self._plain_places[0], values, []), self.learner.stage.code
-        names, count = code.keywords if code else (), values.shape[1]
-        recorded = buffers.memory[: len(names) * count].reshape(len(names), count)
+        """The learner's prediction, and the (feature or 1, trial) signals that it records."""
+        buffers = self._buffers(self._plain, np.require(values, float, ["C", "W"]), [])
+        shape = len(self.form.signals), max(self.form.n_features, 1), values.shape[1]
+        recorded = buffers.memory[: np.prod(shape)].reshape(shape)
         recorded[:] = np.nan
         self.learner.stage.kernels()[0](trials, buffers)
-        return buffers.result, dict(zip(names, recorded, strict=True))
+        return self._prediction(buffers.result), dict(zip(self.form.signals, recorded, strict=True))
 
     def try_out(self, values: np.ndarray) -> None:
         """Find a user's mistakes on these trials before anything is built on the learner."""
@@ -198,7 +176,7 @@ class Chain:
             trials, own = self.sequence(slice(start, stop)), values[:, start:stop]
             with self._explaining(start):
                 result, again = (self.record(trials, own)[0] for _ in range(2))
-            is_finite = np.isfinite(result).all(axis=0 if self.places[0].by_row else 1)
+            is_finite = np.isfinite(result).all(axis=int(self.learner.signal != "values"))
             if not is_finite.all():
                 raise InputError(
                     f"The learner {self.learner.name} predicts NaN or infinity at "
@@ -241,9 +219,20 @@ class Chain:
             _function(self.learner, self.form),
             *(address(x, STAGE_ARGUMENTS) for x in later),
         ]
-        places = np.array([self._plain_places[0], *self.places[1:]], np.int64)
-        values = np.require(values, float, ["C", "W"])
+        places = np.array([self._plain, *self.places[1:]], np.int64)
+        simulation = simulator.Simulation(
+            drawn,
+            places,
+            np.array(kernels),
+            np.require(values, float, ["C", "W"]),
+            self.links,
+            one_trial=np.empty((len(values), 1)),
+            space=np.empty(stage_start(places, len(places), 1)),
+            last_chosen=np.empty(drawn.codes[:, at.RUN_PATTERNS].max(), np.int64),
+            deadline=float(deadline),
+            first_row=self._first_row,
+            start=0,
+        )
+        respond = address(simulator.respond, RESPOND_ARGUMENTS)
         with self._explaining():
-            simulator.draw_in_turn(
-                drawn, np.array(offsets), places, kernels, values, float(deadline)
-            )
+            simulator.simulate(simulation, np.array(offsets), respond)

@@ -26,7 +26,7 @@ from bayeslearn.errors import InputError
 
 _FEEDBACK = ("reward", "loss", "outcome", "correct", "state")
 _CHOICES = ("choose", "choose_again")
-_KNOWN = [name for name in Form._fields if name in Run._fields]
+_KNOWN = [name for name in Run._fields if hasattr(Form, name)]
 _RETURNED = ("awaited", "second_awaited", "current", "tables", "mistake")
 _INTEGER = IntType(64)
 _OPTIONS: dict[str, Any] = {

@@ -116,6 +116,10 @@ def _store_tangent(typing_context: Any, tangents: Any, index: Any, number: Any) 
     return types.float64(tangents, index, number), lower
 
 
+def _value_of(typing_context: Any, number: Any) -> Any:
+    return types.float64(number), lambda _, builder, __, x: builder.extract_value(x[0], 0)
+
+
 def _lanes_of(typing_context: Any, number: Any) -> Any:
     return types.intp(number), lambda *_: cgutils.intp_t(number.lanes)
 
@@ -130,6 +134,7 @@ def _zero(typing_context: Any, lanes: Any) -> Any:
 
 with_tangent: Any = intrinsic(_with_tangent)
 store_tangent: Any = intrinsic(_store_tangent)
+value_of: Any = intrinsic(_value_of)
 lanes_of: Any = intrinsic(_lanes_of)
 zero: Any = intrinsic(prefer_literal=True)(_zero)
 

@@ -56,13 +56,14 @@ class Buffers(NamedTuple):
     then for each slot's bias if there are biases, and a column for each trial.
     """
 
-    parameters: np.ndarray  # (parameter, trial), on the natural scale; never written to
+    parameters: np.ndarray  # (parameter, trial), on the natural scale
     source: np.ndarray
     result: np.ndarray
     memory: np.ndarray  # kept between the forward pass and the pullback
     d_parameters: np.ndarray
     d_source: np.ndarray
     d_result: np.ndarray
+    links: np.ndarray  # each parameter's row of `Program.links`
     function: int  # the address of the compiled Python function that the stage runs, if any
 
 
@@ -71,7 +72,7 @@ CODES = types.int32[:, ::1]
 SEQUENCE = types.NamedTuple(
     [*[VECTOR] * 8, *[CODES] * 4, *[MATRIX] * 3, *[VECTOR] * 2, *[MATRIX] * 2], Sequence
 )
-BUFFERS = types.NamedTuple([*[MATRIX] * 3, VECTOR, *[MATRIX] * 3, types.int64], Buffers)
+BUFFERS = types.NamedTuple([*[MATRIX] * 3, VECTOR, *[MATRIX] * 4, types.int64], Buffers)
 STAGE_ARGUMENTS = (SEQUENCE, BUFFERS)
 call_stage: Any = caller(STAGE_ARGUMENTS)
 

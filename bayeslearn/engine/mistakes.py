@@ -3,12 +3,13 @@
 from bayeslearn.errors import InputError
 
 MOST_TABLE_BYTES = 2**30  # in one run
-OTHER, INDEX, EARLY, ONCE, TABLE_SIZE = range(5)
+OTHER, INDEX, EARLY, ONCE, TABLE_SIZE, COVARIATE = range(6)
 _CAUSES = {
     OTHER: "an error was raised, such as for an index beyond the end of an array",
     INDEX: "an index is out of range. A missed response is -1",
     EARLY: "feedback is read before the choice or prediction that it follows",
     ONCE: "every trial needs one choice or prediction, in order, and then any second choice",
+    COVARIATE: "a signal named in `effects` must be recorded on every trial, before the response",
     TABLE_SIZE: "a table's size is negative, or one run's tables take more than 1 GB",
 }
 

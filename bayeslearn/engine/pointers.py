@@ -153,6 +153,14 @@ def _floats_after(typing_context: Any, block: Any, skipped: Any) -> Any:
     return kind(types.voidptr, types.intp), lower
 
 
+def _floats_of(typing_context: Any, array: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return types.CPointer(types.float64)(array), lower
+
+
+floats_of: Any = intrinsic(_floats_of)
 floats_after: Any = intrinsic(_floats_after)
 head: Any = intrinsic(_head)
 address_of: Any = intrinsic(_address_of)

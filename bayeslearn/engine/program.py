@@ -9,15 +9,13 @@ import numpy as np
 
 from bayeslearn.engine.interface import Buffers, Experiment, call_stage, sequence
 from bayeslearn.engine.jit import entry_point, inlined, view
-from bayeslearn.engine.vector_math import add_scaled, dot, exp, fill, logistic, total
+from bayeslearn.engine.links import CEILING, CONSTANT, LINK, from_link, link_slope
+from bayeslearn.engine.vector_math import add_scaled, dot, fill, total
 
-IDENTITY, LOG, LOGIT = range(3)
 # Columns of `Program.addresses`, and of `Program.stages`, which are those of `layout.Place`.
 FORWARD, PULLBACK, FUNCTION, FUNCTION_WITH_TANGENTS = range(4)
-FIRST_PARAMETER, END_PARAMETER, SOURCE, FIRST_ROW, END_ROW = range(5)
-WIDTH, BY_ROW, MEMORY_PER_TRIAL, MEMORY, LANES = range(5, 10)
-# Columns of `Program.links`. A parameter with no coefficients takes the value CONSTANT.
-LINK, CEILING, CONSTANT = range(3)
+FIRST_PARAMETER, END_PARAMETER, SOURCE, FIRST_ROW, END_ROW, READS_BY_ROW = range(6)
+WIDTH, OWN_WIDTH, BY_ROW, MEMORY_PER_TRIAL, MEMORY, LANES = range(6, 12)
 _LINE = 8  # floats in a cache line. A vector that straddles two lines takes twice the work.
 
 
@@ -39,20 +37,6 @@ class Program(NamedTuple):
 
 
 @inlined
-def _inverse_link(link: float, ceiling: float, x: float) -> float:
-    if link == IDENTITY:
-        return x
-    return exp(x) if link == LOG else ceiling * logistic(x)
-
-
-@inlined
-def _link_slope(link: float, ceiling: float, value: float) -> float:
-    if link == IDENTITY:
-        return 1.0
-    return value if link == LOG else value * (1 - value / ceiling)
-
-
-@inlined
 def _fill_values(
     program: Program, coefficients: np.ndarray, start: int, values: np.ndarray, has_constants: bool
 ) -> None:
@@ -64,13 +48,13 @@ def _fill_values(
             if not has_constants:
                 fill(row, program.links[k, CONSTANT])
         elif end == first + 1:
-            fill(row, _inverse_link(link, ceiling, coefficients[first]))
+            fill(row, from_link(link, ceiling, coefficients[first]))
         else:
             fill(row, coefficients[first])
             for d in range(first + 1, end):
                 add_scaled(row, coefficients[d], program.design[design_row + d - first - 1][start:])
             for i in range(row.size):
-                row[i] = _inverse_link(link, ceiling, row[i])
+                row[i] = from_link(link, ceiling, row[i])
 
 
 @inlined
@@ -83,10 +67,10 @@ def _pull_back_values(
         first, end, design_row = program.owned[k, 0], program.owned[k, 1], program.owned[k, 2]
         row, d_row = values[k], d_values[k]
         if end == first + 1:
-            gradient[first] = total(d_row) * _link_slope(link, ceiling, row[0])
+            gradient[first] = total(d_row) * link_slope(link, ceiling, row[0])
         elif end > first:
             for i in range(row.size):
-                d_row[i] *= _link_slope(link, ceiling, row[i])
+                d_row[i] *= link_slope(link, ceiling, row[i])
             gradient[first] = total(d_row)
             for d in range(first + 1, end):
                 gradient[d] = dot(d_row, program.design[design_row + d - first - 1][start:])
@@ -112,7 +96,7 @@ def _fill_tangents(program: Program, start: int, values: np.ndarray, tangents: n
         for term in range(end - first):
             for i in range(len(tangents)):
                 weight = program.design[design_row + term - 1, start + i] if term else 1.0
-                tangents[i, k * lanes + lane] = weight * _link_slope(link, ceiling, values[k, i])
+                tangents[i, k * lanes + lane] = weight * link_slope(link, ceiling, values[k, i])
             lane += 1
 
 
@@ -175,30 +159,34 @@ def stage_start(stages: np.ndarray, stage: int, count: int) -> int:
 
 
 @view
-def _result(stages: np.ndarray, stage: int, count: int, space: np.ndarray, rows: tuple) -> tuple:
-    """These rows of a stage's result and of its derivative."""
-    start = stage_start(stages, stage, count) + rows[0] * count
-    shape = (rows[1] - rows[0], count) if stages[stage, BY_ROW] else (count, rows[1] - rows[0])
+def _rows(stages: np.ndarray, stage: int, count: int, space: np.ndarray, rows: tuple) -> tuple:
+    """Some of a stage's result and of its derivative. `rows` is (first, end, whether by row)."""
+    first, end, by_row = rows
+    start = stage_start(stages, stage, count) + first * count
+    shape = (end - first, count) if by_row else (count, end - first)
     derivative = start + _whole_lines(count * stages[stage, WIDTH])
     return _block(space, start, shape[0], shape[1]), _block(space, derivative, shape[0], shape[1])
 
 
 @view
 def stage_buffers(
-    stages: np.ndarray, stage: int, values: tuple, space: np.ndarray, function: int
+    stages: np.ndarray, stage: int, given: tuple, space: np.ndarray, function: int
 ) -> Buffers:
-    """`values` has the parameters and their derivatives, then the first stage's source and its."""
-    place, count = stages[stage], values[0].shape[1]
-    result, d_result = _result(stages, stage, count, space, (0, place[WIDTH]))
-    source, d_source = values[2], values[3]
+    """`given` has the parameters, their derivatives and links, and the first stage's source and its
+    derivative."""
+    (values, d_values, links, source, d_source), place = given, stages[stage]
+    count = values.shape[1]
+    result, d_result = _rows(stages, stage, count, space, (0, place[OWN_WIDTH], place[BY_ROW]))
     if stage:
-        rows = place[FIRST_ROW], place[END_ROW]
-        source, d_source = _result(stages, place[SOURCE], count, space, rows)
-    start = stage_start(stages, stage, count) + 2 * _whole_lines(result.size)
+        rows = place[FIRST_ROW], place[END_ROW], place[READS_BY_ROW]
+        source, d_source = _rows(stages, place[SOURCE], count, space, rows)
+    start = stage_start(stages, stage, count) + 2 * _whole_lines(count * place[WIDTH])
     memory = space[start : start + count * place[MEMORY_PER_TRIAL] + place[MEMORY]]
     first, end = place[FIRST_PARAMETER], place[END_PARAMETER]
-    parameters, d_parameters = values[0][first:end], values[1][first:end]
-    return Buffers(parameters, source, result, memory, d_parameters, d_source, d_result, function)
+    parameters, d_parameters, own_links = values[first:end], d_values[first:end], links[first:end]
+    return Buffers(
+        parameters, source, result, memory, d_parameters, d_source, d_result, own_links, function
+    )
 
 
 @inlined
@@ -236,7 +224,7 @@ def _evaluate_person(
         if step > last and scores:
             continue
         function = addresses[FUNCTION_WITH_TANGENTS if lanes else FUNCTION]
-        inputs = values, d_values, tangents, along_lanes
+        inputs = values, d_values, program.links, tangents, along_lanes
         buffers = stage_buffers(stages, stage, inputs, space, function)
         call_stage(addresses[PULLBACK if step > last else FORWARD], (trials, buffers))
         if scores:

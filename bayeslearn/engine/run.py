@@ -11,7 +11,7 @@ from numba import types
 
 from bayeslearn.engine import interface as at
 from bayeslearn.engine import mistakes
-from bayeslearn.engine.dual import lanes_of, store_tangent, with_tangent
+from bayeslearn.engine.dual import lanes_of, store_tangent, value_of, with_tangent
 from bayeslearn.engine.interface import NONE, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, linked
 from bayeslearn.engine.pointers import (
@@ -19,6 +19,7 @@ from bayeslearn.engine.pointers import (
     address_of,
     caller,
     floats_after,
+    floats_of,
     head,
     malloc,
     pointer_at,
@@ -32,6 +33,7 @@ class Run(NamedTuple):
     stop: int
     awaited: int  # the trial whose prediction comes next
     second_awaited: int  # a trial whose second choice is still to be made
+    covariates_given: int  # a bit for each, on the awaited trial
     current: int  # the trial that the loop has reached
     pattern: int
     state: int
@@ -50,6 +52,7 @@ class Run(NamedTuple):
     states: int
     second_options: int
     n_features: int
+    n_covariates: int
     offers_all_slots: int
     offers_in_order: int
     shows_one_cue: int
@@ -294,23 +297,46 @@ def column(trial: Trial, which: int) -> float:
 
 
 @linked
-def record(trial: Trial, signal: int, value: float) -> None:
-    trial.run.buffers.memory[signal * trial.run.trials.position.size + trial.number] = value
+def record(trial: Trial, signal: int, feature: int, value: float) -> None:
+    """Each signal has a row of memory for each feature, or else one."""
+    run, rows = trial.run, max(trial.run.n_features, 1)
+    run.buffers.memory[(signal * rows + feature) * run.trials.position.size + trial.number] = value
+
+
+@linked
+def record_features(trial: Trial, signal: int, table: Table, like: Any) -> None:
+    for feature in range(trial.run.n_features):
+        record(trial, signal, feature, value_of(read(table, feature, like)))
 
 
 @inlined
-def _give(run: Any, row: int, column: int, number: Any) -> None:
-    """Put a number in the result."""
-    result = run.buffers.result
-    value = store_tangent(run.buffers.memory, row * result.shape[1] + column, number)
-    result[np.uintp(row), np.uintp(column)] = value
+def _give(trial: Trial, row: int, number: Any, node: int = 0, nodes: int = 1) -> None:
+    """Put a number in a row of the result. A trial's nodes lie together, from that row on."""
+    run = trial.run
+    cell = row * run.trials.position.size + trial.number * nodes + node
+    floats_of(run.buffers.result)[cell] = store_tangent(run.buffers.memory, cell, number)
+
+
+@linked
+def give_covariate(trial: Trial, row: int, number: Any) -> None:
+    _require(trial.run, trial.number == trial.run.awaited, mistakes.COVARIATE)
+    trial.run.covariates_given |= 1 << row
+    _give(trial, row, number)
+
+
+@inlined
+def _first_row(run: Any) -> int:
+    """The result has rows for covariates, then for a second choice, then for the prediction."""
+    return run.n_covariates + run.second_options
 
 
 @inlined
 def _begin(trial: Trial) -> None:
     run = trial.run
     _require(run, trial.number == run.awaited and run.second_awaited == NONE, mistakes.ONCE)
-    run.awaited += 1
+    if run.n_covariates:
+        _require(run, run.covariates_given == (1 << run.n_covariates) - 1, mistakes.COVARIATE)
+    run.awaited, run.covariates_given = run.awaited + 1, 0
 
 
 @inlined
@@ -322,15 +348,16 @@ def _draw(trial: Trial, is_second: bool, like: Any) -> None:
 @linked
 def predict(trial: Trial, number: Any) -> None:
     _begin(trial)
-    _give(trial.run, trial.number, np.int64(0), number)
+    _give(trial, _first_row(trial.run), number)
     _draw(trial, np.bool_(False), number)
 
 
 @linked
 def predict_nodes(trial: Trial, strengths: Table, like: Any) -> None:
     _begin(trial)
-    for node in range(trial.run.trials.scale.size):
-        _give(trial.run, trial.number, node, read(strengths, node, like))
+    nodes = trial.run.trials.scale.size
+    for node in range(nodes):
+        _give(trial, _first_row(trial.run), read(strengths, node, like), node, nodes)
     _draw(trial, np.bool_(False), like)
 
 
@@ -347,7 +374,7 @@ def _give_slots(trial: Trial, first_row: int, table: Table, has_table: bool, lik
         option = _option(trial, slot)
         is_given = has_table and (trial.run.offers_all_slots or option != NONE)
         number = read(table, option, like) if is_given else like
-        _give(trial.run, first_row + slot, trial.number, number)
+        _give(trial, _first_row(trial.run) + first_row + slot, number)
 
 
 @linked
@@ -367,7 +394,7 @@ def choose(trial: Trial, values: Table, biases: Table, form: tuple, like: Any) -
             run.second_awaited = trial.number
         else:
             for option in range(run.second_options):
-                _give(run, len(run.buffers.result) - 1 - option, trial.number, like)
+                _give(trial, run.n_covariates + option, like)
     run.paid = NONE if run.second_options else _paid_slot(trial)
     return _option(trial, slot)
 
@@ -377,9 +404,9 @@ def choose_again(trial: Trial, values: Table, gain: Any) -> int:
     run, count = trial.run, trial.run.second_options
     _require(run, trial.number == run.awaited - 1, mistakes.ONCE)
     if run.second_awaited == trial.number:
-        run.second_awaited, first_row = NONE, len(run.buffers.result) - count
+        run.second_awaited = NONE
         for option in range(count):
-            _give(run, first_row + option, trial.number, gain * read(values, option, gain))
+            _give(trial, run.n_covariates + option, gain * read(values, option, gain))
         _draw(trial, np.bool_(True), gain)
     else:
         is_missed = run.state == NONE or run.trials.response_2[trial.number] == NONE

@@ -30,6 +30,7 @@ class Form(NamedTuple):
     parameters: tuple[str, ...]
     columns: tuple[str, ...]
     signals: tuple[str, ...]
+    covariates: tuple[str, ...]  # the signals that the response rule reads
     has_biases: bool
     skips_missed: bool
     slots: int
@@ -41,9 +42,14 @@ class Form(NamedTuple):
     offers_in_order: bool  # each label is always in the slot of its own number
     shows_one_cue: bool
     has_one_pattern: bool
+    records: bool = True
     has_effects: bool = True  # whether tangents differ between trials
     fixed: tuple[str, ...] = ()  # parameters with no tangent
     off: tuple[tuple[str, float], ...] = ()  # and those with a known value
+
+    @property
+    def n_covariates(self) -> int:
+        return len(self.covariates)
 
 
 class _Face(types.Type):
@@ -207,10 +213,18 @@ def _column(emit: _Emitter, trial: _Value, name: _Value) -> _Value:
 
 
 def _record(emit: _Emitter, trial: _Value, /, **signals: _Value) -> _Value:
+    form = emit.form
     for name, signal in signals.items():
-        value = emit.plain(signal)
-        if not emit.form.lanes:  # with derivatives, nothing is recorded
-            emit.call(run.record, trial, emit.constant(emit.form.signals.index(name)), value)
+        which, is_table = emit.constant(form.signals.index(name)), isinstance(signal.kind, _Table)
+        if is_table and not form.n_features:
+            raise _refuse("A signal is one number, or a table from run.per_feature().")
+        number = emit.number(None if is_table else signal)
+        for row in (row for row, covariate in enumerate(form.covariates) if covariate == name):
+            emit.call(run.give_covariate, trial, emit.constant(row), emit.number(signal))
+        if form.records and is_table:
+            emit.call(run.record_features, trial, which, signal, number)
+        elif form.records:
+            emit.call(run.record, trial, which, emit.constant(0), emit.plain(number))
     return emit.constant(None)
 
 

@@ -15,14 +15,12 @@ from bayeslearn.engine.jit import entry_point, stage_kernel
 from bayeslearn.engine.learner_stage import learn_each_run
 from bayeslearn.engine.pointers import (
     Reference,
-    address,
     address_of,
     contents,
     pointer_at,
     referrer,
 )
-from bayeslearn.engine.program import BY_ROW, SOURCE, stage_buffers, stage_start
-from bayeslearn.engine.run import RESPOND_ARGUMENTS
+from bayeslearn.engine.program import OWN_WIDTH, stage_buffers, stage_start
 
 
 class Simulation(NamedTuple):
@@ -30,24 +28,20 @@ class Simulation(NamedTuple):
     stages: np.ndarray
     kernels: np.ndarray  # each stage's forward pass, or its draw if it would score
     values: np.ndarray  # (parameter, trial)
+    links: np.ndarray
     one_trial: np.ndarray  # (parameter, 1)
     space: np.ndarray  # for every stage's buffers on one trial
     last_chosen: np.ndarray  # by pattern of cues
     deadline: float
+    first_row: int  # of the learner's prediction, within its result
     start: int  # the first trial of the person being simulated
 
 
 _INTEGERS = types.int64[::1]
-_FIELDS = [
-    at.EXPERIMENT,
-    types.int64[:, ::1],
-    _INTEGERS,
-    at.MATRIX,
-    at.MATRIX,
-    at.VECTOR,
-    _INTEGERS,
-]
-_SIMULATION = Reference(types.NamedTuple([*_FIELDS, types.float64, types.int64], Simulation))
+_FIELDS = [at.EXPERIMENT, types.int64[:, ::1], _INTEGERS, *[at.MATRIX] * 3, at.VECTOR, _INTEGERS]
+_SIMULATION = Reference(
+    types.NamedTuple([*_FIELDS, types.float64, types.int64, types.int64], Simulation)
+)
 _refer, _simulation_at = referrer(_SIMULATION), pointer_at(_SIMULATION)
 
 
@@ -62,27 +56,31 @@ def respond(run: Any, number: int, is_second: bool) -> None:
     simulation = _simulation_at(run.simulation)
     stages, one, i = simulation.stages, simulation.one_trial, simulation.start + number
     trial, last_chosen = sequence(contents(simulation.trials), i, i + 1), simulation.last_chosen
-    for k in range(len(one)):
-        one[k, 0] = simulation.values[k, i]
-    signal = run.buffers.result  # the first stage's result is at the start of the space
-    for row in range(len(signal) if stages[0, BY_ROW] else signal.shape[1]):
-        simulation.space[row] = signal[row, number] if stages[0, BY_ROW] else signal[number, row]
+    first, count = simulation.first_row, run.trials.position.size
+    signal, nodes = run.buffers.result.reshape(-1), stages[0, OWN_WIDTH] - first
+    for row in range(stages[0, OWN_WIDTH]):  # the first stage's result starts the space
+        is_node = row >= first and trial.scale.size > 0
+        cell = first * count + number * nodes + row - first if is_node else row * count + number
+        simulation.space[row] = signal[cell]
 
     pattern = trial.codes[0, at.PATTERN]
     if not is_second:
+        for k in range(len(one)):
+            one[k, 0] = simulation.values[k, i]
         if trial.position[0] == 1:
             last_chosen[: trial.codes[0, at.RUN_PATTERNS]] = NONE
         trial.previous[0] = NONE
         for slot in range(int(trial.n_offered[0])):
             if trial.offered[0, slot] == last_chosen[pattern]:
                 trial.previous[0] = slot
-    for stage in range(1, len(stages)):
-        if is_second == (stage > 1 and stages[stage, SOURCE] == 0):
-            buffers = stage_buffers(stages, stage, (one, one, one, one), simulation.space, 0)
-            call_stage(simulation.kernels[stage], (trial, buffers))
+    end = len(stages) - (trial.leads_to.shape[1] > 0)  # a second choice has the last stage
+    for stage in range(end, end + 1) if is_second else range(1, end):
+        given = one, one, simulation.links, one, one
+        buffers = stage_buffers(stages, stage, given, simulation.space, 0)
+        call_stage(simulation.kernels[stage], (trial, buffers))
     if trial.time[0] > simulation.deadline:
         trial.response[0] = NONE
-    elif trial.n_offered[0]:
+    if trial.n_offered[0] and trial.response[0] != NONE:
         last_chosen[pattern] = trial.offered[0, int(trial.response[0])]
 
 
@@ -93,24 +91,8 @@ def simulate(given: Simulation, offsets: np.ndarray, respond_address: int) -> No
         start, stop = offsets[person], offsets[person + 1]
         own, simulation.start = given.values[:, start:stop].copy(), start
         space = np.empty(stage_start(stages, 1, stop - start))
-        buffers = stage_buffers(stages, 0, (own, own, own[:0], own[:0]), space, given.kernels[0])
+        buffers = stage_buffers(
+            stages, 0, (own, own, given.links, own[:0], own[:0]), space, given.kernels[0]
+        )
         trials = sequence(given.trials, start, stop)
         learn_each_run(trials, buffers, respond_address, address_of(simulation))
-
-
-def draw_in_turn(
-    trials: at.Experiment,
-    offsets: np.ndarray,
-    stages: np.ndarray,
-    kernels: list[int],
-    values: np.ndarray,
-    deadline: float,
-) -> None:
-    """Fill in the responses of `trials`. `kernels[0]` is the learner's function."""
-    scratch = (
-        np.empty((len(values), 1)),
-        np.empty(stage_start(stages, len(stages), 1)),
-        np.empty(trials.codes[:, at.RUN_PATTERNS].max(), np.int64),
-    )
-    simulation = Simulation(trials, stages, np.array(kernels), values, *scratch, deadline, 0)
-    simulate(simulation, offsets, address(respond, RESPOND_ARGUMENTS))

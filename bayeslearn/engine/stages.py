@@ -14,6 +14,8 @@ from bayeslearn.engine.parameters import Parameter
 # What passes from a learner to a response rule: a value for each option on offer, a drift, one
 # number on a rating scale, or a strength for each of its nodes.
 Signal = Literal["values", "drift", "prediction", "nodes"]
+# What a stage gives for each trial. The last two are of stages that work in place.
+Result = Literal["number", "nodes", "values", "values and biases", "biases", "nothing"]
 PLAIN_PYTHON = "bayeslearn.engine.learner_stage:learn"
 
 
@@ -38,13 +40,22 @@ class Stage:
 
     kernel: str  # the pullback has this name and "_pullback"
     parameters: tuple[Parameter, ...]  # in the order in which the kernel takes them
-    result: Literal["number", "nodes", "values", "values and biases"] = "number"
+    result: Result = "number"
     memory: Memory = Memory()
     # Parameters that a model has only on request, and the values that switch them off.
     optional: dict[str, float] = field(default_factory=dict, hash=False)
     switches: tuple[str, ...] = ()  # those of them that are then 1, and are not estimated
     draw: str = ""  # for a stage that scores: the kernel that draws responses instead
+    shifts: tuple[str, ...] = ()  # a parameter that it changes, and the signal that does so
     code: Code | None = None  # of a learner in plain Python
+    # A faster kernel, and the optional parameters that must be off for it to serve.
+    shortcut: tuple[str, tuple[str, ...]] | None = None
+
+    def given(self, named: Collection[str]) -> Stage:
+        """For a model that includes or fixes the parameters `named`."""
+        if self.shortcut is None or any(name in named for name in self.shortcut[1]):
+            return self
+        return replace(self, kernel=self.shortcut[0])
 
     @property
     def has_code(self) -> bool:
@@ -121,6 +132,8 @@ class ResponseRule:
     person_starts: Callable[[CodedTrials], Collection[dict[str, Any]]] = _nothing
     # Values with a finite likelihood, given the model's constants, where the priors' may lack one.
     first_guess: Callable[[CodedTrials, dict[str, float]], dict[str, Any]] = _nothing
+    # Given a model's name, raises an `InputError` for trials that the rule cannot score.
+    check: Callable[[str, CodedTrials], object] = _nothing
 
     def suits(self, learner: Learner) -> bool:
         return self.signal == learner.signal and learner.task in self.tasks

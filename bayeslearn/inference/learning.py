@@ -59,9 +59,12 @@ def learn(learner: str | Model | Learner, trials: Any, /, **parameters: Any) -> 
     addresses = StageAddresses(model.learner, chain.stages[0], form)()
     data = map(_shared, (np.array(place, np.int64), *chain.trials))
     signal = Learn().outputs(values, freedom.astype("int64"), addresses, *data)[0]
-    rows, width = len(coded.input_index), place.width
+    rows, width = len(coded.input_index), place.own_width
     if place.by_row:
-        signal, width = signal[: coded.offered.shape[1]].T, coded.offered.shape[1]
+        signal, width = (
+            signal[len(coded.labels_2) :][: coded.offered.shape[1]].T,
+            coded.offered.shape[1],
+        )
         if width == 2:
             signal, width = (signal[:, :1] - signal[:, 1:]) / 2, 1
         else:
@@ -76,7 +79,9 @@ def _as_model(base: str | Model | Learner) -> Model:
     """With a rule that takes any number of options, where there is one."""
     model = configure.as_model(LEARNERS.get(base, base) if isinstance(base, str) else base)
     rule = "choice" if "choice" in rules_for(model.learner) else None
-    bare = replace(model, effects={}, needs=(), shared=(), priors={}, ceilings={}, correlated=())
+    bare = replace(
+        model, effects={}, needs=(), shared=(), priors={}, ceilings={}, correlated=(), covariates={}
+    )
     own = [parameter.name for parameter in model.learner.parameters]
     return configure.model(
         replace(bare, included=tuple(x for x in model.included if x in own)), response=rule

@@ -1,6 +1,7 @@
 """A model bound to trials. Sampling, optimising, scoring and simulating all go through it."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +15,9 @@ from bayeslearn.data.trials import as_coded
 from bayeslearn.engine import program as engine
 from bayeslearn.engine.chain import Chain
 from bayeslearn.engine.interface import Buffers, Sequence
+from bayeslearn.engine.links import CODES
 from bayeslearn.engine.threads import evaluate_in_threads
+from bayeslearn.errors import InputError
 from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
 from bayeslearn.inference.suitability import check_suits
@@ -22,8 +25,8 @@ from bayeslearn.responses.choice import SECOND_CHOICE
 from bayeslearn.responses.first_passage import _rt_quantile
 
 LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
-_LINKS = {"identity": engine.IDENTITY, "log": engine.LOG, "logit": engine.LOGIT}
 _NOTHING = np.empty(0)
+_MOST_LABELS = 16  # that each get a signal of their own
 _WORTH_THREADS = 200_000  # trials in one call
 
 
@@ -36,8 +39,8 @@ class Likelihood:
 
     def __init__(self, model: Model, trials: CodedTrials) -> None:
         check_suits(model, trials)
-        self.model = model = settled(model, trials)
         self.trials = trials
+        self.model = model = _with_slope_priors(settled(model, trials), trials)
         self.threads = 1  # among which `with_gradient` shares a long list of rows
         self.people = np.arange(len(trials.participants))
         self.kernel_parameters = model.kernel_parameters(trials.scale)
@@ -70,7 +73,12 @@ class Likelihood:
         model, packed = self.model, packing.pack(self.model, self.trials)
         learned = (self.columns.get(parameter.name) for parameter in model.learner.parameters)
         count = sum(own.stop - own.start for own in learned if own)
-        return Chain(model.learner, model.stages, SECOND_CHOICE, packed, count, self.trials.place)
+        constants, parameters = model.constants, self.kernel_parameters.values()
+        links = np.array(
+            [(CODES[p.link], p.ceiling, constants.get(p.name, 0.0)) for p in parameters]
+        )
+        place = self.trials.place
+        return Chain(model.learner, model.stages, SECOND_CHOICE, packed, links, count, place)
 
     @cached_property
     def program(self) -> engine.Program:
@@ -84,9 +92,7 @@ class Likelihood:
         program = engine.Program(
             addresses=self.chain.addresses(constants, has_effects),
             stages=np.array(self.chain.places, np.int64),
-            links=np.array(
-                [(_LINKS[p.link], p.ceiling, constants.get(p.name, 0.0)) for p in names.values()]
-            ),
+            links=self.chain.links,
             owned=owned,
             design=np.vstack(design),
             limit=self._limit(),
@@ -151,21 +157,29 @@ class Likelihood:
     def run(self, trials: Sequence, values: np.ndarray) -> list[Buffers]:
         """Each stage's buffers, for (kernel parameter, trial) `values`. The last stage is not run:
         its `source` is what the response is scored by."""
-        return self.chain.run(trials, values)[: len(self.model.stages)]
+        return self.chain.run(trials, values)[: self.chain.scorer + 1]
 
     def signals(self, values: np.ndarray, rows: slice = slice(None)) -> dict[str, np.ndarray]:
         """What the learner records and predicts on each trial, in the file's units, and drift."""
         model, trials, sequence = self.model, self.trials, self.sequence(rows)
-        predicted, signals = self.chain.record(sequence, values)
+        predicted, recorded = self.chain.record(sequence, values)
+        signals, features = {}, trials.roles.get("features", ())
+        for name, rows_of in recorded.items():
+            names = [name] if np.isnan(rows_of[1:]).all() else [f"{name}_{x}" for x in features]
+            signals |= zip(names, rows_of, strict=False)
         if model.learner.signal == "prediction":
             signals.setdefault("strength", predicted[:, 0])
         elif model.learner.signal == "values":
             worth = predicted[: trials.offered.shape[1]] * (model.reward_unit or 1.0)
             if len(worth) == 2:
                 signals.setdefault("strength", (worth[0] - worth[1]) / 2)
-            for index, label in enumerate(trials.labels if len(worth) > 2 else ()):
-                slot = slot_of(np.full(worth.shape[1], index), trials.offered[rows])
-                signals.setdefault(f"value_{label}", in_slot(worth.T, slot, np.nan))
+            elif len(trials.labels) > _MOST_LABELS:  # by place among the options instead
+                offered = np.where(trials.offered[rows].T < 0, np.nan, worth)
+                signals |= {f"value_{slot}": x for slot, x in enumerate(offered, 1)}
+            else:
+                for index, label in enumerate(trials.labels):
+                    slot = slot_of(np.full(worth.shape[1], index), trials.offered[rows])
+                    signals.setdefault(f"value_{label}", in_slot(worth.T, slot, np.nan))
         if model.response.has_drift:
             signals["drift"] = self.run(sequence, values)[-1].source[:, 0]
         return signals
@@ -192,6 +206,31 @@ class Likelihood:
 
     def rt_quantile(self, quantile: float) -> np.ndarray:
         return _rt_quantile(self.trials, quantile)
+
+
+def _with_slope_priors(model: Model, trials: CodedTrials) -> Model:
+    """Scale each slope's default prior by its signal's size, at the other priors' medians."""
+    slopes = {stage.parameters[0]: stage.shifts[1] for stage in model.stages if stage.shifts}
+    unsettled = [
+        p
+        for p in slopes
+        if p.name not in model.constants and {"sd", "spread"} - {*model.priors.get(p.name, ())}
+    ]
+    if not unsettled:
+        return model
+    for signal in {*slopes.values()} & {*trials.table}:
+        raise InputError(
+            f"{signal!r} is both a column of {trials.source} and a signal. Rename one."
+        )
+    is_plain = replace(model, covariates={}, effects={}, correlated=())
+    plain, priors = Likelihood(is_plain, trials), dict(model.priors)
+    signals = plain.signals(plain.values(plain.start()))
+    for slope in unsettled:
+        squares = np.square(signals.get(slopes[slope], 0.0))
+        size = float(np.sqrt(np.nansum(squares) / len(trials))) or 1.0
+        scaled = {"sd": slope.prior.sd / size, "spread": slope.prior.spread / size}
+        priors[slope.name] = scaled | priors.get(slope.name, {})
+    return replace(model, priors=priors)
 
 
 def bind(model: str | Model, trials: Any) -> Likelihood:

@@ -91,7 +91,21 @@ def coded_schedule(
     if is_undrawn and model.learner.task == "categories":  # any choices will settle the outcomes
         first, times = coded.offered[:, 0], np.zeros(len(coded)) + (coded.deadline or 2.0) / 2
         coded = with_choices(coded, draw_schedule(coded, rng), first, times, 0 * first)
+    elif coded.task == "categories" and model.learner.task == "options":
+        coded = _as_bandit(coded)
     return replace(coded, source=f"design {design}") if named else coded
+
+
+def _as_bandit(trials: CodedTrials) -> CodedTrials:
+    """Each category pays with its probability if that is known, and otherwise when correct."""
+    has_feedback = ((trials.correct >= 0) | (trials.correct < 0).all())[:, None]
+    unknown, paid = np.full(trials.offered.shape, np.nan), trials.offered == trials.correct[:, None]
+    none = np.full(len(trials), -1)
+    unanswered = {"choice": none, "correct": none, "response": unknown[:, 0], "payoffs": unknown}
+    trials = replace(trials, task="options", **unanswered)
+    if trials.chances.size:
+        return replace(trials, chances=np.where(has_feedback, trials.chances, np.nan))
+    return replace(trials, scheduled=np.where(has_feedback, paid, np.nan))
 
 
 def varied_values(

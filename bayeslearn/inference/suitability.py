@@ -9,17 +9,20 @@ from bayeslearn.errors import InputError
 
 def check_suits(model: Model, trials: CodedTrials) -> None:
     """Refuse trials that lack what the model reads, or have what it would pass over."""
-    learner, is_design = model.learner, bool(np.isnan(trials.response).all())
+    learner = model.learner
+    is_design = bool(np.isnan(trials.response).all())
     needs = (*learner.needs, *model.needs)
     if trials.state_labels and not learner.chooses_twice:
         raise InputError(
             f"Each trial of {trials.source} has two choices, and {model.name} explains one. Use "
             "two-step, or switch the second stage off with --column state= --column response_2=."
         )
-    can_pay = trials.chances.size or trials.scheduled.size or (trials.correct >= 0).any()
+    can_pay = is_design and (
+        trials.chances.size or trials.scheduled.size or (trials.correct >= 0).any()
+    )
     absent = {
         "outcome": np.isnan(trials.outcome).all(),
-        "reward": np.isnan(trials.payoffs).all() and not (is_design and can_pay),
+        "reward": np.isnan(trials.payoffs).all() and not can_pay,
         "response_2": not trials.state_labels,
         "features": not trials.features.size,
         "block": np.isnan(trials.block).all(),
@@ -37,6 +40,7 @@ def check_suits(model: Model, trials: CodedTrials) -> None:
         if (missing := np.isnan(getattr(trials, role)) & trials.scored).any():
             row = trials.place(int(missing.argmax()))
             raise InputError(f"{trials.source}: {model.name} needs a {role}, but {row} has none.")
+    model.response.check(model.name, trials)
     if model.response.has_drift:
         counts = (trials.offered >= 0).sum(axis=1)
         if (other := (counts > 2) | ((counts < 2) & trials.scored)).any():

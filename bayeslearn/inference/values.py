@@ -33,8 +33,12 @@ def trial_values(likelihood: Likelihood, given: Mapping[str, Any]) -> np.ndarray
     values = {name: np.full(len(likelihood.trials), x) for name, x in model.constants.items()}
     for name, value in given.items():
         values[name] = parameters[name].check(per_trial(name, value, likelihood.trials))
-    if model.constants.get("rounding") == 0 and values["rounding"].any():
-        raise InputError(f"rounding is switched off in {model.name}. Name it under `include`.")
+    unread = ["rounding"] * (model.constants.get("rounding") == 0)
+    for stage in model.stages:
+        unread += stage.shortcut[1] if stage.shortcut and stage.kernel in stage.shortcut else ()
+    for name in unread:
+        if (values[name] != model.constants[name]).any():
+            raise InputError(f"{name} is switched off in {model.name}. Name it under `include`.")
     check_non_decision(values)
     return np.stack([values[name] for name in parameters])
 

@@ -52,6 +52,10 @@ def q_learning(run: Any) -> None:
         if len(trial.cues) != 1:
             for option in trial.options:
                 value[option] = _summed(trial, value, option, start)
+        total = 0.0
+        for option in trial.options:
+            total += value[option]
+        trial.record(mean_value=total / len(trial.options) * run.reward_unit)
         choice = trial.choose(value)
         trial.record(chosen_value=value[choice] * run.reward_unit)
         if not trial.has_feedback:

@@ -33,13 +33,14 @@ def _experiment(values: np.ndarray, place: np.ndarray, x: tuple) -> Experiment:
 
 @view
 def _buffers(values: np.ndarray, place: np.ndarray, function: int) -> Buffers:
-    (parameters, count), width, lanes = values.shape, place[column.WIDTH], place[column.LANES]
+    (parameters, count), width, lanes = values.shape, place[column.OWN_WIDTH], place[column.LANES]
     shape = (width, count) if place[column.BY_ROW] else (count, width)
     memory = np.empty(place[column.MEMORY_PER_TRIAL] * count + place[column.MEMORY])
     tangents, along_lanes = np.zeros((count, parameters * lanes)), np.empty((1, lanes))
     d_values, result = np.zeros(values.shape), np.empty(shape)
+    d_result, links = np.empty(shape), values[:0].copy()
     return Buffers(
-        values.copy(), tangents, result, memory, d_values, along_lanes, np.empty(shape), function
+        values.copy(), tangents, result, memory, d_values, along_lanes, d_result, links, function
     )
 
 

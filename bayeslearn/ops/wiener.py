@@ -44,7 +44,8 @@ def _run(kernel: int, values: np.ndarray, rt: np.ndarray, slot: np.ndarray) -> t
     drift, d_drift = values[0].reshape((count, 1)), partials[0].reshape((count, 1))
     memory = np.empty(_MEMORY.per_trial * count + _MEMORY.other)
     call_stage(
-        kernel, (trials, Buffers(values[1:], drift, result, memory, partials[1:], d_drift, none, 0))
+        kernel,
+        (trials, Buffers(values[1:], drift, result, memory, partials[1:], d_drift, none, none, 0)),
     )
     return result.reshape(count), partials
 

@@ -1,36 +1,51 @@
-"""A bias towards the option that was last chosen for a cue. It can precede any rule of choice."""
+"""A bias towards the option that was last chosen for a cue. It can precede any rule of choice.
+
+The stage works in place, on the rows of the learner's biases.
+"""
 
 from bayeslearn.engine.interface import Buffers, Sequence
-from bayeslearn.engine.jit import stage_kernel
+from bayeslearn.engine.jit import inlined, stage_kernel
 from bayeslearn.engine.parameters import Parameter, Prior
-from bayeslearn.engine.stages import Stage, path
-from bayeslearn.engine.vector_math import copy, fill
+from bayeslearn.engine.stages import Learner, Stage, path
+from bayeslearn.engine.vector_math import fill
 
 
-@stage_kernel
-def repeat(trials: Sequence, buffers: Buffers) -> None:
-    slots, stickiness = len(buffers.result) // 2, buffers.parameters[0]
-    copy(buffers.result.reshape(-1), buffers.source.reshape(-1))
-    fill(buffers.result.reshape(-1)[buffers.source.size :], 0.0)
-    for slot in range(slots):
-        bias = buffers.result[slots + slot]
+@inlined
+def _bias(trials: Sequence, buffers: Buffers, adds: bool) -> None:
+    stickiness = buffers.parameters[0]
+    for slot in range(len(buffers.source)):
+        bias = buffers.source[slot]
         for i in range(bias.size):
-            bias[i] += stickiness[i] * (trials.previous[i] == slot)
+            bias[i] = stickiness[i] * (trials.previous[i] == slot) + (bias[i] if adds else 0.0)
 
 
 @stage_kernel
-def repeat_pullback(trials: Sequence, buffers: Buffers) -> None:
-    slots, d_stickiness = len(buffers.result) // 2, buffers.d_parameters[0]
-    copy(buffers.d_source.reshape(-1), buffers.d_result.reshape(-1))
+def set_bias(trials: Sequence, buffers: Buffers) -> None:
+    _bias(trials, buffers, False)
+
+
+@stage_kernel
+def add_bias(trials: Sequence, buffers: Buffers) -> None:
+    _bias(trials, buffers, True)
+
+
+@stage_kernel
+def set_bias_pullback(trials: Sequence, buffers: Buffers) -> None:
+    d_stickiness = buffers.d_parameters[0]
     fill(d_stickiness, 0.0)
-    for slot in range(slots):
-        d_bias = buffers.d_result[slots + slot]
+    for slot in range(len(buffers.source)):
+        d_bias = buffers.d_source[slot]
         for i in range(d_bias.size):
             d_stickiness[i] += d_bias[i] * (trials.previous[i] == slot)
 
 
+add_bias_pullback = set_bias_pullback
 # fmt: off
-_STICKINESS = Parameter("stickiness", "κ", "bias b of the option last chosen for the cue",
-                        "identity", Prior(0, 1.0, 0.5), (-10, 10), (0.4, 0.3))
+STICKINESS = Parameter("stickiness", "κ", "bias b of the option last chosen for the cue",
+                       "identity", Prior(0, 1.0, 0.5), (-10, 10), (0.4, 0.3))
 # fmt: on
-STICKINESS = Stage(path(repeat), (_STICKINESS,), "values and biases", optional={"stickiness": 0.0})
+
+
+def sticky_stage(learner: Learner, parameter: Parameter) -> Stage:
+    kernel = add_bias if learner.stage.result == "values and biases" else set_bias
+    return Stage(path(kernel), (parameter,), "biases", optional={"stickiness": 0.0})

@@ -1,43 +1,70 @@
 """User-written learners that several tests share, so that each is compiled once."""
 
+import math
 from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-import pytensor.tensor as pt
 
 import bayeslearn as bl
 from tests.reference.equations import shown
 
-
-def _attentive(state, trial, p):
-    """Uses all that a step can: totals, both kinds of state, the response and the position."""
-    expected = trial.total(state.value) + state.context
-    error = trial.outcome - expected
-    share = state.attention / trial.total(state.attention)  # a division by 0 with no cue
-    surprise = trial.total((trial.outcome - state.value) ** 2)  # NaN with no outcome
-    rate = pt.switch(trial.outcome == trial.response, p.learning_rate, p.learning_rate / 2)
-    new = {
-        "value": state.value + rate * share * error,
-        "attention": p.memory * state.attention + (1 - p.memory) * pt.sqrt(1 + surprise),
-        "context": state.context + p.pull * error / (1 + trial.position),
-        "habit": pt.switch(trial.responded, trial.response, state.habit),
-    }
-    return expected + p.bias * state.habit, error, new
+_PARAMETERS = [
+    "learning_rate",
+    bl.parameter("memory", prior=0.6),
+    bl.parameter("pull", (0, np.inf), 0.4),
+    bl.parameter("bias", (-np.inf, np.inf), bl.Prior(0.1, 0.3, 0.1)),
+]
 
 
-ATTENTIVE = bl.learner(
-    "attentive",
-    parameters=[
-        "learning_rate",
-        bl.parameter("memory", prior=0.6),
-        bl.parameter("pull", (0, np.inf), 0.4),
-        bl.parameter("bias", (-np.inf, np.inf), bl.Prior(0.1, 0.3, 0.1)),
-    ],
-    state={"value": lambda p: p.bias / 2, "attention": 1},
-    run_state={"context": lambda p: -p.bias * p.pull, "habit": 0},
-    step=_attentive,
-)
+def _expected(trial, value, context):
+    for cue in trial.cues:
+        context += value[cue]
+    return context
+
+
+def _learn(trial, p, value, attention, outcome, response, error):
+    rate = p.learning_rate if outcome == response else p.learning_rate / 2
+    attended = surprise = 0
+    for cue in trial.cues:
+        attended += attention[cue]
+        surprise += (outcome - value[cue]) ** 2
+    for cue in trial.cues:
+        value[cue] += rate * attention[cue] / attended * error
+        attention[cue] = p.memory * attention[cue] + (1 - p.memory) * math.sqrt(1 + surprise)
+    return p.pull * error / (1 + trial.position)
+
+
+@bl.learner("attentive", parameters=_PARAMETERS)
+def ATTENTIVE(run):
+    """Uses helpers, tables, local state, its own choices and the position."""
+    first = run.parameters
+    value, attention, activation = run.per_cue(first.bias / 2), run.per_cue(1), run.table(2)
+    context, habit = -first.bias * first.pull, 0
+    for trial, p in run:
+        expected = _expected(trial, value, context)
+        activation[0] = expected + p.bias * habit
+        activation[1] = -activation[0]
+        trial.record(certainty=expected**2)
+        choice = trial.choose(activation)
+        outcome, response = 1 - 2 * trial.correct, 0 if choice < 0 else 1 - 2 * choice
+        habit = response or habit
+        context += _learn(trial, p, value, attention, outcome, response, outcome - expected)
+
+
+@bl.learner("attentive", parameters=_PARAMETERS)
+def ATTENTIVE_RATER(run):
+    first, half = run.parameters, (run.scale[-1] - run.scale[0]) / 2
+    value, attention = run.per_cue(first.bias / 2), run.per_cue(1)
+    context, habit, middle = -first.bias * first.pull, 0.0, run.scale[0] + half
+    for trial, p in run:
+        expected = _expected(trial, value, context)
+        trial.record(certainty=expected**2)
+        trial.predict(middle + half * (expected + p.bias * habit))
+        outcome, response = (trial.outcome - middle) / half, 0.0
+        if not math.isnan(trial.response):
+            habit = response = (trial.response - middle) / half
+        context += _learn(trial, p, value, attention, outcome, response, outcome - expected)
 
 
 def attentive_in_numpy(run, nodes):
@@ -71,10 +98,15 @@ def attentive_in_numpy(run, nodes):
         context += p.pull * error / (1 + position)
 
 
-def _humble(state, trial, p):
-    activation = trial.total(state.weight)
-    error = pt.switch(trial.outcome * activation < 1, trial.outcome - activation, 0)
-    return activation, error, {"weight": state.weight + p.learning_rate * error}
-
-
-DELTA = bl.learner("delta", parameters=["learning_rate"], state={"weight": 0}, step=_humble)
+@bl.learner(parameters=["learning_rate", bl.parameter("decay", range=(0, 1), prior=0.1)])
+def forgetful(run):
+    value = run.per_option(0.5)
+    for trial, p in run:
+        choice = trial.choose(value)
+        error = trial.reward - value[choice]
+        trial.record(error=error)
+        for option in trial.options:
+            if option == choice:
+                value[option] += p.learning_rate * error
+            else:
+                value[option] += p.decay * (0.5 - value[option])

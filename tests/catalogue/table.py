@@ -29,7 +29,14 @@ TABLE = dict(bl.MODELS) | {
     ),
     "own-diffusion": bl.model(own.ATTENTIVE, effects={"bias": "eeg", "memory": "condition"}),
     "own-choice": bl.model(own.ATTENTIVE, response="choice"),
-    "own-softmax": bl.model(own.ATTENTIVE, response="softmax"),
+    "own-softmax": bl.model(own.ATTENTIVE_RATER, response="softmax"),
+    "own-covariate": bl.model(own.ATTENTIVE_RATER, effects={"consistency": "certainty"}),
+    "covariates": bl.model(
+        "q-diffusion+stickiness",
+        effects={"boundary": "mean_value + condition", "lapse": "mean_value"},
+    ),
+    "sticky-categories": bl.model("delta-choice+stickiness"),
+    "two-step+lapse": bl.model("two-step+lapse+transition", effects={"eligibility": "eeg"}),
 }
 SLOW_LEARNERS = equations.LEARNERS | {own.ATTENTIVE.name: own.attentive_in_numpy}
 
@@ -70,14 +77,26 @@ def awkward_frame(model, seed=0, lengths=(36, 24, 29), scale=SCALES[0]):
         frame.loc[2::9, "rt"], frame.loc[4::9, "rt"], frame.loc[5::14, "rt"] = 0.2, 1.9, np.nan
     frame.loc[5::7, "response"] = None  # with and without a recorded time
     frame.loc[3::8, "outcome"] = None
+    if "features" in model.learner.needs:
+        frame[["x1", "x2"]] = rng.integers(3, size=(count, 2)) / 2
+    if model.learner.chooses_twice:
+        frame["state"] = np.where((frame["response"] == "A") == (trial % 5 > 0), "left", "right")
+        del frame["outcome"]
+        frame["response_2"], frame["reward"] = rng.integers(2, size=(2, count)).astype(float)
+        frame.loc[frame["response"].isna(), ["state", "response_2", "reward"]] = None
+        frame.loc[2::11, ["response_2", "reward"]] = None
+        frame.loc[3::8, "reward"] = None
     return frame
 
 
 def reading(model, scale=SCALES[0]):
     """Options for `read_trials`, under which some times are too fast and some too slow."""
-    return {"timed-choice": {"rt_window": RT_WINDOW}, "rating": {"scale": scale}}.get(
-        model.kind, {}
-    )
+    options = {"timed-choice": {"rt_window": RT_WINDOW}, "rating": {"scale": scale}}
+    return options.get(model.kind, {}) | roles(model)
+
+
+def roles(model):
+    return {"columns": {"features": ["x1", "x2"]}} if "features" in model.learner.needs else {}
 
 
 def awkward_likelihood(model, scale=SCALES[0], **options):
@@ -89,6 +108,7 @@ def plain_values(model, scale=None):
     """Values at which every part of a model matters."""
     values = {name: p.typical[0] for name, p in model.parameters(scale).items()}
     chosen = {"learning_rate": 0.4, "discount": 0.05, "non_decision": 0.22, "lapse": 0.08}
+    chosen |= {name: 0.6 for name in values if "_per_" in name}
     return values | {name: x for name, x in chosen.items() if name in values}
 
 

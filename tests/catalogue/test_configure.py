@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.catalogue.records import from_record, to_record
+from bayeslearn.catalogue.records import from_record, to_record, with_code
 from tests.catalogue.table import TABLE
 
 
@@ -49,7 +49,7 @@ def test_a_ceiling_moves_the_range_and_the_bounds():
 def test_another_response_rule_drops_what_it_lacks():
     model = bl.model("q-diffusion", response="choice")
     assert (model.kind, model.fixed) == ("choice", {})
-    assert list(model.parameters()) == ["learning_rate", "sensitivity", "lapse"]
+    assert list(model.parameters()) == ["learning_rate", "inverse_temperature"]
 
 
 @pytest.mark.parametrize(
@@ -93,5 +93,6 @@ def test_mistakes_are_explained(base, options, message):
 
 @pytest.mark.parametrize("model", TABLE.values(), ids=TABLE)
 def test_models_survive_json_and_pickle(model):
-    assert from_record(json.loads(json.dumps(to_record(model)))) == model
+    opened = from_record(json.loads(json.dumps(to_record(model))), None)
+    assert (opened if model.learner.is_built_in else with_code(opened, model)) == model
     assert pickle.loads(pickle.dumps(model)) == model

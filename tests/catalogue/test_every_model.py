@@ -1,5 +1,8 @@
 """What every model must satisfy. A model added to the catalogue is tested here unasked."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,15 +17,34 @@ from tests.catalogue.table import SCALES, TABLE
 from tests.engine.probes import gauss_legendre
 from tests.reference import equations
 
+SEQUENCES = json.loads((Path(equations.__file__).parent / "tasks.json").read_text("utf-8"))
+
+
+def has_equations(model):
+    """The other learners and rules are held to reference sequences."""
+    is_plain = not (model.is_sticky or model.covariates or "start_point" in model.parameters())
+    return is_plain and model.learner.name in table.SLOW_LEARNERS and model.response.name != "race"
+
+
+def repeats_alike(model):
+    """Whether trials without feedback are independent, and have one response each."""
+    return "stickiness" not in model.parameters() and not model.learner.chooses_twice
+
+
+def models_and_scales(suits=lambda model: True):
+    return pytest.mark.parametrize(
+        ("model", "scale"),
+        [
+            pytest.param(model, scale, id=f"{name}-{scale[1]}")
+            for name, model in TABLE.items()
+            for scale in SCALES[: 2 if model.kind == "rating" else 1]
+            if suits(model)
+        ],
+    )
+
+
 every_model = pytest.mark.parametrize("model", TABLE.values(), ids=TABLE)
-every_model_and_scale = pytest.mark.parametrize(
-    ("model", "scale"),
-    [
-        pytest.param(model, scale, id=f"{name}-{scale[1]}")
-        for name, model in TABLE.items()
-        for scale in SCALES[: 2 if model.kind == "rating" else 1]
-    ],
-)
+every_model_and_scale = models_and_scales()
 RT_EDGES = np.r_[np.linspace(0, 1.5, 31), 2, 3]
 
 
@@ -34,7 +56,14 @@ def test_the_awkward_trials_are_awkward():
     assert (trials.position == 1).sum() == 6
 
 
-@every_model_and_scale
+def test_every_learner_has_an_independent_reference():
+    in_sequences = {x["model"].split("+")[0] for x in SEQUENCES} & set(bl.MODELS)
+    checked = {bl.MODELS[name].learner.name for name in in_sequences} | set(equations.LEARNERS)
+    learning = {x.learner.name for x in bl.MODELS.values() if x.learner.needs}
+    assert learning <= checked
+
+
+@models_and_scales(has_equations)
 def test_values_follow_the_equations(model, scale):
     frame, likelihood = table.awkward_likelihood(model, scale)
     coefficients = table.some_coefficients(likelihood, np.random.default_rng(1))
@@ -120,7 +149,9 @@ def chances(model, frame, values, scale):
         rt, weights = gauss_legendre(RT_EDGES, 24)
         options, weights = {"rt_unit": "s"}, np.r_[weights, weights, 1]
         answers = {"response": [*"A" * rt.size, *"B" * rt.size, None], "rt": [*rt, *rt, 3]}
-    trials = bl.read_trials(repeated(frame, len(answers["response"]), **answers), **options)
+    trials = bl.read_trials(
+        repeated(frame, len(answers["response"]), **answers), **options | table.roles(model)
+    )
     mass = weights * np.exp(bl.log_likelihood(model, trials, values).to_numpy()[len(frame) :])
     return np.add.reduceat(mass, np.arange(0, mass.size, 24 if "rt" in answers else 1))
 
@@ -129,16 +160,16 @@ def values_for(model, scale):
     return table.plain_values(model, table.awkward_likelihood(model, scale)[1].trials.scale)
 
 
-@every_model_and_scale
+@models_and_scales(repeats_alike)
 def test_density_sums_to_one(model, scale):
     total = chances(model, history(model, scale), values_for(model, scale), scale).sum()
     assert total == pytest.approx(1, abs=1e-6 if model.kind == "timed-choice" else 1e-12)
 
 
-@every_model_and_scale
+@models_and_scales(repeats_alike)
 def test_simulator_matches_density(model, scale):
-    count, values = 2_000 if model.learner.depends_on_choices else 30_000, values_for(model, scale)
-    options = {"scale": scale} if model.kind == "rating" else {}
+    count, values = 30_000, values_for(model, scale)
+    options = {"scale": scale} if model.kind == "rating" else table.roles(model)
     frame = bl.simulate(model, repeated(history(model, scale), count), values, seed=4, **options)
     expected = count * chances(model, frame[:20], values, scale)
     drawn = frame[20:]
@@ -162,11 +193,12 @@ def test_simulator_matches_density(model, scale):
 def test_simulated_learning_has_no_slope_at_the_truth(model):
     """The score has mean zero only if simulation and likelihood agree along whole sequences."""
     people, values = 300, table.plain_values(model)
-    options = {"deadline": 1.0} if model.kind == "timed-choice" else {}
+    options = table.roles(model) | ({"deadline": 1.0} if model.kind == "timed-choice" else {})
     schedule = table.awkward_frame(model, lengths=(20,) * people)
     frame = bl.simulate(
         model, schedule.assign(response=schedule["response"].ffill()), values, seed=5, **options
     )
+    options.pop("columns", None)
     likelihood = bind(model, bl.read_trials(frame, **options))
     truth = np.zeros((people, likelihood.size))
     for name, parameter in likelihood.parameters.items():

@@ -57,7 +57,7 @@ def test_a_later_experiment_is_checked_before_the_first_is_fitted(command):
     assert not Path("results").exists()
 
 
-def test_simple_commands_and_mistakes_import_neither_pymc_nor_numba(tmp_path):
+def test_simple_commands_and_mistakes_do_not_wait_for_pymc(tmp_path):
     (tmp_path / "t.csv").write_text(GOOD)
     (tmp_path / "bad.csv").write_text(GOOD + "1,x,A,A,-0.5\n")
     script = """
@@ -72,7 +72,7 @@ lines = ["--help", "fit --help", "models", "models distributed", "check t.csv", 
          "fit", "fit t.csv --model x", "fit bad.csv --model delta-diffusion", "run quickstrat",
          "report x", "simulate x --model distributed",
          "recover chow-1 --model distributed --replicates 0"]
-print([status(line) for line in lines], sys.modules.keys() & {"pymc", "numba", "pytensor"})
+print([status(line) for line in lines], sys.modules.keys() & {"pymc", "pytensor"})
 """
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True

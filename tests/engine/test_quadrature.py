@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from bayeslearn.engine.diffusion import upper_distribution
 from numpy.testing import assert_allclose
 
 import bayeslearn as bl
-from bayeslearn.engine.diffusion import upper_distribution
 from tests.engine.probes import NAMES, score, score_omissions_alone, upper_responses
 from tests.reference import first_passage as slow
 

@@ -196,7 +196,7 @@ def test_a_missed_response_teaches_but_is_not_scored():
     frame = frame.assign(response=["A", None, "B", "A"], rt=[0.5, None, 0.6, 0.7])
     likelihood = bind(model, frame)
     values = trial_values(likelihood, plain_values(model) | {"learning_rate": 0.5})
-    weights = likelihood.run(likelihood.sequence(), values)[0].result[:, 0]
+    weights = likelihood.run(likelihood.sequence(), values)[0].result[0]
     assert weights.tolist() == [0, 0.5, 0.75, -0.125]
     assert likelihood.trials.scored.tolist() == [True, False, True, True]
     assert terms(model, frame).isna().tolist() == [False, True, False, False]

@@ -2,18 +2,22 @@
 
 import numpy as np
 import pandas as pd
+import pymc as pm
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import logit
 from scipy.stats import kstest
 
 import bayeslearn as bl
-from bayeslearn.engine.draws import decision_times
 from tests.catalogue.table import TABLE, awkward_frame, plain_values
 from tests.reference import first_passage as slow
 
 
 def design_for(model):
+    if "features" in model.learner.needs:
+        return "shepard"
+    if model.learner.chooses_twice:
+        return "two-step"
     return "chow-1" if model.kind == "rating" else "sewell2019"
 
 
@@ -24,7 +28,7 @@ def own_values(frame):
 @pytest.mark.parametrize(("v", "a"), [(0, 1), (1e-9, 2), (1, 2), (-6, 0.5), (6, 4), (0.3, 0.1)])
 def test_decision_times_are_exact(v, a):
     count = 400_000
-    times = decision_times(np.random.default_rng(0), np.full(count, float(v)), np.full(count, a))
+    times = pm.draw(bl.Wiener.dist(v, a, 0, size=count), random_seed=0)[:, 0]
     mean = a / (2 * v) * np.tanh(v * a / 2) if v else a * a / 4
     assert abs(times.mean() - mean) < 4 * times.std() / count**0.5
     levels = np.array([0.001, 0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 0.999])

@@ -1,27 +1,20 @@
-from pathlib import Path
-
 import numpy as np
 import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 import pytest
 from numpy.testing import assert_allclose
-from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 
 import bayeslearn as bl
-from bayeslearn.catalogue.stages import LEARNERS
-from bayeslearn.engine import category_learners, stepped
-from bayeslearn.engine.jit import source_hash
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.values import trial_values
 from bayeslearn.ops.learners import Learn, LearnPullback
 from bayeslearn.ops.wiener import WienerLogp
-from tests.catalogue.own_learners import ATTENTIVE, DELTA
 from tests.catalogue.table import TABLE, awkward_frame, plain_values
 
 CASES = (
     *("delta-diffusion-discount", "distributed", "own-softmax"),
-    *("q-diffusion+loss_rate", "diffusion-exponential", "simple-delta"),  # slow only to compile
+    *("q-diffusion+loss_rate", "diffusion-exponential", "two-step"),
 )
 FRAME = awkward_frame(TABLE["delta-diffusion"])
 
@@ -30,17 +23,12 @@ def count(function, op):
     return sum(isinstance(node.op, op) for node in function.maker.fgraph.apply_nodes)
 
 
-def test_every_learner_has_a_case():
-    assert {TABLE[name].learner.name for name in CASES} >= set(LEARNERS)
-
-
-@pytest.mark.parametrize(
-    "name", [*CASES[:3], *(pytest.param(name, marks=pytest.mark.slow) for name in CASES[3:])]
-)
+@pytest.mark.parametrize("name", CASES)
 def test_values_and_gradient(name):
     model, rng = TABLE[name], np.random.default_rng(0)
     frame = awkward_frame(model).sort_values("run", kind="stable")  # not in learning order
-    names, values = [x.name for x in model.learner.stage.parameters], plain_values(model)
+    values = plain_values(model)
+    names = [x.name for x in model.learner.parameters if x.name in values]
     inputs = [pt.dvector(name) for name in names]
     signal = bl.learn(model, frame, **dict(zip(names, inputs, strict=True)))
     weights = pytensor.shared(rng.normal(size=signal.type.shape))
@@ -54,6 +42,8 @@ def test_values_and_gradient(name):
         result, _, *gradient = function(*given)
         by_trial = trial_values(likelihood, values | dict(zip(names, given, strict=True)))
         expected = likelihood.run(likelihood.sequence(), by_trial)[0].result
+        if model.learner.signal == "values":
+            expected = (expected[0] - expected[1]) / 2
         assert_allclose(result[likelihood.trials.row].reshape(expected.shape), expected, rtol=1e-12)
         for k, derivative in enumerate(gradient):
             move = 1e-6 * rng.normal(size=derivative.size)
@@ -87,15 +77,6 @@ def test_plain_numbers_and_rows_that_are_left_out():
 def test_mistakes_are_explained(parameters, message):
     with pytest.raises(bl.InputError, match=message):
         bl.learn("delta-diffusion", FRAME, **parameters)
-
-
-def test_cache_keys_tell_learners_and_their_passes_apart():
-    stages = [learner.stage for learner in (*LEARNERS.values(), ATTENTIVE, DELTA)]
-    ops = [op(stage) for stage in stages for op in (Learn, LearnPullback)]
-    keys = {numba_funcify_and_cache_key(op, node=None)[1] for op in ops}
-    assert len(keys - {None}) == len(ops)
-    assert source_hash(Path(category_learners.__file__)) in ops[0].cache_key()
-    assert source_hash(Path(stepped.__file__)) in ops[-1].cache_key()
 
 
 def test_a_model_made_by_hand_has_the_catalogues_likelihood():

@@ -123,7 +123,11 @@ def _score(rule, trial, signal, p, rt_window, nodes, round_to):
     if pd.isna(trial.response):
         return np.nan
     if rule == "choice":
-        log_odds = p.sensitivity * (signal[0] - signal[1]) * (1 if trial.response == "A" else -1)
+        log_odds = (
+            (getattr(p, "sensitivity", None) or p.inverse_temperature)
+            * (signal[0] - signal[1])
+            * (1 if trial.response == "A" else -1)
+        )
         return _mixed(log_expit(log_odds), 0.5, p.lapse)
     return _rated(rule, trial, signal, p, nodes, round_to)
 
