@@ -14,7 +14,9 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def simulated(model, parameters=None, participants=2, trials=200, seed=1):
-    design = "chow-3" if bl.model(model).kind == "rating" else "sewell2019"
+    learner = bl.model(model).learner
+    design = "chow-3" if learner.task == "ratings" else "sewell2019"
+    design = "two-step" if learner.chooses_twice else design
     return bl.simulate(
         model, design, parameters, seed=seed, participants=participants, trials=trials
     )

@@ -295,12 +295,16 @@ def test_what_cannot_be_fitted_is_explained(small, model, change, message):
 
 
 def test_a_learner_of_ones_own_fits_as_the_built_in_one_does(small):
-    def step(state, trial, p):
-        error = trial.outcome - trial.total(state.weight)
-        return trial.total(state.weight), error, {"weight": state.weight + p.rate * error}
+    @bl.learner(parameters=[bl.parameter("rate", (0, np.inf), {"median": 0.1, "sd": 3})])
+    def delta(run):
+        weight = run.per_option(0.0)
+        for trial, p in run:
+            trial.choose(weight)
+            for option in trial.options:
+                teacher = 1.0 if option == trial.correct else -1.0
+                weight[option] += p.rate * (teacher - weight[option])
 
-    rate = bl.parameter("rate", (0, np.inf), {"median": 0.1, "sd": 3})
-    own = bl.model(bl.learner("own", parameters=[rate], state={"weight": 0}, step=step))
+    own = bl.model(delta, response="diffusion")
     options = {"individual": False, "as_published": True, "starts": 1}
     ours, built_in = (bl.fit_quantiles(model, small, **options) for model in (own, LEARNING))
     assert ours.g2 == pytest.approx(built_in.g2, abs=1e-3)
