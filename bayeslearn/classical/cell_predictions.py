@@ -12,7 +12,7 @@ from bayeslearn.classical.bins import QUANTILES, Cells
 from bayeslearn.engine.interface import Sequence
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.packing import with_probes
-from bayeslearn.responses.first_passage import DIFFUSION, upper_distribution
+from bayeslearn.responses.first_passage import DIFFUSION, reached
 
 SEARCH_NODES, EXACT_NODES = 5, 16
 ORDERS = 30  # of trials, in the paper
@@ -73,15 +73,16 @@ class CellPredictions:
         drifts, weights = self._drifts(tuple(coefficients * self._moves_drift), nodes)
         stratum, node = np.nonzero(weights > 1e-14)
         cell, first = self._cell[stratum], self._first_parameter
-        values = self._values(coefficients)[first : first + 4, self._example[stratum]]
-        signed = np.outer(drifts[stratum, node], [1, -1])
-        reached = upper_distribution(
+        values = self._values(coefficients)[first:, self._example[stratum]]
+        chances = reached(
             times[cell].ravel(),
-            np.repeat(signed, times.shape[2]),
+            np.tile(np.repeat([1.0, -1.0], times.shape[2]), len(cell)),
+            np.repeat(drifts[stratum, node], times[0].size),
             np.repeat(values, times[0].size, axis=1),
+            self.likelihood.model.stages[-1].kernel == DIFFUSION.kernel or None,
         )
         result, trials = np.zeros(times.shape), weights[stratum, node] * self._sizes[stratum]
-        np.add.at(result, cell, trials[:, None, None] * reached.reshape(-1, *times.shape[1:]))
+        np.add.at(result, cell, trials[:, None, None] * chances.reshape(-1, *times.shape[1:]))
         return result
 
     def shares(self, coefficients: np.ndarray, edges: np.ndarray, nodes: int) -> np.ndarray:

@@ -1,21 +1,15 @@
-"""Wiener first passage from midway between the bounds, with noise s = 1.
+"""Integrals of the first-passage density over decision times and over starts, a batch at a time.
 
-With that start, the small-time and large-time series are one theta series in u = t / a²:
-
-    x = 1/u,     A = (8π u³)^(-1/2)    if u < 1/(2π)
-    x = 4π² u,   A = π                 otherwise
-    f = A/a² · exp(-x/8) · (1 - 3q + 5q³) · D^(-1/2) · exp((η²a²/4 + va - v²t) / 2D)
-
-where q = exp(-x) and D = 1 + η²t. The next term, 7q⁶, is below 1e-15. Drift v is signed towards
-the response. Everything else here is an integral of f over a panel of decision times.
+`biased` is None for a start midway between the bounds; see `series`.
 """
 
 import math
 
 import numpy as np
 
-from bayeslearn.engine.jit import inlined
-from bayeslearn.engine.vector_math import exp, fill, largest
+from bayeslearn.engine.jit import inlined, view
+from bayeslearn.engine.vector_math import fill, largest
+from bayeslearn.responses.series import exponentiate, exponents, first_passage
 
 
 def _gauss_legendre(count: int) -> np.ndarray:
@@ -23,8 +17,10 @@ def _gauss_legendre(count: int) -> np.ndarray:
     return np.array([(nodes + 1) / 2, weights / 2])
 
 
+POINT_RULE = _gauss_legendre(1)
 GENTLE_RULE = _gauss_legendre(5)
 SHORT_RULE = _gauss_legendre(10)
+START_RULE = _gauss_legendre(12)
 LONG_RULE = _gauss_legendre(24)
 NARROWEST_RANGE = 1e-6  # seconds; a narrower s_t changes the density by less than rounding does
 
@@ -37,54 +33,23 @@ VALUE, D_DRIFT, D_BOUNDARY, D_DRIFT_SD, D_CENTRE, D_WIDTH = (r * _STRIDE for r i
 _ROOT, _SPAN, _MOVES_LOW, _MOVES_HIGH = (row * _STRIDE for row in range(12, 16))
 _SUM, _UNWEIGHTED, _D_ROOT, _D_SPAN = (row * _STRIDE for row in range(16, 20))
 _TILT, _Q, _FACTOR = (row * _STRIDE for row in range(20, 23))
-BATCH_SIZE = 23 * _STRIDE
+# Only for a biased start. START is its distance from the response's bound, as a share of a.
+START, START_RANGE, D_START, D_START_RANGE = (row * _STRIDE for row in range(23, 27))
+_R, _START_NODE, _START_WEIGHT, _START_PLACE = (row * _STRIDE for row in range(27, 31))
+BATCH_SIZE = 31 * _STRIDE
 
 
 @inlined
-def exponents(t: float, v: float, a: float, eta: float) -> tuple:
-    """The logs of q and of the density's exponential factor.
-
-    Callers exponentiate them in a loop of its own: short loops keep the processor busier.
-    """
-    early = 2 * math.pi * t < a * a
-    x = (a * a if early else 4 * math.pi**2 * t) / (t if early else a * a)
-    return -x, (eta * eta * a * a / 4 + v * a - v * v * t) / (2 + 2 * eta * eta * t) - x / 8
-
-
-@inlined
-def first_passage(t: float, v: float, a: float, eta: float, q: float) -> tuple:
-    """(f, df/dt, df/dv, df/da, df/dη), each divided by the exponential factor."""
-    early = 2 * math.pi * t < a * a
-    per_both = 1 / (t * a)
-    per_t, per_a = per_both * a, per_both * t
-    x = a * a * per_t if early else 4 * math.pi**2 * t * per_a * per_a
-    series = 1 - 3 * q + 5 * q * q * q
-    spread = 1 + eta * eta * t
-    per_spread = 1 / spread
-    lead = math.sqrt(per_spread * (per_t * (1 / (8 * math.pi)) if early else math.pi**2))
-    lead *= a * per_t if early else per_a * per_a
-    f = lead * series
-
-    d_log_x = x * (lead * (3 * q - 15 * q * q * q) - f / 8)
-    d_log_u = -d_log_x - 1.5 * f if early else d_log_x
-    # The mean drift of the trials that end here, and the displacement that drift has to explain.
-    posterior_drift = (v + eta * eta * a / 2) * per_spread
-    surprise = (a / 2 - v * t) * per_spread
-    return (
-        f,
-        d_log_u * per_t - f * (posterior_drift**2 + eta * eta * per_spread) / 2,
-        f * surprise,
-        f * posterior_drift / 2 - 2 * (d_log_u + f) * per_a,
-        f * eta * (surprise * surprise - t * per_spread),
-    )
-
-
-@inlined
-def is_gentle(centre: float, width: float, v: float, a: float) -> bool:
+def is_gentle(centre: float, width: float, v: float, a: float, w: float) -> bool:
     """Whether the density changes so little across a range that five nodes reach 1e-6."""
     earliest, per_centre = centre - width / 2, 1 / centre
-    steepness = (a * a / (8 * earliest) + 2.5) * per_centre + math.pi**2 / (2 * a * a) + v * v / 2
-    return (earliest > 0) & (steepness * width < 5)
+    rise = ((a * w) ** 2 / (2 * earliest) + 2.5) * per_centre
+    return (earliest > 0) & ((rise + math.pi**2 / (2 * a * a) + v * v / 2) * width < 5)
+
+
+@inlined
+def _start(batch: np.ndarray, i: int, biased: bool | None) -> float:
+    return 0.5 if biased is None else batch[_START_NODE + i]
 
 
 @inlined
@@ -93,17 +58,19 @@ def _eighth_root(t: float) -> float:
 
 
 @inlined
-def _place_panel(batch: np.ndarray, count: int, first: float, last: float) -> None:
+def _place_panel(
+    batch: np.ndarray, count: int, first: float, last: float, biased: bool | None
+) -> None:
     """Trim each panel to where the integrand is above about e^-18 of its peak."""
     for i in range(count):
         v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
         low = batch[CENTRE + i] + first * batch[WIDTH + i]
         high = batch[CENTRE + i] + last * batch[WIDTH + i]
-        start = max(low, 0.0)
+        start, z = max(low, 0.0), a * _start(batch, i, biased)
         slowing = (1 + eta * eta * start) * (1 + eta * eta * (start + 4 * a * a))
-        decay = math.pi**2 / (2 * a * a) + (v + eta * eta * a / 2) ** 2 / (2 * slowing)
-        latest = max(min(high, start + (20 + abs(v) * a / 2) / decay), 1e-30)
-        earliest = max(low, a * a * latest / (a * a + (136 + 4 * abs(v) * a) * latest))
+        decay = math.pi**2 / (2 * a * a) + (v + eta * eta * z) ** 2 / (2 * slowing)
+        latest = max(min(high, start + (20 + abs(v) * z) / decay), 1e-30)
+        earliest = max(low, z * z * latest / (z * z + (34 + 2 * abs(v) * z) * latest))
         root_low, root_high = _eighth_root(earliest), _eighth_root(latest)
         batch[_ROOT + i] = root_low
         batch[_SPAN + i] = root_high - root_low if high > 0 else 0.0
@@ -120,20 +87,22 @@ def _add_panel(
     last: float,
     level: float,
     slope: float,
-    gentle: bool,
+    rule: np.ndarray,
+    biased: bool | None,
 ) -> None:
     """Add ∫ f(t) (level + slope (t - centre) / width) dt, and its derivatives, to the outputs.
 
     The limits are centre + first · width and centre + last · width. Nodes are Gauss-Legendre in
     r = t^(1/8), which resolves the leading edge as log time does but needs no exponential.
     """
-    _place_panel(batch, count, first, last)
-    rule = GENTLE_RULE if gentle else SHORT_RULE
+    _place_panel(batch, count, first, last, biased)
     for i in range(count if math.isinf(last - first) else 0):
         # An open-ended panel needs more nodes, unless it lies late in a gently falling tail.
         v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
         root, span = batch[_ROOT + i], batch[_SPAN + i]
-        fall = exponents(root**8, v, a, eta)[1] - exponents((root + span) ** 8, v, a, eta)[1]
+        w = _start(batch, i, biased)
+        fall = exponents(root**8, v, a, eta, w, biased)[2]
+        fall -= exponents((root + span) ** 8, v, a, eta, w, biased)[2]
         if first < 0 or span > 0.4 * root or fall > 30:
             rule = LONG_RULE
     for row in (_SUM, _UNWEIGHTED, _D_ROOT, _D_SPAN):
@@ -144,20 +113,25 @@ def _add_panel(
         place, node_weight = rule[0, node], rule[1, node]
         for i in range(count):
             t = (batch[_ROOT + i] + place * batch[_SPAN + i]) ** 8
-            batch[_Q + i], exponent = exponents(
-                t, batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
+            v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
+            batch[_Q + i], log_r, exponent = exponents(
+                t, v, a, eta, _start(batch, i, biased), biased
             )
             batch[_FACTOR + i] = exponent - batch[SHIFT + i]
-        for i in range(count):
-            batch[_Q + i], batch[_FACTOR + i] = exp(batch[_Q + i]), exp(batch[_FACTOR + i])
+            if biased is not None:
+                batch[_R + i] = log_r
+        exponentiate(batch[_Q:][:count], batch[_R:][:count], batch[_FACTOR:][:count], biased)
         for i in range(count):
             r = batch[_ROOT + i] + place * batch[_SPAN + i]
             t, r6 = r**8, r**6
             dt_dr = 8 * r6 * r
-            f, d_t, d_v, d_a, d_eta = first_passage(
-                t, batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i], batch[_Q + i]
+            v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
+            f, d_t, d_v, d_a, d_eta, d_w = first_passage(
+                t, v, a, eta, _start(batch, i, biased), batch[_Q + i], batch[_R + i], biased
             )
             size, tilt = node_weight * batch[_FACTOR + i], batch[_TILT + i]
+            if biased is not None:
+                size *= batch[_START_WEIGHT + i]
             weight = level + tilt * (t - batch[CENTRE + i])
             d_r = size * (dt_dr * dt_dr * (d_t * weight + f * tilt) + 56 * r6 * f * weight)
             mass = size * dt_dr * weight
@@ -168,6 +142,9 @@ def _add_panel(
             batch[D_DRIFT + i] += batch[_SPAN + i] * mass * d_v
             batch[D_BOUNDARY + i] += batch[_SPAN + i] * mass * d_a
             batch[D_DRIFT_SD + i] += batch[_SPAN + i] * mass * d_eta
+            if biased is not None:
+                batch[D_START + i] += batch[_SPAN + i] * mass * d_w
+                batch[D_START_RANGE + i] += batch[_SPAN + i] * mass * d_w * batch[_START_PLACE + i]
 
     first, last = max(first, -0.5), min(last, 0.5)  # an infinite end is always trimmed
     for i in range(count):
@@ -184,16 +161,53 @@ def _add_panel(
 
 
 @inlined
+def _place_start(batch: np.ndarray, count: int, last: float, place: float, weight: float) -> None:
+    """One node among the starts from which the bound can be reached in time, to about e^-14."""
+    for i in range(count):
+        v, a, eta = batch[DRIFT + i], batch[BOUNDARY + i], batch[DRIFT_SD + i]
+        t = min(max(batch[CENTRE + i] + last * batch[WIDTH + i], 1e-30), 1e6)
+        width = batch[START_RANGE + i]
+        short = a * (batch[START + i] - width / 2) - v * t  # of the bound, from the nearest start
+        reach = (math.sqrt(max(short, 0.0) ** 2 + 28 * t * (1 + eta * eta * t)) - short) / a
+        kept = reach / width if reach < width and last < np.inf else 1.0
+        batch[_START_PLACE + i], batch[_START_WEIGHT + i] = kept * place - 0.5, kept * weight
+        batch[_START_NODE + i] = max(batch[START + i] + width * (kept * place - 0.5), 1e-9)
+
+
+@inlined
+def _add_over_starts(
+    batch: np.ndarray, count: int, panel: tuple, rule: np.ndarray, biased: bool | None
+) -> None:
+    first, last, level, slope = panel
+    if biased is None:
+        _add_panel(batch, count, first, last, level, slope, rule, biased)
+    else:
+        starts = START_RULE if largest(batch[START_RANGE:][:count]) > 0 else POINT_RULE
+        for node in range(starts.shape[1]):
+            _place_start(batch, count, last, starts[0, node], starts[1, node])
+            _add_panel(batch, count, first, last, level, slope, rule, biased)
+
+
+@view
+def _full_rule(biased: bool | None) -> np.ndarray:
+    """From a start near the bound, the density rises and falls over many decades of time."""
+    return SHORT_RULE if biased is None else LONG_RULE
+
+
+@inlined
 def clear_outputs(batch: np.ndarray, count: int) -> None:
-    for row in (VALUE, D_DRIFT, D_BOUNDARY, D_DRIFT_SD, D_CENTRE, D_WIDTH):
+    for row in (VALUE, D_DRIFT, D_BOUNDARY, D_DRIFT_SD, D_CENTRE, D_WIDTH, D_START, D_START_RANGE):
         fill(batch[row : row + count], 0.0)
 
 
 @inlined
-def density(batch: np.ndarray, count: int, gentle: bool) -> None:
+def density(batch: np.ndarray, count: int, gentle: bool, biased: bool | None) -> None:
     """Set the outputs to the density of the response, averaged over the non-decision range."""
     clear_outputs(batch, count)
-    _add_panel(batch, count, -0.5, 0.5, 1.0, 0.0, gentle)
+    rule = GENTLE_RULE if gentle else _full_rule(biased)
+    if biased is not None and largest(batch[WIDTH:][:count]) <= NARROWEST_RANGE:
+        rule = POINT_RULE
+    _add_over_starts(batch, count, (-0.5, 0.5, 1.0, 0.0), rule, biased)
     for i in range(count):
         per_width = 1 / batch[WIDTH + i]
         batch[VALUE + i] *= per_width
@@ -202,17 +216,20 @@ def density(batch: np.ndarray, count: int, gentle: bool) -> None:
         batch[D_DRIFT_SD + i] *= per_width
         batch[D_CENTRE + i] *= per_width
         batch[D_WIDTH + i] = (batch[D_WIDTH + i] - batch[VALUE + i]) * per_width
+        if biased is not None:
+            batch[D_START + i] *= per_width
+            batch[D_START_RANGE + i] *= per_width
 
 
 @inlined
-def add_tail(batch: np.ndarray, count: int, later: bool) -> None:
+def add_tail(batch: np.ndarray, count: int, later: bool, biased: bool | None) -> None:
     """Add the probability of this response later, or earlier, than the batch's times."""
-    widest = largest(batch[WIDTH : WIDTH + count])
+    widest, rule = largest(batch[WIDTH : WIDTH + count]), _full_rule(biased)
     if widest > NARROWEST_RANGE:
-        _add_panel(batch, count, -0.5, 0.5, 0.5, 1.0 if later else -1.0, np.bool_(False))
+        _add_over_starts(batch, count, (-0.5, 0.5, 0.5, 1.0 if later else -1.0), rule, biased)
     edge = 0.5 if widest > NARROWEST_RANGE else 0.0
     first, last = (edge, np.inf) if later else (-np.inf, -edge)
-    _add_panel(batch, count, first, last, 1.0, 0.0, np.bool_(False))
+    _add_over_starts(batch, count, (first, last, 1.0, 0.0), rule, biased)
 
 
 @inlined
@@ -220,3 +237,5 @@ def switch_response(batch: np.ndarray, count: int) -> None:
     for i in range(count):
         batch[DRIFT + i] = -batch[DRIFT + i]
         batch[D_DRIFT + i] = -batch[D_DRIFT + i]
+        batch[START + i] = 1 - batch[START + i]
+        batch[D_START + i] = -batch[D_START + i]
