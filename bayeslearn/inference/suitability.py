@@ -41,12 +41,4 @@ def check_suits(model: Model, trials: CodedTrials) -> None:
             row = trials.place(int(missing.argmax()))
             raise InputError(f"{trials.source}: {model.name} needs a {role}, but {row} has none.")
     model.response.check(model.name, trials)
-    if model.response.has_drift:
-        counts = (trials.offered >= 0).sum(axis=1)
-        if (other := (counts > 2) | ((counts < 2) & trials.scored)).any():
-            row = int(other.argmax())
-            raise InputError(
-                f"{model.name} is a diffusion between two options, but {trials.place(row)} of "
-                f"{trials.source} offers {counts[row]}. Choose a model without a diffusion."
-            )
     learner.check(trials, model.included)

@@ -66,6 +66,7 @@ def alcove(run: Any) -> None:
             for j in range(count):
                 summed += weight[k, j] * similarity[j]
             activation[k] = summed
+        trial.record(attention=attention)
         trial.choose(activation)
 
         correct, step = trial.correct, p.attention_rate * p.specificity

@@ -257,7 +257,7 @@ def _check(model: str, trials: CodedTrials) -> None:
     if trials.no_go >= 0:
         raise InputError(
             f"{model} is a race, which needs a time for every response, but in {trials.source} "
-            f"{trials.labels[trials.no_go]!r} has none. Choose a diffusion, or a model with no times."
+            f"{trials.labels[trials.no_go]!r} has none. Choose a diffusion, or no times."
         )
     if (alone := ((trials.offered >= 0).sum(axis=1) < 2) & trials.scored).any():
         raise InputError(

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from bayeslearn.engine.diffusion import upper_distribution
 from numpy.testing import assert_allclose
 
 import bayeslearn as bl
+from bayeslearn.responses.first_passage import reached
 from tests.engine.probes import NAMES, score, score_omissions_alone, upper_responses
 from tests.reference import first_passage as slow
 
@@ -40,7 +40,7 @@ def test_too_fast(box):
 
 def test_distribution_of_one_response(box):
     rt, drift, *values = box
-    chances = upper_distribution(np.full(COUNT, rt), drift.copy(), np.array(values))
+    chances = reached(np.full(COUNT, rt), np.ones(COUNT), drift.copy(), np.array(values), None)
     assert_allclose(chances, np.exp(slow.log_earlier(*box)), rtol=0, atol=TOLERANCE)
 
 

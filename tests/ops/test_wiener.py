@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose
 from pymc.logprob.utils import ParameterValueError
 
 import bayeslearn as bl
-from bayeslearn.catalogue.stages import DIFFUSION
 from bayeslearn.ops.wiener import WienerLogp
 from tests.reference import first_passage as slow
 
@@ -58,7 +57,7 @@ def test_wrong_shapes_never_reach_the_kernel(logp):
         with pytest.raises((ValueError, AssertionError)):
             logp(rows, drift, *VALUES[1:])
     with pytest.raises(ValueError, match="for each time"):
-        WienerLogp().kernel().py_func(np.ones((6, 3)), np.ones(9), np.ones(9), DIFFUSION.memory)
+        WienerLogp(True).kernel()(np.ones((8, 3)), np.ones((3, 9)))
 
 
 @pytest.mark.parametrize(
@@ -67,7 +66,7 @@ def test_wrong_shapes_never_reach_the_kernel(logp):
         ([0.5, 0.6, 0.7], "not shape"),
         ([[0.5, 1], [0.6, 2]], r"row 1 is \(0.6, 2\)"),
         ([[0.5, 0], [0.6, -1]], r"row 0 is \(0.5, 0\)"),
-        ([[0.5, 1], [np.nan, np.nan]], "Leave missed responses out"),
+        ([[0.5, 1], [np.nan, np.nan]], "give a deadline"),
         ([[0.5, "A"]], "must be numbers"),
     ],
 )
@@ -106,3 +105,33 @@ def test_sampling_scoring_and_predicting():
     rows = predicted["posterior_predictive"]["y"]
     assert_allclose(rows.mean(("chain", "draw", "trial")), observed.mean(axis=0), atol=0.05)
     assert prior["prior_predictive"]["y"].shape == (1, 5, 600, 2)
+
+
+def test_a_start_point_and_censoring():
+    w, times = pt.dscalar(), ROWS[:, 0]
+    rv = bl.Wiener.dist(*VALUES[:5], start_point=w, deadline=1.5, fastest=0.6)
+    terms = pm.logp(rv, ROWS)
+    logp = pytensor.function([w], [terms, pt.grad(terms.sum(), w)])
+
+    def expected(w):
+        v, *others = VALUES[:5]
+        late = slow.log_either(slow.log_later, 1.5, v, *others, 1 - w)
+        early = slow.log_either(slow.log_earlier, 0.6, v, *others, 1 - w)
+        density = slow.log_density(times, ROWS[:, 1] * v, *others, 0.5 + ROWS[:, 1] * (0.5 - w))
+        return np.select([times >= 1.5, times <= 0.6], [late, early], density)
+
+    assert_allclose(logp(0.35)[0], expected(0.35), rtol=0, atol=1e-5)
+    assert_allclose(logp(0.35)[1], (expected(0.3501) - expected(0.3499)).sum() / 2e-4, rtol=1e-4)
+    with pytest.raises(ParameterValueError):
+        logp(1.2)
+
+
+@pytest.mark.filterwarnings("error:.*Cannot cache")
+def test_missed_responses_are_drawn_and_read():
+    options = {"start_point": 0.3, "start_range": 0.2, "deadline": 1.0}
+    rows = pm.draw(bl.Wiener.dist(0.0, 2, 0.3, size=40_000, **options), random_seed=1)
+    missed = rows[:, 1] == 0
+    assert np.array_equal(missed, rows[:, 0] == 1)
+    with pm.Model() as model:
+        bl.Wiener("y", 0.0, 2, 0.3, observed=[[np.nan, np.nan]], **options)
+    assert missed.mean() == pytest.approx(np.exp(model.compile_logp()({})), abs=0.01)

@@ -21,7 +21,7 @@ def _call(kernel, stage, source, values, time, slot, status, offered):
     values, source = np.array(values), np.array(source, float, order="C")
     memory = np.full(stage.memory.per_trial * count + stage.memory.other, np.nan)
     result, partials = np.empty((count, 1)), (np.zeros_like(values), np.zeros_like(source))
-    resolve_name(kernel)(trials, Buffers(values, source, result, memory, *partials, none, 0))
+    resolve_name(kernel)(trials, Buffers(values, source, result, memory, *partials, none, none, 0))
     return trials, result[:, 0], partials
 
 
