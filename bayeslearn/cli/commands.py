@@ -54,17 +54,18 @@ def report(flags: Namespace) -> int:
 
 
 def check(flags: Namespace) -> int:
-    from bayeslearn.cli import keys
+    from bayeslearn.cli import keys, listing
     from bayeslearn.data.describe import describe
     from bayeslearn.data.trials import as_coded
+    from bayeslearn.inference.suitability import check_suits
 
     model = bl.model(flags.model) if flags.model else None
     trials = bl.read_trials(flags.data, **keys.reading(flags))
     if model and not trials.is_schedule:
-        from bayeslearn.inference.suitability import check_suits
-
         check_suits(model, as_coded(trials, model.kind))
     print(describe(trials, model.kind if model else None))
+    if not model and not trials.is_schedule:
+        print(f"\n{listing.suitable(trials)}")
     return DONE
 
 

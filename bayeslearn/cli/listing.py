@@ -4,7 +4,10 @@ import tomllib
 
 from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.catalogue.named import MODELS
+from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.designs import DESIGNS
+from bayeslearn.data.trials import Trials
+from bayeslearn.inference.suitability import suitable_models
 from bayeslearn.study.shipped import shipped_studies
 
 
@@ -24,6 +27,14 @@ def catalogue() -> str:
         "it: q-choice+stickiness, say, or distributed+rounding for people who give round numbers."
     )
     return "\n\n".join([*(_listed(title, rows) for title, rows in parts.items()), ending])
+
+
+def suitable(trials: Trials) -> str:
+    parts: dict[str, dict[str, str]] = {}
+    for x in suitable_models(trials):
+        parts.setdefault(f"Models that suit these {KIND_NAMES[x.kind]}", {})[x.name] = x.description
+    none = "No named model suits this file. Add --model NAME to see what one lacks."
+    return "\n\n".join(_listed(title, rows) for title, rows in parts.items()) or none
 
 
 def one_model(name: str) -> str:

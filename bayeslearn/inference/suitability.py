@@ -1,10 +1,30 @@
 """Whether a model can read some trials."""
 
+from contextlib import suppress
+
 import numpy as np
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.named import MODELS
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.trials import Trials
 from bayeslearn.errors import InputError
+
+
+def suitable_models(trials: Trials) -> list[Model]:
+    """The named models that can read the trials: those that explain most of them first, and
+    among these the ones made for their task."""
+    coded, models = trials.coded(trials.kind), []
+    # A no-go response can be timed only against a deadline.
+    kinds = [coded.kind] * (coded.no_go < 0 or coded.deadline is not None)
+    for kind in dict.fromkeys([*kinds, *["choice"] * bool(coded.labels)]):
+        coded = trials.coded(kind)  # type: ignore[arg-type]
+        for model in sorted(MODELS.values(), key=lambda x: x.learner.task != coded.task):
+            if model.kind == kind:
+                with suppress(InputError):
+                    check_suits(model, coded)
+                    models.append(model)
+    return models
 
 
 def check_suits(model: Model, trials: CodedTrials) -> None:

@@ -25,7 +25,7 @@ _GAIN = Parameter("inverse_temperature", "β", "how sharply values become a pref
     equations=["n′ = ρ n + 1;  Q ← (φ n Q + r) / n′;  n ← n′ for the chosen option, from 0"],
 )
 def ewa(run: Any) -> None:
-    """Experience-weighted attraction, which is slow to reverse (den Ouden et al.)."""
+    """Reversals: experience-weighted attraction, which is slow to reverse (den Ouden et al.)."""
     value, experience = run.per_option(0.0), run.per_option(0.0)
     for trial, p in run:
         choice = trial.choose(value)

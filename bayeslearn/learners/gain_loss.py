@@ -27,7 +27,7 @@ _OWN_RATES = -1.0  # in place of a decay
     ],
 )
 def gain_loss(run: Any) -> None:
-    """Gains and losses are learned apart (Seymour et al.)."""
+    """Bandits with gains and losses, which are learned apart (Seymour et al.)."""
     gains, losses, value = run.per_option(0.0), run.per_option(0.0), run.per_option(0.0)
     for trial, p in run:
         choice = trial.choose(value)

@@ -51,7 +51,7 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
     ],
 )
 def go_nogo(run: Any) -> None:
-    """Go/no-go learning, with a go bias and a Pavlovian bias (Guitart-Masip et al.)."""
+    """Go/no-go: values, with a go bias and a Pavlovian bias (Guitart-Masip et al.)."""
     value, cue_value, bias = run.per_option(0.0), run.per_cue(0.0), run.table(2)
     for trial, p in run:
         bias[0] = p.go_bias + p.pavlovian_bias * cue_value[trial.cue]

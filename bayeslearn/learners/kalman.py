@@ -31,7 +31,7 @@ _PARAMETERS = (
     ],
 )
 def kalman(run: Any) -> None:
-    """Drifting payoffs are tracked, with larger steps for uncertain options (Daw et al.)."""
+    """Drifting bandits: uncertain options are learned about faster (Daw et al.)."""
     first = run.parameters
     start = first.initial_value / run.reward_unit
     value = run.per_option(start)

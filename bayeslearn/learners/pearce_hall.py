@@ -30,7 +30,7 @@ _PARAMETERS = (
     ],
 )
 def pearce_hall(run: Any) -> None:
-    """Learning speeds up after surprising payoffs (Li et al.)."""
+    """Reversals: learning speeds up after surprising payoffs (Li et al.)."""
     value = run.per_option(run.parameters.initial_value / run.reward_unit)
     associability = run.per_option(1.0)
     for trial, p in run:

@@ -31,7 +31,7 @@ _PARAMETERS = (
 
 
 def _check(trials: CodedTrials, included: Collection[str]) -> None:
-    if not trials.cue_labels:
+    if "cue" not in trials.roles:
         raise InputError(
             f"{trials.source} has no cue column, which rlwm needs for a run's set size. "
             "Add one, or name it with --column cue=HEADER."
@@ -64,7 +64,7 @@ def _softmax_odds(trial: Any, value: Any, last: int, stickiness: float, odds: An
     ],
 )
 def rlwm(run: Any) -> None:
-    """Reinforcement learning and a limited working memory (Collins and Frank)."""
+    """Runs of few or many cues: slow learning beside working memory (Collins and Frank)."""
     learned, held = run.per_option(0.0), run.per_option(0.0)  # both less 1/K
     count, set_size, last = len(run.options), len(run.per_cue()), -1
     by_learning, by_memory, log_chance = run.table(count), run.table(count), run.table(count)

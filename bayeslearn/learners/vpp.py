@@ -40,7 +40,7 @@ _PARAMETERS = (
     ],
 )
 def vpp(run: Any) -> None:
-    """Iowa gambling: expected utility, plus perseverance after gains and losses (Worthy et al.)."""
+    """Iowa gambling: expected utility, plus fading perseverance (Worthy et al.)."""
     expected, perseverance, value = run.per_option(0.0), run.per_option(0.0), run.per_option(0.0)
     for trial, p in run:
         for option in trial.options:

@@ -3,19 +3,16 @@
 import json
 import os
 import textwrap
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from bayeslearn.catalogue.configure import model as configured
-from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.named import MODELS
-from bayeslearn.data.coded import KIND_NAMES, Kind
+from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.ratings import heaping
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted
 from bayeslearn.errors import InputError
-from bayeslearn.inference.suitability import check_suits
+from bayeslearn.inference.suitability import suitable_models
 
 _TIMED = {
     "deadline": ("2.0", "seconds; a missed response is scored as no response by then"),
@@ -29,14 +26,11 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
     """The text of `file`, which fits two rival models to the trials read from `data`."""
     if trials.is_schedule:
         raise InputError(f"{trials.source} has no responses to fit. Try `bayeslearn simulate`.")
-    coded = trials.coded(trials.kind)
-    if coded.no_go >= 0 and coded.deadline is None:
-        coded = trials.coded("choice")
-    suitable = _suitable(trials, coded.kind) or (
-        _suitable(trials, "choice") if coded.labels else []
-    )
+    suitable = suitable_models(trials)
+    coded = trials.coded(suitable[0].kind if suitable else trials.kind)
     if not suitable:
         raise InputError(coded.no_categories or f"No named model suits {trials.source}.")
+    suitable = [model for model in suitable if model.kind == coded.kind]
     rounding = "+rounding" if heaping(coded) else ""
     chosen = [model.name + rounding for model in suitable[:2]]
     parameter = next(iter(configured(chosen[0]).parameters(coded.scale).values()))
@@ -78,16 +72,6 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
 def _seen_from(folder: Path, path: str) -> str:
     whole = Path(path).expanduser().is_absolute()
     return Path(path if whole else os.path.relpath(path, folder)).as_posix()
-
-
-def _suitable(trials: Trials, kind: Kind) -> list[Model]:
-    """The named models that can read the trials, with those made for their task first."""
-    coded, models = trials.coded(kind), []
-    for model in (model for model in MODELS.values() if model.kind == kind):
-        with suppress(InputError):
-            check_suits(model, coded)
-            models.append(model)
-    return sorted(models, key=lambda model: model.learner.task != coded.task)
 
 
 def _comment(text: str) -> list[str]:

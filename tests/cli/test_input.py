@@ -159,6 +159,11 @@ def test_check_and_init_know_which_models_suit_a_bandit(command):
     Path("t.csv").write_text("choice,reward,rt\n1,5,0.5\n3,1,0.6\n2,0,0.7\n-1,-1,-1\n")
     status, output, _ = command("check", "t.csv", "--missing", -1)
     assert (status, "'1' (1), '2' (1), '3' (1); 1 empty" in output) == (0, True)
+    listed = {
+        line.split()[0] for line in output.split("Models that suit", 1)[1].splitlines() if line
+    }
+    assert listed >= {"q-choice", "kalman", "orl"}
+    assert not listed & {"q-diffusion", "delta-choice", "go-nogo", "rlwm", "two-step"}
     status, _, errors = command("check", "t.csv", "--missing", -1, "--model", "delta-choice")
     assert (status, "q-choice" in errors) == (2, True)
     assert command("init", "t.csv", "--missing", -1)[0] == 0
