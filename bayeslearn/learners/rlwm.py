@@ -31,10 +31,10 @@ _PARAMETERS = (
 
 
 def _check(trials: CodedTrials, included: Collection[str]) -> None:
-    if "cue" not in trials.roles:
+    if len(trials.cue_labels) < 2:
         raise InputError(
-            f"{trials.source} has no cue column, which rlwm needs for a run's set size. "
-            "Add one, or name it with --column cue=HEADER."
+            f"{trials.source} has only one cue, and rlwm is a model of how many a run has. "
+            "Name their column with --column cue=HEADER."
         )
 
 

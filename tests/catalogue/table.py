@@ -77,6 +77,11 @@ def awkward_frame(model, seed=0, lengths=(36, 24, 29), scale=SCALES[0]):
         frame.loc[2::9, "rt"], frame.loc[4::9, "rt"], frame.loc[5::14, "rt"] = 0.2, 1.9, np.nan
     frame.loc[5::7, "response"] = None  # with and without a recorded time
     frame.loc[3::8, "outcome"] = None
+    if {"loss_aversion", "loss_sensitivity"} & model.parameters().keys():
+        paid = rng.choice([-2.5, -0.5, 0, 0.5, 2], (count, 2))
+        frame[["scheduled_1", "scheduled_2"]] = paid
+        frame["reward"] = np.where(frame["response"] == "A", *paid.T)
+        frame.loc[frame.pop("outcome").isna() | frame["response"].isna(), "reward"] = None
     if "features" in model.learner.needs:
         frame[["x1", "x2"]] = rng.integers(3, size=(count, 2)) / 2
     if model.learner.chooses_twice:

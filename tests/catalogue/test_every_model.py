@@ -130,6 +130,8 @@ def history(model, scale):
     """A run that ends on a trial with no outcome, which can be repeated without teaching."""
     frame = table.awkward_frame(model, lengths=(20,), scale=scale)
     frame.loc[19, ["cue", "outcome"]] = "x+y", None
+    if "scheduled_1" in frame:  # a missed trial would be simulated with a payoff
+        frame.loc[19, "response"] = "A"
     return frame
 
 
