@@ -1,6 +1,6 @@
-"""The standard learners: the cost of a gradient, fits to public data, and parameter recovery.
+"""The standard learners: the cost of a gradient, prior predictions, fits, and parameter recovery.
 
-python benchmarks/standard_learners.py {gradient,fit,recovery} [MODEL ...]
+python benchmarks/standard_learners.py {gradient,prior,fit,recovery} [MODEL ...]
 """
 
 import argparse
@@ -12,6 +12,7 @@ from datasets import SHARED
 
 import bayeslearn as bl
 from bayeslearn.inference.likelihood import bind
+from bayeslearn.inference.simulation import simulate_trials
 
 # A public data set, the rows to keep, and how to read them.
 _IOWA = ("igt-steingroever2015", "study == 'Horstmann'", {"columns": {"reward": "gain"}})
@@ -63,6 +64,27 @@ def gradient(name, options):
     print(f"{name}: {own:.1f} ns a trial, {own / plain:.2f} times q-choice's {plain:.1f}")
 
 
+def _stay_rate(trials):
+    by_cue = pd.Series(trials.choice).where(trials.choice >= 0).dropna()
+    steps = by_cue.groupby(trials.cue_in_run[by_cue.index]).diff().dropna()
+    return (steps == 0).mean()
+
+
+def prior(name, options):
+    """How often a cue's last choice is repeated, in 100 studies drawn from the prior."""
+    likelihood, rng = bind(name, public_trials(name)), np.random.default_rng(options.seed)
+    rates = []
+    for _ in range(100):
+        people = np.empty((len(likelihood.people), likelihood.size))
+        for key, x in likelihood.parameters.items():
+            mean = rng.normal(x.to_link(x.prior.median), x.prior.sd)
+            spread = rng.gamma(2, x.prior.spread / 2)
+            people[:, likelihood.columns[key].start] = rng.normal(mean, spread, len(people))
+        rates.append(_stay_rate(simulate_trials(likelihood, likelihood.values(people), rng)))
+    simulated = np.quantile(rates, [0.05, 0.5, 0.95]).round(2)
+    print(f"{name}: observed {_stay_rate(likelihood.trials):.2f}; 5%, 50%, 95%: {simulated}")
+
+
 def fit(name, options):
     trials, start = public_trials(name), time.process_time()
     fitted = bl.fit(name, trials, seed=options.seed, cores=1, progress=False)
@@ -83,7 +105,7 @@ def recovery(name, options):
 
 
 if __name__ == "__main__":
-    tasks = {task.__name__: task for task in (gradient, fit, recovery)}
+    tasks = {task.__name__: task for task in (gradient, prior, fit, recovery)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=tasks)
     parser.add_argument("models", nargs="*", choices=MODELS)
