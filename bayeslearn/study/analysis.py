@@ -83,4 +83,4 @@ def _trajectories(fit: Fit) -> pd.DataFrame:
     rows = trials.input_index[trials.row].to_numpy() if trials.line is None else trials.line
     places = trials.aligned({"row": rows} | labels).reset_index(drop=True).convert_dtypes()
     kept = {unquote(str(x)): v.values for x, v in fit.analyses["trajectories"].items()}
-    return places.join(pd.DataFrame(kept), rsuffix="_recorded")
+    return places.join(pd.DataFrame(kept), suffixes=("", "_recorded"))

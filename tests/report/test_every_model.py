@@ -15,6 +15,7 @@ from bayeslearn.catalogue.named import MODELS
 from bayeslearn.classical import maximum_likelihood
 from bayeslearn.figures.style import render
 from bayeslearn.report import files
+from bayeslearn.study import analysis
 
 QUICK = {"seed": 1, "draws": 20, "tune": 10, "chains": 1, "attempts": 1, "progress": False}
 
@@ -95,11 +96,17 @@ def report(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("file", FILES)
 @pytest.mark.parametrize("name", MODELS)
-def test_a_fit_has_a_whole_report(name, file, report, tmp_path):
+def test_a_fit_has_a_whole_report(name, file, report, tmp_path, monkeypatch):
     if not suits(MODELS[name], file):
         with pytest.raises(bl.InputError):
             bl.fit(name, FILES[file], **QUICK)
         return
+    # Figures and saving are the slowest parts, so they run once for each model and each file.
+    first_file = next(x for x in FILES if suits(MODELS[name], x))
+    if file != first_file and name != next(x for x in MODELS if suits(MODELS[x], file)):
+        monkeypatch.setattr(analysis, "for_experiment", lambda *_: [])
+        for method in ("save", "checkpoint"):
+            monkeypatch.setattr(bl.Fit, method, lambda *_: None)
     text = report(bl.fit(name, FILES[file], **QUICK))
     for heading in ("Verdict", "Predictive checks", "Estimates", "Methods"):
         assert heading in text
