@@ -40,6 +40,7 @@ from .recovery.parameters import recover as recover
 from .recovery.sweeps import Sweep as Sweep
 from .recovery.sweeps import sweep as sweep
 from .report.recovery import write_recovery_report as write_recovery_report
+from .responses.declare import response_rule as response_rule
 from .study.reporting import write_report as write_report
 from .study.results import Results as Results
 from .study.running import run as run

@@ -10,14 +10,14 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.catalogue.stages import LEARNERS, rules_for
 from bayeslearn.engine.parameters import Prior, checked_prior, positive
-from bayeslearn.engine.stages import Learner
+from bayeslearn.engine.stages import Learner, ResponseRule
 from bayeslearn.errors import InputError, unknown
 
 
 def model(
     base: str | Model | Learner,
     *,
-    response: str | None = None,
+    response: str | ResponseRule | None = None,
     include: str | Iterable[str] = (),
     fixed: Mapping[str, float] | None = None,
     shared: str | Iterable[str] = (),
@@ -34,7 +34,7 @@ def model(
     Args:
         base: a model's name, a model or a learner. "distributed+rounding" is short for
             "distributed" with include="rounding".
-        response: the name of another response rule for the learner.
+        response: another response rule for the learner, or its name.
         include: parameters to estimate that the model otherwise fixes or leaves out.
         fixed: values on the natural scale, the same for everyone.
         shared: parameters with one estimated value for everyone.
@@ -98,16 +98,21 @@ def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-def _joined(base: Model | Learner, response: str | None) -> Model:
+def _joined(base: Model | Learner, response: str | ResponseRule | None) -> Model:
     if not isinstance(base, Model | Learner):
         raise InputError(f"Expected a model's name, a model or a learner, not {base!r}.")
     if isinstance(base, Model) and response in (None, base.response.name):
         return base
     learner = base.learner if isinstance(base, Model) else base
     suitable = rules_for(learner)
-    rule = suitable.get(response or next(iter(suitable)))
-    if rule is None:
-        raise unknown(f"response rule for the learner {learner.name}:", response, suitable)
+    rule = (
+        response
+        if isinstance(response, ResponseRule)
+        else suitable.get(response or next(iter(suitable)))
+    )
+    if rule is None or not rule.suits(learner):
+        asked = getattr(response, "name", response)
+        raise unknown(f"response rule for the learner {learner.name}:", asked, suitable)
     name = f"{learner.name}-{rule.name}"
     description = f"The {learner.name} learner with a {rule.name} response"
     if isinstance(base, Learner):

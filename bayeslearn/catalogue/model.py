@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from bayeslearn.data.coded import Kind, Scale
 from bayeslearn.engine.parameters import Parameter, Prior
-from bayeslearn.engine.stages import Learner, ResponseRule, Stage
+from bayeslearn.engine.stages import Learner, Product, ResponseRule, Stage
 from bayeslearn.responses.covariates import slope_stage
 from bayeslearn.responses.stickiness import STICKINESS, sticky_stage
 
@@ -59,6 +59,11 @@ class Model:
         return self.learner.depends_on_choices or self.is_sticky
 
     @property
+    def has_code(self) -> bool:
+        """False only for a fit with a user's functions that was opened without them."""
+        return all(stage.has_code for stage in self.stages)
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The user's own columns that the learner reads."""
         return self.learner.columns
@@ -83,6 +88,18 @@ class Model:
         constants = {name: off[name] for name in off if name not in self.included}
         switched_on = [name for name in self.learner.stage.switches if name in self.included]
         return constants | dict.fromkeys(switched_on, 1.0) | self.fixed
+
+    @property
+    def products(self) -> tuple[Product, ...]:
+        """The learner's, unless another response rule has left one without a factor."""
+        known, products = self.kernel_parameters().keys(), self.learner.products
+        return products if all(known >= set(x.factors) for x in products) else ()
+
+    @property
+    def unidentified(self) -> list[str]:
+        """The estimated factors of the products, if they outnumber those."""
+        free = [x for x in self.parameters() if any(x in y.factors for y in self.products)]
+        return free if len(free) > len(self.products) else []
 
     def kernel_parameters(self, scale: Scale | None = None) -> dict[str, Parameter]:
         """All that the kernels take, in their order, with priors in the units of `scale`."""

@@ -11,6 +11,7 @@ from bayeslearn.data.coded import CodedTrials
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import PLAIN_PYTHON, Learner, Stage
 from bayeslearn.errors import InputError
+from bayeslearn.responses.declare import own_rule
 
 
 def to_record(model: Model) -> dict[str, Any]:
@@ -24,9 +25,14 @@ def to_record(model: Model) -> dict[str, Any]:
         described = _fields(learner, "derived", "check", "fast_stage")
         fixed = {k: x for k, x in learner.rule_parameters.items() if not isinstance(x, Parameter)}
         record["own_learner"] = described | {"stage": stage, "rule_parameters": fixed}
-        # So that results on disk are not reused for a function that has since been changed.
-        record["fingerprint"] = learner.stage.code and learner.stage.code.fingerprint
-    return record
+    if not (rule := model.response).is_built_in:
+        record["own_response"] = {
+            key: getattr(rule, key) for key in ("kind", "source", "equations")
+        }
+        record["own_response"]["parameters"] = [p.name for p in rule.stages[0].parameters]
+    # So that results on disk are not reused for a user's function that has since been changed.
+    own = [learner.stage] * (not learner.is_built_in) + [*rule.stages] * (not rule.is_built_in)
+    return record | {"fingerprint": [stage.code.fingerprint for stage in own if stage.code]}
 
 
 def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
@@ -48,10 +54,13 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
         learner = Learner(**_with_tuples(own, stage=stage))
     else:
         learner = replace(LEARNERS[name], stage=as_saved(LEARNERS[name].stage))
-    named = [rule for rule in RESPONSE_RULES if rule.name == rule_name]
-    rule = max(named, key=lambda rule: (rule.names <= defaults.keys(), rule.suits(learner)))
-    rule = rule.adapted(learner)
-    rule = replace(rule, stages=tuple(map(as_saved, rule.stages)))
+    if own := values.pop("own_response", None):
+        parameters = tuple(defaults[name] for name in own["parameters"])
+        rule = own_rule(rule_name, **_with_tuples(own, parameters=parameters))
+    else:
+        named = [rule for rule in RESPONSE_RULES if rule.name == rule_name]
+        rule = max(named, key=lambda rule: (rule.names <= defaults.keys(), rule.suits(learner)))
+        rule = replace(rule, stages=tuple(map(as_saved, rule.adapted(learner).stages)))
     model = Model(learner=learner, response=rule, **values)
     return replace(model, stickiness=defaults.get("stickiness", model.stickiness))
 
@@ -81,12 +90,20 @@ def _from_format_1(record: dict[str, Any], trials: CodedTrials) -> dict[str, Any
 
 
 def with_code(model: Model, learner: Learner | Model) -> Model:
-    """A saved model with a user's function again. It keeps the priors that it was fitted with."""
+    """A saved model with a user's functions again. It keeps the priors that it was fitted with."""
     saved, given = model.learner, learner.learner if isinstance(learner, Model) else learner
-    if saved.is_built_in:
+    if not model.response.is_built_in:
+        rule = getattr(learner, "response", model.response)
+        if rule.is_built_in or not rule.stages[0].code or rule.names != model.response.names:
+            raise InputError(f"{model.name} has a response rule of your own. Give the whole model.")
+        stage = replace(rule.stages[0], parameters=model.response.stages[0].parameters)
+        model = replace(model, response=replace(rule, stages=(stage,)))
+    elif saved.is_built_in:
         raise InputError(
             f"{model.name} has the built-in learner {saved.name}. Leave `learner` out."
         )
+    if saved.is_built_in:
+        return model
     if not isinstance(given, Learner) or _identity(given) != _identity(saved):
         raise InputError(
             f"That is not the learner {saved.name} that {model.name} was fitted with: its "

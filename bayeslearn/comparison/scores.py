@@ -101,6 +101,6 @@ def _why_no_bic(name: str, fit: Fit) -> str:
             f"BIC is not applicable to {name}: it comes from fitting each person alone, and this "
             "model has parameters that are shared or that differ between groups of people."
         )
-    if not fit.model.learner.has_code:
+    if not fit.model.has_code:
         return f"BIC is not available for {name}: open it with load(path, learner=...)."
     return f"BIC is not available for {name}, because each person could not be fitted alone."

@@ -9,39 +9,40 @@ import numpy as np
 
 from bayeslearn.engine import interface as at
 from bayeslearn.engine import simulator
+from bayeslearn.engine.code import Code
 from bayeslearn.engine.compiler import function_address
 from bayeslearn.engine.interface import STAGE_ARGUMENTS, Buffers, Experiment, Sequence
 from bayeslearn.engine.layout import Place, lay_out
-from bayeslearn.engine.learner_stage import LANES
 from bayeslearn.engine.mistakes import Mistake
 from bayeslearn.engine.pointers import address
 from bayeslearn.engine.program import stage_start
+from bayeslearn.engine.rule_stage import lanes_for
 from bayeslearn.engine.run import RESPOND_ARGUMENTS
 from bayeslearn.engine.run_types import Form
-from bayeslearn.engine.stages import Learner, Stage
+from bayeslearn.engine.stages import PLAIN_PYTHON_RULE, Learner, Stage
 from bayeslearn.errors import InputError
 
 _ONE_BY_ONE = 20_000  # trials at a time, when a learner is tried out
 
 
-def stage_addresses(learner: Learner, stage: Stage, form: Form | None) -> np.ndarray:
+def stage_addresses(stage: Stage, form: Form | None) -> np.ndarray:
     """A row of `Program.addresses`. `form` is for a stage in plain Python."""
     passes = (address(kernel, STAGE_ARGUMENTS) if kernel else 0 for kernel in stage.kernels())
-    forms = (form._replace(lanes=0, has_effects=False), form) if form else (None, None)
-    return np.array([*passes, *(_function(learner, x) if x else 0 for x in forms)], np.int64)
+    plain = form._replace(lanes=0, has_effects=False) if form and not stage.draw else form
+    return np.array([*passes, *(_function(stage.code, x) for x in (plain, form))], np.int64)
 
 
 def _shaped(rows: np.ndarray, by_row: bool) -> np.ndarray:
     return rows if by_row else rows.reshape(rows.shape[::-1])
 
 
-def _function(learner: Learner, form: Form) -> int:
-    if learner.stage.code is None:
+def _function(code: Code | None, form: Form | None) -> int:
+    if form and code is None:
         raise InputError(
-            f"This fit was opened without its learner, {learner.name}, whose code is never saved. "
-            "Give it again: bl.load(path, learner=...)."
+            "This fit was opened without its learner or response rule, whose code is never saved. "
+            "Give the learner or the model again: bl.load(path, learner=...)."
         )
-    return function_address(learner.stage.code, form)
+    return function_address(code, form) if code and form else 0
 
 
 class Chain:
@@ -61,7 +62,7 @@ class Chain:
         place: Callable[[int], str],
     ) -> None:
         self.learner, self.trials, self.links, self._place = learner, trials, links, place
-        self._lanes = max(1, -(-coefficients // LANES)) * LANES
+        self._lanes = lanes_for(coefficients)
         self._covariates = tuple(stage.shifts[1] for stage in stages if stage.shifts)
         self._first_row = len(self._covariates) + int(trials.sizes[at.N_SECOND])
         self._plain = lay_out([*stages], second, trials, self._lanes)[0][1]
@@ -109,8 +110,28 @@ class Chain:
         )
         pairs = zip(self.stages, self.places, strict=True)
         return np.array(
-            [stage_addresses(self.learner, x, form if y.lanes else None) for x, y in pairs]
+            [stage_addresses(x, form if y.lanes else self._form_of(x, y)) for x, y in pairs]
         )
+
+    def _form_of(self, stage: Stage, place: Place, draws: bool = False) -> Form | None:
+        """For a stage in plain Python. A rule is compiled as a learner of its inputs would be."""
+        if stage.kernel != PLAIN_PYTHON_RULE:
+            return self.form if place.lanes else None
+        inputs = len(stage.parameters) + place.end_row - place.first_row
+        code = stage.draw_code if draws else stage.code
+        return self.form._replace(
+            lanes=0 if draws else lanes_for(inputs),
+            parameters=tuple(parameter.name for parameter in stage.parameters),
+            columns=(),
+            signals=code.keywords if code else (),
+            covariates=(),
+            records=False,
+            has_effects=False,
+        )
+
+    def _function(self, stage: Stage, place: Place, draws: bool = False) -> int:
+        code = stage.draw_code if draws and stage.draw else stage.code
+        return _function(code, self._form_of(stage, place, draws))
 
     def sequence(self, rows: slice, trials: Experiment | None = None) -> Sequence:
         start, stop, _ = rows.indices(len(self.trials.codes))
@@ -128,7 +149,7 @@ class Chain:
         result = _shaped(blocks[-1][: place.own_width], place.by_row)
         memory = np.empty(place.memory_per_trial * count + place.memory)
         derivatives = (np.empty_like(x) for x in (values[own], source, result))
-        function = _function(self.learner, self.form) if place.lanes else 0
+        function = _function(self.learner.stage.code, self.form) if place.lanes else 0
         return Buffers(values[own], source, result, memory, *derivatives, self.links[own], function)
 
     def _prediction(self, result: np.ndarray) -> np.ndarray:
@@ -146,16 +167,21 @@ class Chain:
         for stage, place in zip(self.stages, self.places, strict=True):
             done.append(self._buffers(place, values, blocks))
             if not stage.draw:
-                with self._explaining():
+                with self._explaining(stage):
                     stage.kernels()[0](trials, done[-1])
         return [done[0]._replace(result=self._prediction(done[0].result)), *done[1:]]
 
     def score(self, trials: Sequence, values: np.ndarray) -> np.ndarray:
         """Each trial's log-likelihood."""
         terms = np.zeros(len(trials.position))
-        for stage, buffers in zip(self.stages, self.run(trials, values), strict=True):
+        for stage, place, buffers in zip(
+            self.stages, self.places, self.run(trials, values), strict=True
+        ):
             if stage.draw:
-                stage.kernels()[0](trials, buffers)
+                with self._explaining(stage):
+                    stage.kernels()[0](
+                        trials, buffers._replace(function=self._function(stage, place))
+                    )
                 terms += buffers.result[:, 0]
         return terms
 
@@ -174,7 +200,7 @@ class Chain:
         starts = starts[np.unique(starts // _ONE_BY_ONE, return_index=True)[1]].tolist()
         for start, stop in zip(starts, [*starts[1:], values.shape[1]], strict=True):
             trials, own = self.sequence(slice(start, stop)), values[:, start:stop]
-            with self._explaining(start):
+            with self._explaining(self.learner.stage, start):
                 result, again = (self.record(trials, own)[0] for _ in range(2))
             is_finite = np.isfinite(result).all(axis=int(self.learner.signal != "values"))
             if not is_finite.all():
@@ -187,11 +213,13 @@ class Chain:
                 raise InputError(f"The learner {self.learner.name} must not draw random numbers.")
 
     @contextmanager
-    def _explaining(self, start: int | None = None) -> Iterator[None]:
+    def _explaining(self, stage: Stage, start: int | None = None) -> Iterator[None]:
         try:
             yield
         except Mistake as mistake:
-            (_, line, trial), code = mistake.args, self.learner.stage.code
+            (_, line, trial), code = mistake.args, stage.code
+            if stage.draw:
+                raise InputError(f"In the response rule, {mistake.cause}.") from None
             row = "" if start is None else f", on {self._place(start + trial)}"
             where = code.place(line) if code else self.learner.name
             raise InputError(f"At {where}{row}: {mistake.cause}.") from None
@@ -206,19 +234,20 @@ class Chain:
         done = self.run(history, values)
         if not np.isfinite(done[0].result).all():
             raise InputError(f"The learner {self.learner.name} predicts NaN or infinity.")
-        for stage, buffers in zip(self.stages, done, strict=True):
+        for stage, place, buffers in zip(self.stages, self.places, done, strict=True):
             if stage.draw:
-                resolve_name(stage.draw)(drawn, buffers)
+                function = self._function(stage, place, draws=True)
+                with self._explaining(stage):
+                    resolve_name(stage.draw)(drawn, buffers._replace(function=function))
 
     def draw_in_turn(
         self, drawn: Experiment, offsets: np.ndarray, values: np.ndarray, deadline: float
     ) -> None:
         """Fill in the responses of `drawn`, with the learner seeing each."""
-        later = (resolve_name(stage.draw or stage.kernel) for stage in self.stages[1:])
-        kernels = [
-            _function(self.learner, self.form),
-            *(address(x, STAGE_ARGUMENTS) for x in later),
-        ]
+        kernels = [(0, _function(self.learner.stage.code, self.form))]
+        for stage, place in zip(self.stages[1:], self.places[1:], strict=True):
+            kernel = address(resolve_name(stage.draw or stage.kernel), STAGE_ARGUMENTS)
+            kernels.append((kernel, self._function(stage, place, draws=True)))
         places = np.array([self._plain, *self.places[1:]], np.int64)
         simulation = simulator.Simulation(
             drawn,
@@ -234,5 +263,5 @@ class Chain:
             start=0,
         )
         respond = address(simulator.respond, RESPOND_ARGUMENTS)
-        with self._explaining():
+        with self._explaining(self.learner.stage):
             simulator.simulate(simulation, np.array(offsets), respond)

@@ -75,7 +75,7 @@ def _identity(value: Any) -> Any:
     if isinstance(value, CodeType):
         constants = [_identity(constant) for constant in value.co_consts]
         return value.co_code, constants, value.co_names, value.co_firstlineno, value.co_linetable
-    return value.__name__ if isinstance(value, ModuleType | FunctionType) else value
+    return value.__name__ if isinstance(value, ModuleType | FunctionType | type) else value
 
 
 @dataclass(frozen=True)
@@ -119,12 +119,12 @@ class Code:
         """Plain pickle would look for the function under its name, and find the learner."""
         return _unpickled, (cloudpickle.dumps(self.function),)
 
-    def place(self, line: int | None) -> str:
+    def place(self, line: int | None, file: str | None = None) -> str:
         """For a message: the line's number and file, and its text where that is known."""
         code = self.function.__code__
-        line = line or code.co_firstlineno
-        text = linecache.getline(code.co_filename, line).strip()
-        return f"line {line} of {code.co_filename}" + (f" (`{text}`)" if text else "")
+        line, file = line or code.co_firstlineno, file or code.co_filename
+        text = linecache.getline(file, line).strip()
+        return f"line {line} of {file}" + (f" (`{text}`)" if text else "")
 
 
 def _unpickled(function: bytes) -> Code:

@@ -28,6 +28,7 @@ _FEEDBACK = ("reward", "loss", "outcome", "correct", "state")
 _CHOICES = ("choose", "choose_again")
 _KNOWN = [name for name in Run._fields if hasattr(Form, name)]
 _RETURNED = ("awaited", "second_awaited", "current", "tables", "mistake")
+_OUR_FILE = re.compile(r"bayeslearn.(engine|responses)")
 _INTEGER = IntType(64)
 _OPTIONS: dict[str, Any] = {
     "boundscheck": True,
@@ -69,15 +70,18 @@ class _SkipWhatIsMissing(FunctionPass):
         for label, block in list(blocks.items()):
             statements, block.body = block.body, []
             for statement in statements:
-                block.append(statement)
                 trial, place = _asked_of(statement, definitions), statement.loc
                 loops = [x for x in dominators.get(label, ()) if trial in assigned.get(x, ())]
-                if loops:
+                if loops:  # the variable is not assigned either, as a `continue` would leave it
+                    answer = block.scope.redefine("$answer", place)
+                    block.append(ir.Assign(statement.value, answer, place))
+                    statement = ir.Assign(answer, statement.target, place)
                     innermost = max(loops, key=lambda header: len(dominators[header]))
                     ends, rest = block.scope.redefine("$ends", place), max(blocks) + 1
                     block.append(ir.Assign(ir.Expr.getattr(run, "_ends_trial", place), ends, place))
                     block.append(ir.Branch(ends, innermost, rest, place))
                     block = blocks[rest] = ir.Block(block.scope, place)
+                block.append(statement)
         state.func_ir._definitions = build_definitions(blocks)
         return True
 
@@ -154,14 +158,18 @@ def function_address(code: Code, form: Form) -> int:
 
 def _explained(code: Code, error: Exception) -> str:
     text = re.sub(r"\x1b\[[\d;]*m", "", str(error))
-    line = getattr(getattr(error, "loc", None), "line", None)
-    if not line and (found := re.search(r"line (\d+)", text)):
+    line, file = getattr(getattr(error, "loc", None), "line", None), None
+    places = re.findall(r'File "(.*)", line (\d+)', text)  # the innermost comes first
+    if own := [x for x in places if "numba" not in x[0] and not _OUR_FILE.search(x[0])]:
+        file, line = own[0][0], int(own[0][1])
+    elif not line and (found := re.search(r"line (\d+)", text)):
         line = int(found[1])
+    place = code.place(line, file)
     if ADVICE in text:
-        return f"At {code.place(line)}: {text.split(ADVICE)[1]}"
+        return f"At {place}: {text.split(ADVICE)[1]}"
     said = [x.strip() for x in text.splitlines() if x.strip() and not x.startswith("Failed in")]
     return (
-        f"At {code.place(line)}: this cannot be compiled. A learner can use arithmetic, `math`, "
+        f"At {place}: this cannot be compiled. A learner can use arithmetic, `math`, "
         "branches, loops and functions that are defined before it. What depends on a parameter "
         f"belongs in a variable or a table of `run`, not in a NumPy array. "
         f"Numba says: {' '.join(said[:2])}"

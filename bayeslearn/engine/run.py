@@ -297,6 +297,34 @@ def column(trial: Trial, which: int) -> float:
 
 
 @linked
+def slot_count(run: Any) -> int:
+    return run.slots
+
+
+@linked
+def input_count(run: Any) -> int:
+    return len(run.buffers.parameters)
+
+
+@linked
+def slot_chosen(trial: Trial) -> int:
+    return int(trial.run.trials.response[trial.number])
+
+
+@linked
+def time_taken(trial: Trial) -> float:
+    return trial.run.trials.time[trial.number]
+
+
+@linked
+def answer(trial: Trial, slot: int, time: float) -> None:
+    """What a response rule in plain Python has drawn."""
+    trials = trial.run.trials
+    _require(trial.run, _within(slot, int(trials.n_offered[trial.number])), mistakes.INDEX)
+    trials.response[trial.number], trials.time[trial.number] = slot, time
+
+
+@linked
 def record(trial: Trial, signal: int, feature: int, value: float) -> None:
     """Each signal has a row of memory for each feature, or else one."""
     run, rows = trial.run, max(trial.run.n_features, 1)

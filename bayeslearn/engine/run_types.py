@@ -245,10 +245,11 @@ def _named(*kernels: Any) -> dict[str, Any]:
 _ATTRIBUTES: dict[type, dict[str, Any]] = {
     RunType: _named(run.scale, run.reward_unit)
     | {"options": run.all_options, "cues": run.all_cues, "features": run.all_features}
-    | {"_ends_trial": run.ends_trial},
+    | {"_ends_trial": run.ends_trial, "_slots": run.slot_count, "_inputs": run.input_count},
     _Trial: _named(run.position, run.cue, run.cues, run.options, run.features, run.state)
     | _named(run.response, run.outcome, run.correct, run.reward, run.loss)
-    | _named(run.has_feedback, run.shows_forgone),
+    | _named(run.has_feedback, run.shows_forgone)
+    | {"_slot": run.slot_chosen, "_time": run.time_taken},
 }
 _TABLES = _named(run.per_option, run.per_cue, run.per_feature, run.per_node, run.per_state)
 _METHODS: dict[type, dict[str, Callable]] = {
@@ -265,6 +266,13 @@ _METHODS: dict[type, dict[str, Callable]] = {
         "payoff": lambda emit, trial, option: emit.call(run.payoff, trial, emit.index(option)),
         "column": _column,
         "record": _record,
+        # For response rules in plain Python, whose inputs follow their parameters.
+        "_input": lambda emit, trial, row: emit.call(
+            run.parameter, trial, emit.index(row), emit.constant(0), emit.number()
+        ),
+        "_answer": lambda emit, trial, slot, time: emit.call(
+            run.answer, trial, emit.index(slot), emit.plain(time)
+        ),
     },
 }
 _FUNCTIONS: list[tuple[Any, type, Callable]] = [

@@ -26,7 +26,7 @@ from bayeslearn.engine.program import OWN_WIDTH, stage_buffers, stage_start
 class Simulation(NamedTuple):
     trials: at.Experiment  # whose responses, times and previous choices are written
     stages: np.ndarray
-    kernels: np.ndarray  # each stage's forward pass, or its draw if it would score
+    kernels: np.ndarray  # each stage's forward pass or draw, and any Python function of it
     values: np.ndarray  # (parameter, trial)
     links: np.ndarray
     one_trial: np.ndarray  # (parameter, 1)
@@ -37,8 +37,7 @@ class Simulation(NamedTuple):
     start: int  # the first trial of the person being simulated
 
 
-_INTEGERS = types.int64[::1]
-_FIELDS = [at.EXPERIMENT, types.int64[:, ::1], _INTEGERS, *[at.MATRIX] * 3, at.VECTOR, _INTEGERS]
+_FIELDS = [at.EXPERIMENT, *[types.int64[:, ::1]] * 2, *[at.MATRIX] * 3, at.VECTOR, types.int64[::1]]
 _SIMULATION = Reference(
     types.NamedTuple([*_FIELDS, types.float64, types.int64, types.int64], Simulation)
 )
@@ -76,8 +75,10 @@ def respond(run: Any, number: int, is_second: bool) -> None:
     end = len(stages) - (trial.leads_to.shape[1] > 0)  # a second choice has the last stage
     for stage in range(end, end + 1) if is_second else range(1, end):
         given = one, one, simulation.links, one, one
-        buffers = stage_buffers(stages, stage, given, simulation.space, 0)
-        call_stage(simulation.kernels[stage], (trial, buffers))
+        buffers = stage_buffers(
+            stages, stage, given, simulation.space, simulation.kernels[stage, 1]
+        )
+        call_stage(simulation.kernels[stage, 0], (trial, buffers))
     if trial.time[0] > simulation.deadline:
         trial.response[0] = NONE
     if trial.n_offered[0] and trial.response[0] != NONE:
@@ -92,7 +93,7 @@ def simulate(given: Simulation, offsets: np.ndarray, respond_address: int) -> No
         own, simulation.start = given.values[:, start:stop].copy(), start
         space = np.empty(stage_start(stages, 1, stop - start))
         buffers = stage_buffers(
-            stages, 0, (own, own, given.links, own[:0], own[:0]), space, given.kernels[0]
+            stages, 0, (own, own, given.links, own[:0], own[:0]), space, given.kernels[0, 1]
         )
         trials = sequence(given.trials, start, stop)
         learn_each_run(trials, buffers, respond_address, address_of(simulation))

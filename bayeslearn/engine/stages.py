@@ -1,5 +1,6 @@
 """What a learner or a response rule declares: its stages, and what those need."""
 
+import inspect
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 from pkgutil import resolve_name
@@ -17,6 +18,7 @@ Signal = Literal["values", "drift", "prediction", "nodes"]
 # What a stage gives for each trial. The last two are of stages that work in place.
 Result = Literal["number", "nodes", "values", "values and biases", "biases", "nothing"]
 PLAIN_PYTHON = "bayeslearn.engine.learner_stage:learn"
+PLAIN_PYTHON_RULE = "bayeslearn.engine.rule_stage:score"
 
 
 class Memory(NamedTuple):
@@ -47,7 +49,8 @@ class Stage:
     switches: tuple[str, ...] = ()  # those of them that are then 1, and are not estimated
     draw: str = ""  # for a stage that scores: the kernel that draws responses instead
     shifts: tuple[str, ...] = ()  # a parameter that it changes, and the signal that does so
-    code: Code | None = None  # of a learner in plain Python
+    code: Code | None = None  # of a learner or rule in plain Python
+    draw_code: Code | None = None
     # A faster kernel, and the optional parameters that must be off for it to serve.
     shortcut: tuple[str, tuple[str, ...]] | None = None
 
@@ -59,12 +62,23 @@ class Stage:
 
     @property
     def has_code(self) -> bool:
-        """False only for a user's learner in a fit that was opened without it."""
-        return self.kernel != PLAIN_PYTHON or self.code is not None
+        return self.kernel not in (PLAIN_PYTHON, PLAIN_PYTHON_RULE) or self.code is not None
 
     def kernels(self) -> tuple[Any, Any]:
         pullback = None if self.draw else resolve_name(f"{self.kernel}_pullback")
         return resolve_name(self.kernel), pullback
+
+
+class Product(NamedTuple):
+    """A combination of parameters that the data identify, where they cannot tell those apart."""
+
+    name: str
+    symbol: str
+    value: Callable[..., Any]  # of arrays; its arguments are named for the parameters
+
+    @property
+    def factors(self) -> list[str]:
+        return list(inspect.signature(self.value).parameters)
 
 
 def _nothing(*_: Any) -> dict:
@@ -90,6 +104,8 @@ class Learner:
     reward_unit: Literal["span", "size"] = "size"
     # A delta rule's rate, and its discount if any: they trade off against the response's gain.
     ridge: tuple[str, ...] = ()
+    gains: tuple[str, ...] = ()  # its own parameters that scale values as a response's gain does
+    products: tuple[Product, ...] = ()  # reported, and recovered, in place of their factors
     # For a rule that has them: parameters with priors of this learner's own, or values at which
     # they are fixed unless included. And the additions that its models start with.
     rule_parameters: dict[str, Parameter | float] = field(default_factory=dict, hash=False)
@@ -103,10 +119,6 @@ class Learner:
     @property
     def parameters(self) -> tuple[Parameter, ...]:
         return self.stage.parameters
-
-    @property
-    def has_code(self) -> bool:
-        return self.stage.has_code
 
     @property
     def chooses_twice(self) -> bool:
@@ -134,6 +146,10 @@ class ResponseRule:
     first_guess: Callable[[CodedTrials, dict[str, float]], dict[str, Any]] = _nothing
     # Given a model's name, raises an `InputError` for trials that the rule cannot score.
     check: Callable[[str, CodedTrials], object] = _nothing
+
+    @property
+    def is_built_in(self) -> bool:
+        return self.stages[-1].kernel != PLAIN_PYTHON_RULE
 
     def suits(self, learner: Learner) -> bool:
         return self.signal == learner.signal and learner.task in self.tasks

@@ -128,7 +128,7 @@ def _maximum_likelihood(
     points = [
         predict_ml(fit.model, fit.trials, tables[fit.model.name], seed=fit.seed)
         for fit in fits
-        if fit.trials.scale and fit.model.learner.has_code
+        if fit.trials.scale and fit.model.has_code
         # A name that two fits share would not say whose estimates a table holds.
         if fit.model.name in tables and [x.model.name for x in fits].count(fit.model.name) == 1
     ]

@@ -55,8 +55,8 @@ def learn(learner: str | Model | Learner, trials: Any, /, **parameters: Any) -> 
     if not model.learner.is_built_in:
         _ = likelihood.program  # which tries the learner out
     place = chain.places[0]
-    form = chain.form._replace(lanes=place.lanes) if place.lanes else None
-    addresses = StageAddresses(model.learner, chain.stages[0], form)()
+    form = chain.form._replace(lanes=place.lanes, records=False) if place.lanes else None
+    addresses = StageAddresses(chain.stages[0], form)()
     data = map(_shared, (np.array(place, np.int64), *chain.trials))
     signal = Learn().outputs(values, freedom.astype("int64"), addresses, *data)[0]
     rows, width = len(coded.input_index), place.own_width

@@ -55,7 +55,7 @@ class Likelihood:
         }
         # Whitening conditions each coefficient on those before it, so the ridge comes last.
         # Its discount goes before its rate, which turns a funnel between them into a bend.
-        ridge = [*reversed(model.learner.ridge), *model.response.ridge]
+        ridge = [*reversed(model.learner.ridge), *model.learner.gains, *model.response.ridge]
         ridge = [name for name in ridge if name in self.parameters]
         self.columns: dict[str, slice] = {}
         self.size = 0

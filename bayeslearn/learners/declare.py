@@ -36,6 +36,8 @@ _DECLARABLE = (
     "rule_parameters",
     "included",
     "ridge",
+    "gains",
+    "products",
     "task",
     "signal",
     "needs",

@@ -13,7 +13,7 @@ from bayeslearn.engine.chain import stage_addresses
 from bayeslearn.engine.interface import POSITION, Buffers, Experiment, call_stage, sequence
 from bayeslearn.engine.jit import entry_point, view
 from bayeslearn.engine.run_types import Form
-from bayeslearn.engine.stages import Learner, Stage
+from bayeslearn.engine.stages import Stage
 from bayeslearn.ops.base import KernelOp
 
 # How freely a parameter varies within a run, which is how many derivatives it needs.
@@ -121,13 +121,13 @@ class Learn(KernelOp):
 class StageAddresses(Op):
     """Looks kernels up when a graph is compiled, so that the graph can move between processes."""
 
-    __props__ = ("learner", "stage", "form")
+    __props__ = ("stage", "form")
 
-    def __init__(self, learner: Learner, stage: Stage, form: Form | None) -> None:
-        self.learner, self.stage, self.form = learner, stage, form
+    def __init__(self, stage: Stage, form: Form | None) -> None:
+        self.stage, self.form = stage, form
 
     def find(self) -> np.ndarray:
-        return stage_addresses(self.learner, self.stage, self.form)
+        return stage_addresses(self.stage, self.form)
 
     def make_node(self, *inputs: Any) -> Apply:
         return Apply(self, [], [pt.lvector()])
@@ -139,7 +139,7 @@ class StageAddresses(Op):
         return False
 
     def __str__(self) -> str:
-        return f"StageAddresses{{{self.learner.name}}}"
+        return "StageAddresses"
 
 
 @register_funcify_and_cache_key(StageAddresses)

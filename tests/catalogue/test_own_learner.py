@@ -72,6 +72,20 @@ def test_equality_columns_and_local_state_mean_what_they_say():
     assert_allclose(score(learner, frame), -np.log1p(np.exp(-leads)))
 
 
+def test_a_missed_trial_leaves_local_variables_as_they_were():
+    def learner(run):
+        value, last, paid = run.per_option(0), 0, 0.0
+        for trial, _ in run:
+            trial.record(last=last, paid=paid)
+            last = trial.choose(value)
+            paid = trial.reward
+
+    likelihood = bind(bl.model(declare(learner)), BANDIT)
+    signals = likelihood.signals(likelihood.values(likelihood.start()))
+    assert signals["last"].tolist() == [0, 0, 1, 1, 2, 0]
+    assert signals["paid"].tolist() == [0, 1, 0, 0, 1, 1]
+
+
 def test_functions_lists_biases_and_earlier_trials_have_gradients():
     def squash(x, power):
         return math.erf(x) + abs(x) ** power / 9 + (math.sqrt(x) if x >= 0 else -math.log1p(-x))
