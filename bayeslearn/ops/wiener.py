@@ -97,9 +97,12 @@ def _is_legal(a: Any, t_er: Any, eta: Any, s_t: Any, lapse: Any, w: Any, s_w: An
 
 
 @entry_point
-def _draw(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
-    count = values.shape[1]
+def _draw(seed: np.ndarray, distinct: np.ndarray, size: np.ndarray) -> np.ndarray:
+    count = size.item()
+    values = np.empty((len(distinct), count))
     for i in range(count):
+        for k in range(len(values)):
+            values[k, i] = distinct[k, i % distinct.shape[1]]
         v, a, t_er, eta, s_t, lapse, w, s_w = values[:8, i]
         if not (math.isfinite(v + a + t_er + eta) and _is_legal(a, t_er, eta, s_t, lapse, w, s_w)):
             raise InputError(_ILLEGAL)
@@ -113,7 +116,7 @@ def _draw(seed: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 
 class WienerDraw(KernelOp):
-    """(a seed, the parameters by trial) -> (rt, response) rows."""
+    """(a seed, the parameters by trial, a count over which they repeat) -> (rt, response) rows."""
 
     output_ranks = (2,)
 
@@ -122,10 +125,13 @@ class WienerDraw(KernelOp):
         return _draw
 
     def infer_shape(self, node: Apply, shapes: list) -> list:
-        return [(shapes[1][1], 2)]
+        return [(node.inputs[2], 2)]
 
 
-def _by_trial(parameters: Any, shape: Any) -> Any:
+def _by_trial(parameters: Any, size: Any) -> Any:
+    """Without the leading axes that none has, which would fold into too large a constant to cache."""
+    axes = max(x.ndim - [*x.broadcastable, False].index(False) for x in parameters)
+    shape = [1] * (len(size) - axes) + size[len(size) - axes :]
     return pt.stack([pt.broadcast_to(x, shape).ravel() for x in parameters])
 
 
@@ -141,7 +147,9 @@ class WienerRV(SymbolicRandomVariable):
         if rv_size_is_none(size):
             size = implicit_size_from_params(*parameters, ndims_params=cls.ndims_params)
         next_rng, seed = pt.random.integers(0, 2**63 - 1, rng=rng, return_next_rng=True)
-        (rows,) = WienerDraw().outputs(seed, _by_trial(inputs, size))
+        (rows,) = WienerDraw().outputs(
+            seed, _by_trial(inputs, list(size)), pt.prod(size).astype("int64")
+        )
         op = cls(inputs=[rng, size, *inputs], outputs=[next_rng, rows.reshape((*size, 2))])
         return op(rng, size, *parameters)
 

@@ -22,7 +22,7 @@ from bayeslearn.errors import InputError
 from bayeslearn.responses import timing, wald
 from bayeslearn.responses.parameters import LAPSE
 from bayeslearn.responses.timing import contaminant, lapse_time, log_shift, mix, one_bound_time
-from bayeslearn.status import FAST, SCORED, UNSCORED
+from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # A batch is a flat array of rows with a fixed length, so the compiler can see that they do not
 # overlap. These are the rows' starts: for the trial, for one option, and for each accumulator.
@@ -31,7 +31,8 @@ _URGENCY, _DIFFERENCE, _SUM, _BOUND, _TIME = (row * _BATCH for row in range(5))
 _DERIVATIVE = 5 * _BATCH  # from each of those to the log-likelihood's derivative by it
 _ROOT, _PER_ROOT, _CHOSEN, _OFFERED, _LOG, _ANY_DONE = (row * _BATCH for row in range(10, 16))
 _HELD, _SHIFT, _LAST, _FACTOR, _DONE, _HAZARD, _UNDONE = (row * _BATCH for row in range(16, 23))
-_NO_BIAS, _SCRATCH, _ACCUMULATORS = (row * _BATCH for row in range(23, 26))
+_NO_BIAS, _SCRATCH, _LEAD, _TOTAL, _WINNER, _LOSER = (row * _BATCH for row in range(23, 29))
+_ACCUMULATORS = 29 * _BATCH
 _X1, _RHO, _G, _ACCUMULATOR_SIZE = (row * _BATCH for row in range(4))
 _AT_ONCE = 1e-12  # seconds: the decision time of a response that precedes T_er
 
@@ -47,20 +48,21 @@ def _accumulator(option: int, other: int) -> int:
 
 
 @inlined
-def _load(trials: Sequence, buffers: Buffers, start: int, count: int) -> None:
+def _load(trials: Sequence, buffers: Buffers, start: int, count: int) -> int:
+    """Returns the number of censored trials."""
     batch, time, status = buffers.memory, trials.time[start:], trials.status[start:]
     response, offered = trials.response[start:], trials.n_offered[start:]
     for k in range(5):
         copy(batch[k * _BATCH :][:count], buffers.parameters[k][start:])
-    fill(batch[_DERIVATIVE:_ROOT], 0.0)
+    censored = 0
     for i in range(count):
         t = time[i] - batch[_TIME + i]
         batch[_ROOT + i] = root = math.sqrt(t if t > _AT_ONCE else _AT_ONCE)
         batch[_PER_ROOT + i] = 1 / root
         batch[_CHOSEN + i] = response[i] if status[i] == SCORED else NONE
         batch[_OFFERED + i] = 0 if status[i] == UNSCORED else offered[i]
-        batch[_LOG + i] = 0.0
-        batch[_ANY_DONE + i] = batch[_NO_BIAS + i] = 0.0
+        censored += status[i] > SCORED
+    return censored
 
 
 @inlined
@@ -181,13 +183,93 @@ def _pull_back(
 
 
 @inlined
+def _race_of_many(buffers: Buffers, start: int, count: int, slots: int) -> None:
+    batch = buffers.memory
+    fill(batch[_DERIVATIVE:_ROOT], 0.0)
+    for row in (_LOG, _ANY_DONE, _NO_BIAS):
+        fill(batch[row:][:count], 0.0)
+    for row in range(len(buffers.d_source)):
+        fill(buffers.d_source[row][start:][:count], 0.0)
+    for option in range(slots):
+        _place(buffers, start, count, slots, option)
+        for other in range(slots):
+            if other != option:
+                _cross(batch, batch[_accumulator(option, other) :], count, option)
+        _add_option(batch, count, option)
+        for other in range(slots):
+            if other != option:
+                _pull_back(buffers, start, count, slots, option, other)
+    fill(batch[_FACTOR:][:count], 1.0)
+
+
+@inlined
+def _race_of_two(buffers: Buffers, start: int, count: int) -> None:
+    """With no censoring, a trial needs only the winner's density and the loser's survival."""
+    batch, source, d_source = buffers.memory, buffers.source, buffers.d_source
+    first, second = source[0][start:], source[1][start:]
+    for i in range(count):
+        side = 1.0 if batch[_CHOSEN + i] == 0 else -1.0
+        batch[_LEAD + i], batch[_TOTAL + i] = side * (first[i] - second[i]), first[i] + second[i]
+        common = batch[_URGENCY + i] + batch[_SUM + i] * batch[_TOTAL + i]
+        advantage = batch[_DIFFERENCE + i] * batch[_LEAD + i]
+        batch[_WINNER + i], batch[_LOSER + i] = common + advantage, common - advantage
+    for i in range(count if len(source) > 2 else 0):
+        batch[_WINNER + i] += source[3 - (batch[_CHOSEN + i] == 0), start + i]
+        batch[_LOSER + i] += source[2 + (batch[_CHOSEN + i] == 0), start + i]
+    receding = 0
+    for i in range(count):
+        bound = batch[_BOUND + i] * batch[_PER_ROOT + i]
+        travel = batch[_LOSER + i] * batch[_ROOT + i]
+        x, x1 = bound - batch[_WINNER + i] * batch[_ROOT + i], bound - travel
+        batch[_LOG + i] = -(x * x + min(x1, 0.0) ** 2) / 2
+        batch[_HAZARD + i], batch[_DONE + i] = exp(-(max(x1, 0.0) ** 2) / 2), 0.0
+        receding += bound + travel < 0
+    for i in range(count if receding else 0):
+        bound, drift = batch[_BOUND + i], batch[_LOSER + i]
+        is_receding = bound * batch[_PER_ROOT + i] + drift * batch[_ROOT + i] < 0
+        batch[_DONE + i] = exp(2 * bound * drift) if is_receding else 0.0
+    for i in range(count):
+        bound = batch[_BOUND + i] * batch[_PER_ROOT + i]
+        travel = batch[_LOSER + i] * batch[_ROOT + i]
+        both, mirrored = wald.tails(bound - travel, bound + travel)
+        rho, ever = batch[_HAZARD + i], batch[_DONE + i]
+        batch[_UNDONE + i] = (0.0 if bound < travel else 1 - ever) - rho * both
+        batch[_DONE + i] = ever + rho * mirrored
+    for i in range(count):
+        bound, root, per_root = batch[_BOUND + i], batch[_ROOT + i], batch[_PER_ROOT + i]
+        travel, per_t = batch[_WINNER + i] * root, per_root * per_root
+        x1, x2 = bound * per_root - travel, bound * per_root + travel
+        scaled = bound * batch[_UNDONE + i]
+        per_scaled = 1 / scaled if scaled > 0 else 0.0
+        g = 2 * batch[_DONE + i] * bound * per_scaled
+        rho = batch[_HAZARD + i] * wald.PEAK * per_root * bound * per_scaled
+        d_winner, d_loser = x1 * root, -bound * g
+        batch[_FACTOR + i] = wald.PEAK * scaled * per_root * per_t
+        d_bound = batch[_UNDONE + i] * per_scaled - x1 * per_root + 2 * rho - g * batch[_LOSER + i]
+        batch[_DERIVATIVE + _BOUND + i] = d_bound
+        batch[_DERIVATIVE + _TIME + i] = (rho * bound - (x1 * x2 - 3) / 2) * per_t
+        batch[_DERIVATIVE + _URGENCY + i] = d_winner + d_loser
+        batch[_DERIVATIVE + _DIFFERENCE + i] = (d_winner - d_loser) * batch[_LEAD + i]
+        batch[_DERIVATIVE + _SUM + i] = (d_winner + d_loser) * batch[_TOTAL + i]
+        batch[_LEAD + i] = d_winner - d_loser if batch[_CHOSEN + i] == 0 else d_loser - d_winner
+    for slot in range(len(source)):
+        d_own, side = d_source[slot][start:], -1.0 if slot % 2 else 1.0
+        for i in range(count):
+            by_lead = side * (batch[_DIFFERENCE + i] if slot < 2 else 0.5)
+            by_total = batch[_SUM + i] if slot < 2 else 0.5
+            d_own[i] = by_lead * batch[_LEAD + i] + by_total * batch[_DERIVATIVE + _URGENCY + i]
+
+
+@inlined
 def _add_lapses(trials: Sequence, buffers: Buffers, start: int, count: int) -> None:
+    """The race's own likelihood is `_FACTOR` · exp(`_LOG`), and the derivatives are of its log."""
     batch, result = buffers.memory, buffers.result.reshape(-1)[start:]
     time, status = trials.time[start:], trials.status[start:]
     lapse, d_lapse = buffers.parameters[5][start:], buffers.d_parameters[5][start:]
     for i in range(count):
-        batch[_SHIFT + i] = log_shift(batch[_LOG + i], lapse[i] + (status[i] == FAST))
-        batch[_LOG + i] = exp(batch[_LOG + i] - batch[_SHIFT + i])
+        is_small = (status[i] == SCORED) | (status[i] == SLOW)
+        batch[_SHIFT + i] = log_shift(batch[_LOG + i], lapse[i] if is_small else 1.0)
+        batch[_LOG + i] = batch[_FACTOR + i] * exp(batch[_LOG + i] - batch[_SHIFT + i])
     for i in range(count):
         is_fast, value = status[i] == FAST, batch[_LOG + i]
         is_possible = (status[i] != SCORED) | (time[i] > batch[_TIME + i])
@@ -213,20 +295,13 @@ def _add_lapses(trials: Sequence, buffers: Buffers, start: int, count: int) -> N
 
 @stage_kernel
 def score(trials: Sequence, buffers: Buffers) -> None:
-    batch, slots = buffers.memory, trials.offered.shape[1]
-    fill(buffers.d_source.reshape(-1), 0.0)
+    slots = trials.offered.shape[1]
     for start in range(0, trials.time.size, _BATCH):
         count = min(_BATCH, trials.time.size - start)
-        _load(trials, buffers, start, count)
-        for option in range(slots):
-            _place(buffers, start, count, slots, option)
-            for other in range(slots):
-                if other != option:
-                    _cross(batch, batch[_accumulator(option, other) :], count, option)
-            _add_option(batch, count, option)
-            for other in range(slots):
-                if other != option:
-                    _pull_back(buffers, start, count, slots, option, other)
+        if _load(trials, buffers, start, count) == 0 and slots == 2:
+            _race_of_two(buffers, start, count)
+        else:
+            _race_of_many(buffers, start, count, slots)
         _add_lapses(trials, buffers, start, count)
 
 

@@ -75,7 +75,6 @@ def test_bad_observations_are_explained(observed, message):
         bl.Wiener("rt", 1, 2, 0.3, observed=observed)
 
 
-@pytest.mark.filterwarnings("ignore:.*Cannot cache")  # the parameters fold into a large constant
 def test_draws_follow_each_trials_parameters_and_the_seed():
     rv = bl.Wiener.dist([1.0, -1.0], 2, [0.3, 0.6], size=(50_000, 2))
     first, second = pm.draw(rv, draws=2, random_seed=1)

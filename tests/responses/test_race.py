@@ -86,6 +86,17 @@ def test_values_and_gradient(slots, lapse, status):
             assert_allclose(derivative, (up - down) / 2e-6, rtol=1e-4, atol=1e-4)
 
 
+def test_an_uncensored_race_of_two_agrees_with_the_general_one():
+    source, values, time, slot, status, _ = box(2, 0.0, SCORED)
+    status[1::9], time[2::9], values[5, ::2] = UNSCORED, 0.01, 0.02
+    short = probes.score(RACE, source, values, time, slot, status)
+    status[::9] = SLOW
+    general = probes.score(RACE, source, values, time, slot, status)
+    short[1][5, 1::2] = general[1][5, 1::2] = 0  # a lapse rate of 0 is never estimated
+    for x, y in zip(short, general, strict=True):
+        assert_allclose(x[..., status != SLOW], y[..., status != SLOW], rtol=1e-8, atol=1e-9)
+
+
 def test_before_the_non_decision_time_there_are_only_lapses():
     statuses, source = [SCORED, SLOW, FAST, UNSCORED], np.ones((2, 4))
     for lapse, chances in ((0.1, [0.1 / 2 / 1.25**2, 0.98, 0.02, 1]), (0, [0, 1, 0, 1])):
