@@ -241,7 +241,7 @@ class Chain:
                     resolve_name(stage.draw)(drawn, buffers._replace(function=function))
 
     def draw_in_turn(
-        self, drawn: Experiment, offsets: np.ndarray, values: np.ndarray, deadline: float
+        self, drawn: Experiment, offsets: np.ndarray, values: np.ndarray, deadline: float, late: int
     ) -> None:
         """Fill in the responses of `drawn`, with the learner seeing each."""
         kernels = [(0, _function(self.learner.stage.code, self.form))]
@@ -259,6 +259,7 @@ class Chain:
             space=np.empty(stage_start(places, len(places), 1)),
             last_chosen=np.empty(drawn.codes[:, at.RUN_PATTERNS].max(), np.int64),
             deadline=float(deadline),
+            late=late,
             first_row=self._first_row,
             start=0,
         )

@@ -33,14 +33,13 @@ class Simulation(NamedTuple):
     space: np.ndarray  # for every stage's buffers on one trial
     last_chosen: np.ndarray  # by pattern of cues
     deadline: float
+    late: int  # the slot that a response after it counts as: NONE, or the no-go
     first_row: int  # of the learner's prediction, within its result
     start: int  # the first trial of the person being simulated
 
 
 _FIELDS = [at.EXPERIMENT, *[types.int64[:, ::1]] * 2, *[at.MATRIX] * 3, at.VECTOR, types.int64[::1]]
-_SIMULATION = Reference(
-    types.NamedTuple([*_FIELDS, types.float64, types.int64, types.int64], Simulation)
-)
+_SIMULATION = Reference(types.NamedTuple([*_FIELDS, types.float64, *[types.int64] * 3], Simulation))
 _refer, _simulation_at = referrer(_SIMULATION), pointer_at(_SIMULATION)
 
 
@@ -80,7 +79,7 @@ def respond(run: Any, number: int, is_second: bool) -> None:
         )
         call_stage(simulation.kernels[stage, 0], (trial, buffers))
     if trial.time[0] > simulation.deadline:
-        trial.response[0] = NONE
+        trial.response[0] = simulation.late
     if trial.n_offered[0] and trial.response[0] != NONE:
         last_chosen[pattern] = trial.offered[0, int(trial.response[0])]
 

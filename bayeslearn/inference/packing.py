@@ -12,6 +12,7 @@ from bayeslearn.engine import interface as at
 from bayeslearn.engine.interface import NONE, Experiment, Sequence
 from bayeslearn.errors import InputError
 from bayeslearn.learners.drift_schedule import cue_strength  # noqa: F401
+from bayeslearn.status import NOT_LOWER, NOT_UPPER, SLOW
 
 
 def pack(model: Model, trials: CodedTrials) -> Experiment:
@@ -22,6 +23,10 @@ def pack(model: Model, trials: CodedTrials) -> Experiment:
     columns[at.OUTCOME] = np.where(trials.correct == NONE, np.nan, trials.correct)
     columns[at.RESPONSE] = slot_of(trials.choice, trials.offered)
     columns[at.PREVIOUS] = _previous_slots(trials) if model.is_sticky else NONE
+    if trials.no_go >= 0:
+        withheld = (trials.status == SLOW) | (trials.scored & (trials.choice == trials.no_go))
+        columns[at.STATUS, withheld] = NOT_UPPER if no_go_slot(trials) else NOT_LOWER
+        columns[at.TIME, withheld] = trials.deadline
     if scale:
         node = np.rint((trials.response - scale.low) / scale.step)
         columns[at.OUTCOME], columns[at.RESPONSE] = trials.outcome, np.nan_to_num(node, nan=NONE)
@@ -49,6 +54,10 @@ def pack(model: Model, trials: CodedTrials) -> Experiment:
         if model.reward_unit or trials.state_labels
         else packed
     )
+
+
+def no_go_slot(trials: CodedTrials) -> int:
+    return trials.offered[0].tolist().index(trials.no_go) if trials.no_go >= 0 else NONE
 
 
 def _as_it_happened(trials: CodedTrials) -> Schedule:

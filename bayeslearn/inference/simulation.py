@@ -177,11 +177,12 @@ def draw_responses(
     trials, chain, state = likelihood.trials, likelihood.chain, likelihood.trials.state
     drawn = chain.trials._replace(columns=chain.trials.columns.copy())
     drawn.columns[at.TIME] = np.nan
+    deadline, no_go = trials.deadline or np.inf, packing.no_go_slot(trials)
     chain.seed(rng)
     if schedule is not None and likelihood.model.depends_on_choices:
         drawn.columns[at.RESPONSE_2] = at.NONE
         drawn = packing.with_schedule(drawn, schedule)
-        chain.draw_in_turn(drawn, trials.offsets, values, trials.deadline or np.inf)
+        chain.draw_in_turn(drawn, trials.offsets, values, deadline, no_go)
         state = in_slot(drawn.leads_to, drawn.columns[at.RESPONSE].astype(np.int64), at.NONE)
     else:
         shape = (int(drawn.sizes[at.N_CUES]) + 1, len(likelihood.rounding))
@@ -190,6 +191,9 @@ def draw_responses(
             if random_start:
                 history = history._replace(initial=rng.uniform(-_START_RANGE, _START_RANGE, shape))
             chain.draw(history, values[:, rows], chain.sequence(rows, drawn))
+    if no_go != at.NONE:
+        withheld = (drawn.columns[at.RESPONSE] == no_go) | (drawn.columns[at.TIME] > deadline)
+        drawn.columns[at.RESPONSE, withheld], drawn.columns[at.TIME, withheld] = no_go, np.nan
     slot, second = drawn.columns[[at.RESPONSE, at.RESPONSE_2]].astype(np.int64)
     response = trials.scale.values[slot] if trials.scale else in_slot(trials.offered, slot, at.NONE)
     return Responses(response, drawn.columns[at.TIME], np.where(state < 0, at.NONE, second), state)

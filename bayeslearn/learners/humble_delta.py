@@ -21,7 +21,7 @@ _DISCOUNT = Parameter(
     "slowing of learning over a run",
     "log",
     Prior(0.01, 1.5, 0.6),
-    (1e-6, 10),
+    (0, 10),
     (0.01, 0.3),
 )
 
