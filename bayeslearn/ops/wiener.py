@@ -129,7 +129,7 @@ class WienerDraw(KernelOp):
 
 
 def _by_trial(parameters: Any, size: Any) -> Any:
-    """Without the leading axes that none has, which would fold into too large a constant to cache."""
+    """Not repeated along leading axes: that folds into a constant too large for Numba to cache."""
     axes = max(x.ndim - [*x.broadcastable, False].index(False) for x in parameters)
     shape = [1] * (len(size) - axes) + size[len(size) - axes :]
     return pt.stack([pt.broadcast_to(x, shape).ravel() for x in parameters])
