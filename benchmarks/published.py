@@ -31,14 +31,14 @@ def fitted(model, trials, study):
     start = time.process_time()
     path = OPTIONS.save and OPTIONS.save / f"{study}-{model.name}.nc"
     fit = bl.fit(model, trials, seed=OPTIONS.seed, cores=1, progress=False, save=path)
-    checks = fit.diagnostics
-    found = f"R-hat {checks.group_r_hat:.3f}, ESS {checks.ess_bulk:.0f}, {time.process_time() - start:.0f} s"
+    checks, seconds = fit.diagnostics, time.process_time() - start
+    found = f"R-hat {checks.group_r_hat:.3f}, ESS {checks.ess_bulk:.0f}, {seconds:.0f} s"
     show(f"{model.name} converges", "", found, checks.ok)
     return fit
 
 
 def beats(fit, rival):
-    gains = (fit.trial_terms["loo"] - rival.trial_terms["loo"]).to_numpy()
+    gains = (fit.trial_terms["elpd_loo"] - rival.trial_terms["elpd_loo"]).to_numpy()
     found = f"{gains.sum():.0f} (SE {gains.std() * len(gains) ** 0.5:.0f})"
     show(f"LOO gain over {rival.model.name}", "", found, gains.sum() > 0)
 
@@ -49,7 +49,7 @@ def rr98():
         own = frame.query(
             "outlier == 0 and subject == @theirs.subject and instruction == @theirs.instruction"
         )
-        trials = bl.read_trials(own[["subject", "response", "rt", "strength_bin"]], upper="light")
+        trials = bl.read_trials(own, upper="light")
         drift = theirs[[f"v_{x}" for x in own["strength_bin"]]].to_numpy(float)
         values = {"boundary": theirs.a, "non_decision": theirs.t0, "start_point": theirs.z}
         total = bl.log_likelihood(model, trials, values | {"drift": drift}).sum()
