@@ -16,11 +16,8 @@ from .data.trials import Trials as Trials
 from .data.trials import read_trials as read_trials
 from .engine.parameters import Prior as Prior
 from .errors import InputError as InputError
-from .inference.build import build as build
-from .inference.fitting import fit as fit
+from .fitting import fit as fit
 from .inference.learning import learn as learn
-from .inference.result import Fit as Fit
-from .inference.result import load as load
 from .inference.simulation import simulate as simulate
 from .inference.values import log_likelihood as log_likelihood
 from .learners.declare import learner as learner
@@ -31,6 +28,7 @@ from .prediction.checks import predict_ml as predict_ml
 from .prediction.result import Prediction as Prediction
 from .prediction.tables import block_table as block_table
 from .prediction.trajectories import trajectories as trajectories
+from .pymc_model import build as build
 from .recovery.calibration import Calibration as Calibration
 from .recovery.calibration import calibrate as calibrate
 from .recovery.models import ModelRecovery as ModelRecovery
@@ -41,6 +39,8 @@ from .recovery.sweeps import Sweep as Sweep
 from .recovery.sweeps import sweep as sweep
 from .report.recovery import write_recovery_report as write_recovery_report
 from .responses.declare import response_rule as response_rule
+from .results.result import Fit as Fit
+from .results.result import load as load
 from .study.reporting import write_report as write_report
 from .study.results import Results as Results
 from .study.running import run as run

@@ -16,11 +16,11 @@ import numpy as np
 import xarray as xr
 
 import bayeslearn as bl
-from bayeslearn.inference.diagnostics import Diagnostics
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.catalogue.population import Population
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.inference.posterior import named_draws
-from bayeslearn.inference.settings import Settings
+from bayeslearn.results.diagnostics import Diagnostics
+from bayeslearn.results.posterior import named_draws
+from bayeslearn.sampler.settings import Settings
 
 MODELS = ("delta-diffusion-basic", "delta-diffusion-linear")
 NO_VARIABILITY = {"drift_sd": 0, "non_decision_range": 0}
@@ -30,14 +30,16 @@ SECONDS_PER_TRIAL_AND_GRADIENT, GRADIENTS = 25e-9, 80_000
 
 def synthetic_fit(name, trials, rng):
     likelihood = bind(bl.model(name, fixed=NO_VARIABILITY), trials)
-    hierarchy, people = Hierarchy(likelihood), len(likelihood.people)
+    population, people = Population(likelihood), len(likelihood.people)
     typical = [likelihood.parameters[x] for x in likelihood.columns]
     centre = np.array([x.to_link(x.typical[0] or x.prior.median) for x in typical])
     spread = np.array([x.typical[1] or x.prior.spread for x in typical])
     noise = rng.standard_normal((2, CHAINS, DRAWS, likelihood.size)) / np.sqrt(people)
     own = rng.normal(centre, spread, (CHAINS, DRAWS, people, likelihood.size))
     means, spreads = centre + spread * noise[0], spread * np.exp(noise[1] / 2)
-    posterior = named_draws(hierarchy, means, spreads[..., hierarchy.individual], own)
+    posterior = named_draws(
+        population, population.pack(means, spreads[..., population.individual]), own
+    )
     trace = xr.DataTree.from_dict({"posterior": posterior})
     diagnostics = Diagnostics(1.0, 1.0, CHAINS * DRAWS, CHAINS * DRAWS, 0, 0, 0, 1.0)
     return bl.Fit(likelihood.model, likelihood.trials, trace, diagnostics, 1, Settings(DRAWS), {})

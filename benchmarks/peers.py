@@ -19,10 +19,10 @@ import numpy as np
 from convergence import measure
 from datasets import SHARED, load
 
-from bayeslearn.inference.density import Density
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.fitting import target_of
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.inference.modes import approximate
+from bayeslearn.sampler.adaptation import adapt
+from bayeslearn.sampler.density import Density
 
 HERE = Path(__file__).resolve().parent
 MODELS = {"D1": "delta-diffusion-basic", "D2": "delta-diffusion", "D3": "distributed"}
@@ -38,7 +38,7 @@ GRADIENTS = {  # (data, peer): (its command, the ratio aimed at)
 FIRST_DRAW = """
 import os, time
 import bayeslearn as bl
-from bayeslearn.inference import chains
+from bayeslearn.sampler import chains
 chains._Chain._record = lambda *_: (print(time.process_time(), flush=True), os._exit(0))
 bl.fit("delta-diffusion-basic", bl.read_trials({path!r}, {{"outcome": "feedback"}}), cores=1)
 """
@@ -68,7 +68,7 @@ def run_peer(python, folder, command, data):
 def gradient_ns(data):
     """CPU ns per trial for the sampler's own log density and gradient, timed as the peers are."""
     likelihood, rng = bind(MODELS[data], load(data, None)), np.random.default_rng(0)
-    density = Density(approximate(Hierarchy(likelihood), rng)[0])
+    density = Density(adapt(target_of(likelihood), rng)[0])
     position, batches = rng.standard_normal(density.size), []
     for _ in range(5):
         began, count = time.process_time(), 0

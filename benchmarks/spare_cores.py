@@ -9,25 +9,26 @@ import time
 import numpy as np
 from datasets import load
 
-from bayeslearn.inference.chains import Chains
-from bayeslearn.inference.density import Density
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.fitting import target_of
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.inference.modes import approximate
+from bayeslearn.sampler.adaptation import adapt
+from bayeslearn.sampler.chains import Chains
+from bayeslearn.sampler.density import Density
+from bayeslearn.sampler.policy import Plan
 
 
-def ms_per_gradient(approximation, cores):
+def ms_per_gradient(modes, cores):
     """By the clock, and with the sampler's own work."""
-    with Chains(Density(approximation, cores), np.random.default_rng(1), 1, 30, 0.85) as chain:
+    plan, rngs = Plan("sampling", 30, 150, 0.85), [np.random.default_rng(1)]
+    with Chains(Density(modes, cores), plan, rngs, 1, lambda *progress: None) as chain:
         began = time.perf_counter()
-        chain.draw(150, 1, lambda made: None)
-        return 1e3 * (time.perf_counter() - began) / chain.gradients
+        gradients = chain.draw(plan).gradients[0, -1]
+        return 1e3 * (time.perf_counter() - began) / gradients
 
 
 if __name__ == "__main__":
     for case in sys.argv[1:]:
         data, model = case.split(":")
-        hierarchy = Hierarchy(bind(model, load(data, model)))
-        approximation, _ = approximate(hierarchy, np.random.default_rng(0))
-        one, two = (ms_per_gradient(approximation, cores) for cores in (1, 2))
+        modes, _ = adapt(target_of(bind(model, load(data, model))), np.random.default_rng(0))
+        one, two = (ms_per_gradient(modes, cores) for cores in (1, 2))
         print(f"{case}: {one:.2f} ms a gradient on one core, {two:.2f} on two: {one / two:.2f}x")

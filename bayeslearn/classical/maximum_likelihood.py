@@ -17,10 +17,10 @@ from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.errors import InputError, check_cores
 from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.inference.settings import chosen_seed
+from bayeslearn.sampler.settings import chosen_seed
 
 if TYPE_CHECKING:
-    from bayeslearn.inference.result import Fit
+    from bayeslearn.results.result import Fit
 
 STARTS = 30
 _SEARCHES_AT_ONCE = 1000

@@ -13,7 +13,7 @@ from bayeslearn.comparison.scores import Scores, gather
 from bayeslearn.comparison.verdict import decide
 from bayeslearn.data.wording import distinct
 from bayeslearn.errors import InputError, check_cores
-from bayeslearn.inference.result import Fit
+from bayeslearn.results.result import Fit
 
 
 def compare(

@@ -1,6 +1,6 @@
 """One person's likelihood with their own coefficients θ integrated out, for each group draw φ:
 
-p(y | φ) = ∫ p(y | θ) Normal(θ; centres, spreads) dθ
+p(y | φ) = ∫ p(y | θ) Normal(θ; centres, covariance) dθ
 
 It is estimated by importance sampling, and one of the points is always the θ that was sampled
 along with φ. That makes the estimate's reciprocal, the weight that leaves the person out, unbiased
@@ -15,6 +15,7 @@ import numpy as np
 from scipy.special import ndtri_exp, softmax
 from scipy.stats import norm
 
+from bayeslearn.catalogue.population import Normal
 from bayeslearn.comparison.proposal import fit_proposal, log_mean_exp
 from bayeslearn.inference.likelihood import Likelihood
 
@@ -41,6 +42,7 @@ class Person:
     draws: np.ndarray
     centres: np.ndarray
     spreads: np.ndarray
+    decorrelation: np.ndarray  # for each draw, as in `bayeslearn.catalogue.population.Normal`
 
     def log_likelihood(self, coefficients: np.ndarray) -> np.ndarray:
         values = self.likelihood.totals(coefficients, np.full(len(coefficients), self.index))
@@ -48,8 +50,8 @@ class Person:
         return np.where(np.isfinite(values), values, -np.inf)
 
     def unlimited_draws(self, rng: np.random.Generator) -> np.ndarray:
-        """A posterior shows s_t or T_er held at its limit. Beyond it the likelihood is flat, so
-        the coefficient that was sampled follows its prior there, and is drawn again."""
+        """A fit of format 1 has s_t or T_er only as held at its limit. Beyond it the likelihood is
+        flat, so the coefficient that was sampled follows its prior there, and is drawn again."""
         likelihood, limit, draws = self.likelihood, self.likelihood.program.limit, self.draws.copy()
         name = list(likelihood.kernel_parameters)[int(limit[0])] if limit.size else None
         if name not in likelihood.columns or name in likelihood.model.effects:
@@ -57,10 +59,17 @@ class Person:
         k, side = likelihood.columns[name].start, np.sign(limit[2])
         nudged = draws + 1e-6 * side * np.eye(likelihood.size)[k]
         used = likelihood.values(nudged, np.full(len(draws), self.index), True)[int(limit[0])]
-        held = side * (likelihood.parameters[name].to_link(used) - draws[:, k]) < 1e-7
-        centre, spread = self.centres[held, k], self.spreads[held, k]
-        if spread.any():
-            beyond = norm.logsf(side * (draws[held, k] - centre) / spread)
+        edge = likelihood.parameters[name].to_link(used)
+        held = side * (edge - draws[:, k]) < 1e-7
+        if self.spreads[held, k].any():
+            spreads = np.where(self.spreads[held] > 0, self.spreads[held], np.inf)
+            root = self.decorrelation[held] / spreads[:, None]
+            precision = np.vecmat(
+                root[:, :, k], root
+            )  # its row k gives k's prior, given the others
+            spread = precision[:, k] ** -0.5
+            centre = draws[held, k] - spread**2 * np.vecdot(precision, (draws - self.centres)[held])
+            beyond = norm.logsf(side * (edge[held] - centre) / spread)
             standard = -ndtri_exp(beyond - rng.exponential(size=len(beyond)))
             draws[held, k] = centre + side * spread * standard
         return draws
@@ -92,7 +101,8 @@ def integrate(person: Person, rng: np.random.Generator) -> Marginal:
         return Marginal(person.log_likelihood(person.centres))
     draws = person.unlimited_draws(rng)
     if varies.all():
-        return _reweight(person.log_likelihood, draws, person.centres, person.spreads, rng)[0]
+        normal = Normal(person.centres, person.spreads, person.decorrelation)
+        return _reweight(person.log_likelihood, draws, normal, rng)[0]
 
     # The likelihood also changes with the shared coefficients. Integrate with those at their mean,
     # then correct each draw by the likelihood ratio at a few resampled points. `moves` takes a
@@ -113,7 +123,10 @@ def integrate(person: Person, rng: np.random.Generator) -> Marginal:
         return np.where(values > -np.inf, values, values.max() - 20)
 
     sampled, centres = (draws - moves)[:, varies], (person.centres - moves)[:, varies]
-    marginal, cloud = _reweight(stand_in, sampled, centres, person.spreads[:, varies], rng)
+    normal = Normal(
+        centres, person.spreads[:, varies], person.decorrelation[:, varies][..., varies]
+    )
+    marginal, cloud = _reweight(stand_in, sampled, normal, rng)
     ratios = [log_likelihood(cloud.points[x], moves) - cloud.values[x] for x in cloud.resample(rng)]
     correction = log_mean_exp(np.stack(ratios), 0)
     return replace(marginal, log_likelihood=marginal.log_likelihood + correction)
@@ -122,20 +135,23 @@ def integrate(person: Person, rng: np.random.Generator) -> Marginal:
 def _reweight(
     log_likelihood: Callable[[np.ndarray], np.ndarray],
     sampled: np.ndarray,
-    centres: np.ndarray,
-    spreads: np.ndarray,
+    normal: Normal,
     rng: np.random.Generator,
 ) -> tuple[Marginal, _Cloud]:
     """The likelihood does not depend on the group, so one set of points serves every draw."""
+    centres, spreads, _ = normal
     population = centres.mean(axis=0), np.sqrt(centres.var(axis=0) + (spreads**2).mean(axis=0))
     guide, at_sampled = sampled, log_likelihood(sampled)
-    joint = at_sampled + norm.logpdf(sampled, centres, spreads).sum(axis=1)
+    standard = np.matvec(normal.inverse_root, sampled - centres)
+    joint = at_sampled + (
+        norm.logpdf(standard) + np.log(np.linalg.diagonal(normal.inverse_root))
+    ).sum(axis=1)
     for count in _ROUNDS:
         proposal = fit_proposal(guide, *population)
         points = proposal.draw(count, rng)
         values = log_likelihood(points)
         ratios = values - proposal.log_density(points)
-        weights, log_scales = _weights(ratios, points, centres, spreads)
+        weights, log_scales = _weights(ratios, points, normal)
         log_sampled = joint - proposal.log_density(sampled)
         log_sums = np.logaddexp(log_scales + np.log(weights.sum(axis=1)), log_sampled)
         # Each point's share in the leave-one-out estimate.
@@ -155,19 +171,23 @@ def _reweight(
 
 
 def _weights(
-    log_ratios: np.ndarray, points: np.ndarray, centres: np.ndarray, spreads: np.ndarray
+    log_ratios: np.ndarray, points: np.ndarray, normal: Normal
 ) -> tuple[np.ndarray, np.ndarray]:
     """(draw, point) ratio x normal density, over each draw's largest; and the logs of those."""
     top, middle = log_ratios.max(), np.median(points, axis=0)
-    points, centres = points - middle, centres - middle
+    points, centres = points - middle, normal.centres - middle
     # The exponents are one matrix product. Centred, they need only single precision, whose exp is
     # several times as fast.
-    precisions = spreads**-2
-    by_draw = np.column_stack([-precisions / 2, precisions * centres, np.ones(len(centres))])
-    by_point = np.column_stack([points**2, points, (log_ratios - top).clip(-1e30)])
+    precisions = normal.precision
+    (i, j), pulls = precisions.any(axis=0).nonzero(), np.matvec(precisions, centres)
+    by_draw = np.column_stack([-precisions[:, i, j] / 2, pulls, np.ones(len(centres))])
+    by_point = np.column_stack(
+        [points[:, i] * points[:, j], points, (log_ratios - top).clip(-1e30)]
+    )
     weights = by_draw.astype(np.float32) @ by_point.astype(np.float32).T
     largest = weights.max(axis=1)
     weights -= largest[:, None]
     np.exp(np.maximum(weights, -50, out=weights), out=weights)  # subnormal numbers are slow
-    heights = (np.log(precisions / (2 * np.pi)) - precisions * centres**2).sum(axis=1) / 2
+    diagonal = np.linalg.diagonal(normal.inverse_root)
+    heights = (np.log(diagonal**2 / (2 * np.pi)) - pulls * centres).sum(axis=1) / 2
     return weights, top + heights + largest

@@ -13,11 +13,11 @@ import xarray as xr
 from arviz_stats.base import array_stats
 from scipy.special import softmax
 
+from bayeslearn.catalogue.population import Population
 from bayeslearn.comparison import marginal
-from bayeslearn.inference import pointwise
-from bayeslearn.inference.hierarchy import Hierarchy, centres
-from bayeslearn.inference.posterior import SAMPLE, group_draws
-from bayeslearn.inference.result import Fit
+from bayeslearn.results import pointwise
+from bayeslearn.results.posterior import group_draws
+from bayeslearn.results.result import Fit
 
 _ANALYSIS = "new_participant"
 _MOST_DRAWS, _FEWEST_POINTS = 2000, 50
@@ -33,19 +33,18 @@ def new_participant_terms(fit: Fit, cores: int | None = None) -> xr.Dataset:
 
 def _estimate(fit: Fit, cores: int | None) -> xr.Dataset:
     likelihood, posterior = fit.likelihood, fit.posterior
-    hierarchy, chains = Hierarchy(likelihood), posterior.sizes["chain"]
+    population, chains = Population(likelihood), posterior.sizes["chain"]
     # A draw takes more likelihoods where coefficients are shared.
     most = _MOST_DRAWS // 2 if fit.model.shared else _MOST_DRAWS
     step = -(-chains * posterior.sizes["draw"] // most)
     posterior = posterior.isel(draw=slice(None, None, step))
-    shape = tuple(posterior.sizes[dim] for dim in SAMPLE)
-    means, estimated = (x.reshape(chains * shape[1], -1) for x in group_draws(hierarchy, posterior))
-    spreads = hierarchy.spreads(estimated)
+    group = np.concatenate(group_draws(population, posterior))
+    _, spreads, decorrelation = population.given(group, slice(0))
 
     def integrate_person(index: int) -> marginal.Marginal:
         draws = pointwise.person_draws(likelihood, posterior, index)
-        own_centres = centres(hierarchy.offset, hierarchy.loading[[index]], means)[:, 0]
-        person = marginal.Person(likelihood, index, draws, own_centres, spreads)
+        centres = population.centres(group, index)
+        person = marginal.Person(likelihood, index, draws, centres, spreads, decorrelation)
         return marginal.integrate(person, np.random.default_rng([fit.seed, index]))
 
     marginals = list(pointwise.over_people(integrate_person, likelihood, cores))

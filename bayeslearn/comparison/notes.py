@@ -7,7 +7,7 @@ import pandas as pd
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.scores import Scores
 from bayeslearn.data.wording import counted, joined, listed
-from bayeslearn.inference.cautions import fits_the_rounding
+from bayeslearn.results.cautions import fits_the_rounding
 
 _LARGEST_P_WAIC = 0.4  # of one trial (Vehtari, Gelman and Gabry 2017)
 _FEW_PEOPLE = 10

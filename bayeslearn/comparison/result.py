@@ -5,7 +5,7 @@ from html import escape
 
 import pandas as pd
 
-from bayeslearn.inference.result import Fit
+from bayeslearn.results.result import Fit
 
 # The columns of `Comparison.table`. Differences are from its first row, the best model by LOO.
 COLUMNS = {

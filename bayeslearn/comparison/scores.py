@@ -12,8 +12,8 @@ from bayeslearn.comparison.new_participant import new_participant_terms
 from bayeslearn.comparison.sensitivity import prior_sensitivity
 from bayeslearn.engine.psis import TERMS
 from bayeslearn.errors import InputError
-from bayeslearn.inference.pointwise import reliable_k
-from bayeslearn.inference.result import Fit
+from bayeslearn.results.pointwise import reliable_k
+from bayeslearn.results.result import Fit
 
 
 @dataclass(frozen=True, eq=False)

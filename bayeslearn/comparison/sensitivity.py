@@ -10,10 +10,10 @@ import pandas as pd
 import xarray as xr
 from arviz_stats import psense
 
-from bayeslearn.inference import pointwise
-from bayeslearn.inference.hierarchy import Hierarchy
-from bayeslearn.inference.posterior import SAMPLE, group_draws
-from bayeslearn.inference.result import Fit
+from bayeslearn.catalogue.population import Population
+from bayeslearn.results import pointwise
+from bayeslearn.results.posterior import SAMPLE, group_draws
+from bayeslearn.results.result import Fit
 
 THRESHOLD = 0.05
 _ANALYSIS = "prior_sensitivity"
@@ -24,8 +24,8 @@ def prior_sensitivity(fit: Fit, cores: int | None = None) -> pd.DataFrame:
     """How far each group parameter's posterior moves when the `prior`, or the `likelihood`, is
     raised to a power near 1. It is `sensitive` from 0.05 on; `reading` says so in words.
 
-    Only the priors on group means and spreads are scaled. How people vary around the group is
-    part of the model.
+    Only the priors on group means, spreads and correlations are scaled. How people vary around
+    the group is part of the model.
     """
     if _ANALYSIS not in fit.analyses:
         fit.analyses[_ANALYSIS] = _power_scale(fit, cores)
@@ -41,14 +41,13 @@ def prior_sensitivity(fit: Fit, cores: int | None = None) -> pd.DataFrame:
 
 def _log_prior(fit: Fit) -> np.ndarray:
     """For each draw, up to a constant, as the priors are stated: means on the link scale, and
-    spreads as they are."""
-    hierarchy = Hierarchy(fit.likelihood)
-    if not hierarchy.is_group:
+    spreads and correlations as they are."""
+    population = Population(fit.likelihood)
+    if not population.is_group:
         own = pointwise.person_draws(fit.likelihood, fit.posterior, 0)
-        return -(((own - hierarchy.offset) / hierarchy.fixed_spread) ** 2).sum(axis=1) / 2
-    means, spreads = (np.concatenate(x) for x in group_draws(hierarchy, fit.posterior))
-    log_priors = list(map(hierarchy.log_prior, means, spreads, strict=True))
-    return np.array(log_priors) - np.log(spreads).sum(axis=1)
+        return -(((own - population.offset) / population.fixed_spread) ** 2).sum(axis=1) / 2
+    draws = np.concatenate(group_draws(population, fit.posterior))
+    return np.array([population.log_stated_prior(group) for group in draws])
 
 
 def _power_scale(fit: Fit, cores: int | None) -> xr.Dataset:

@@ -5,7 +5,7 @@ import pandas as pd
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.scores import Scores
 from bayeslearn.data.wording import counted, joined
-from bayeslearn.inference.cautions import fits_the_rounding
+from bayeslearn.results.cautions import fits_the_rounding
 
 _MOST_HIGH_K = 0.05  # share of trials
 

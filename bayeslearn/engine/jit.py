@@ -12,7 +12,13 @@ import numba
 
 _PACKAGE = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from bayeslearn\.([\w.]+) import (\([^)]*\)|.+)", re.MULTILINE)
-_COMPILED = ("engine", "learners", "responses", "sampler")  # the folders that hold kernels
+_COMPILED = (
+    "engine",
+    "learners",
+    "responses",
+    "sampler",
+    "catalogue.population",
+)  # the folders that hold kernels
 
 
 @cache

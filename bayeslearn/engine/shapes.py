@@ -1,7 +1,7 @@
 """Increasing maps from a standard normal z to distributions that are not normal.
 
-A skew suits a lopsided peak. A wall suits a parameter that the data bound on one side only, such
-as a lapse rate: its posterior is the prior on one side of a knot, and falls steeply on the other.
+A skew suits a lopsided peak. A two-piece normal suits a parameter that the data bound on one
+side: its posterior is the prior on one side of a knot, and falls steeply on the other.
 """
 
 import math
@@ -40,7 +40,7 @@ def _log_sum(a: float, b: float) -> float:
 
 
 @inlined
-def walled(z: float, rise: float, below: float, above: float) -> tuple:
+def two_piece(z: float, rise: float, below: float, above: float) -> tuple:
     """The t at z's quantile of the density ∝ exp(rise t - (s t)² / 2), where s is `below` for
     t < 0 and `above` for t > 0.
 
@@ -77,7 +77,7 @@ def walled(z: float, rise: float, below: float, above: float) -> tuple:
 
 
 @inlined
-def unwalled(t: float, rise: float, below: float, above: float) -> float:
+def from_two_piece(t: float, rise: float, below: float, above: float) -> float:
     side, near, far = (1.0, below, above) if t < 0 else (-1.0, above, below)
     lower, upper = _log_masses(side * rise, near, far)
     log_share = normal.log_cdf(side * (near * t - rise / near)) - _log_sum(lower, upper)

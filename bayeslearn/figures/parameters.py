@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 from bayeslearn.catalogue.parameters import Parameter
 from bayeslearn.errors import InputError
 from bayeslearn.figures import style
-from bayeslearn.inference.result import Fit
+from bayeslearn.results.result import Fit
 
 _WIDE = 30  # a ratio of largest to smallest that calls for a logarithmic axis
 

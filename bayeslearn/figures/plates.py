@@ -12,9 +12,9 @@ from bayeslearn.data.wording import distinct
 from bayeslearn.figures import captions, evidence, marks, parameters, quantiles
 from bayeslearn.figures.check_plates import checks, histograms, overlays, plate, terminal
 from bayeslearn.figures.style import Plate
-from bayeslearn.inference.result import Fit
 from bayeslearn.prediction.checks import predict_ml
 from bayeslearn.prediction.result import Prediction
+from bayeslearn.results.result import Fit
 
 Estimates = Mapping[str, pd.DataFrame | None] | Sequence[pd.DataFrame | None]
 

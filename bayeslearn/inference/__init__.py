@@ -1,1 +1,1 @@
-"""Priors and hierarchy, whitening, sampling, diagnostics, simulation and saved fits."""
+"""A model bound to trials: its likelihood, its effects, and simulation."""

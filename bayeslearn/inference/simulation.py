@@ -19,8 +19,8 @@ from bayeslearn.engine import interface as at
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference import packing
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.settings import chosen_seed
 from bayeslearn.inference.values import as_mapping, per_trial, trial_values
+from bayeslearn.sampler.settings import chosen_seed
 
 _START_RANGE = 0.001  # of the random starting weights in Chow et al.'s code
 

@@ -11,7 +11,6 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.inference.result import Fit
 from bayeslearn.prediction import result, statistics
 from bayeslearn.prediction.behaviour import Behaviour, is_one_step_ahead, observed, simulations
 from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
@@ -19,6 +18,7 @@ from bayeslearn.prediction.layout import Layout
 from bayeslearn.prediction.parameters import posterior_draws, table_coefficients
 from bayeslearn.prediction.result import Prediction
 from bayeslearn.prediction.terminal import terminal_strengths
+from bayeslearn.results.result import Fit
 
 _USUAL_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 100, 40, 10_000  # a 95% interval needs 39
 _TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws

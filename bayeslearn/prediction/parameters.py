@@ -5,7 +5,7 @@ import pandas as pd
 
 from bayeslearn.errors import InputError
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.result import Fit
+from bayeslearn.results.result import Fit
 
 
 def posterior_draws(fit: Fit, count: int) -> np.ndarray:

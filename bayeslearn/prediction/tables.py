@@ -9,11 +9,11 @@ import pandas as pd
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.data.trials import Trials, read_trials
-from bayeslearn.inference.result import Fit
 from bayeslearn.prediction.behaviour import observed
 from bayeslearn.prediction.grouped import Cells
 from bayeslearn.prediction.layout import Layout
 from bayeslearn.prediction.statistics import trial_values
+from bayeslearn.results.result import Fit
 
 
 def block_table(

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.errors import check_count, check_share
-from bayeslearn.inference.result import Fit
 from bayeslearn.prediction.grouped import central_interval
 from bayeslearn.prediction.parameters import posterior_draws
+from bayeslearn.results.result import Fit
 
 _HELD = 2_000_000  # draws x trials of one quantity that are in memory at once
 

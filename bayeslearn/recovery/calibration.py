@@ -18,11 +18,11 @@ from scipy.stats import binomtest
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
-from bayeslearn.inference.posterior import SAMPLE, coefficient_draws
 from bayeslearn.recovery import quantities
 from bayeslearn.recovery.experiment import Experiment, read_experiment
 from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
 from bayeslearn.recovery.truth import PRIOR, simulate_experiment
+from bayeslearn.results.posterior import SAMPLE, coefficient_draws
 
 INTERVAL, FAMILY_ERROR = 0.9, 0.05
 # Half of the effective sample size that convergence demands, so these are as good as independent.
@@ -134,7 +134,7 @@ def rank_true_values(model: Model, experiment: Experiment, replicate: Replicate)
     fit = replicate.fit(model, simulation.trials)
     likelihood, posterior = fit.likelihood, fit.posterior
     # People share a group, so only one of them can count as an independent case.
-    true = quantities.distinct(simulation.values.isel(participant=[0]), simulation.hierarchy)
+    true = quantities.distinct(simulation.values.isel(participant=[0]), simulation.population)
     names = quantities.labels(true, likelihood.parameters)
     draws = quantities.flat(posterior.isel(participant=[0])[list(true.data_vars)])
     kept = np.unique(np.linspace(0, len(draws) - 1, RANKED_DRAWS).round().astype(int))

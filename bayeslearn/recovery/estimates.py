@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.population import Population
 from bayeslearn.classical.maximum_likelihood import fit_ml
 from bayeslearn.classical.space import Space
-from bayeslearn.inference.hierarchy import Hierarchy
-from bayeslearn.inference.posterior import drift_reached, named_draws
 from bayeslearn.recovery import quantities
 from bayeslearn.recovery.experiment import Experiment
 from bayeslearn.recovery.replicates import Replicate
 from bayeslearn.recovery.truth import Simulation, Truth, simulate_experiment
+from bayeslearn.results.posterior import drift_reached, named_draws
 
 COLUMNS = (
     *("method", "level", "quantity", "parameter", "participant"),
@@ -29,7 +29,7 @@ def estimate_true_values(
     replicate: Replicate,
 ) -> pd.DataFrame:
     simulation = simulate_experiment(model, experiment, truth, replicate.rng)
-    parts, prior = [], _prior_variances(simulation.hierarchy, replicate.rng)
+    parts, prior = [], _prior_variances(simulation.population, replicate.rng)
     if "bayes" in methods:
         parts.append(_posterior_medians(simulation, interval, replicate).assign(method="bayes"))
     if "ml" in methods:
@@ -42,13 +42,13 @@ def estimate_true_values(
 def _posterior_medians(
     simulation: Simulation, interval: float, replicate: Replicate
 ) -> pd.DataFrame:
-    hierarchy, parameters = simulation.hierarchy, simulation.hierarchy.likelihood.parameters
-    fit = replicate.fit(hierarchy.likelihood.model, simulation.trials)
+    population, parameters = simulation.population, simulation.population.likelihood.parameters
+    fit = replicate.fit(population.likelihood.model, simulation.trials)
     derived = drift_reached(fit.likelihood, simulation.people[None, None])
     # A median over these few people is not a property of the population.
-    if hierarchy.is_group:
+    if population.is_group:
         derived.pop("drift_reached_group", None)
-    true = quantities.distinct(simulation.values.assign(derived), hierarchy)
+    true = quantities.distinct(simulation.values.assign(derived), population)
     names, values = quantities.labels(true, parameters), quantities.flat(true)[0]
     draws = quantities.flat(fit.posterior[list(true.data_vars)])
     lower, upper = quantities.central_interval(draws, interval)
@@ -63,13 +63,13 @@ def _posterior_medians(
     )
 
 
-def _prior_variances(hierarchy: Hierarchy, rng: np.random.Generator) -> pd.Series:
+def _prior_variances(population: Population, rng: np.random.Generator) -> pd.Series:
     """Of each group quantity, on the link scale."""
-    parameters = hierarchy.likelihood.parameters
-    groups = [hierarchy.draw_group(rng) for _ in range(_PRIOR_DRAWS)]
-    means, spreads = (np.stack(x)[None] for x in zip(*groups, strict=True))
-    people = hierarchy.draw_people(rng, means, spreads[:, :, None])
-    prior = named_draws(hierarchy, means, spreads, people).drop_dims("participant")
+    parameters = population.likelihood.parameters
+    groups = np.array([[population.draw_group(rng) for _ in range(_PRIOR_DRAWS)]])
+    prior = named_draws(population, groups, population.draw_people(rng, groups)).drop_dims(
+        "participant"
+    )
     names = quantities.labels(prior, parameters)
     variances = quantities.on_link(quantities.flat(prior), names, parameters).var(axis=0)
     return pd.Series(variances, names["quantity"])
@@ -77,7 +77,7 @@ def _prior_variances(hierarchy: Hierarchy, rng: np.random.Generator) -> pd.Serie
 
 def _maximum_likelihood(simulation: Simulation, replicate: Replicate) -> pd.DataFrame:
     """The group's values are the median, and the SD on the link scale, of people's estimates."""
-    likelihood, values = simulation.hierarchy.likelihood, simulation.values
+    likelihood, values = simulation.population.likelihood, simulation.values
     with replicate.fitting():
         table = fit_ml(likelihood.model, simulation.trials, cores=1)
     group = values.drop_dims("participant")
@@ -91,7 +91,7 @@ def _maximum_likelihood(simulation: Simulation, replicate: Replicate) -> pd.Data
         true, median = true_group[quantity], estimates.median()
         error = parameter.to_link(median) - parameter.to_link(true)
         rows.append(("group", quantity, name, "", true, median, error))
-        if not simulation.hierarchy.is_group:
+        if not simulation.population.is_group:
             continue
         if condition:
             own = parameter.from_link(simulation.people @ weights)

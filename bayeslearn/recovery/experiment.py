@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.population import Population
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.derived import has_schedule, select
 from bayeslearn.data.designs import DESIGNS
@@ -17,10 +18,9 @@ from bayeslearn.data.limits import within_row_limit
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError, check_count, unknown
-from bayeslearn.inference.hierarchy import Hierarchy
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.result import Fit, load
 from bayeslearn.inference.simulation import coded_schedule
+from bayeslearn.results.result import Fit, load
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,18 +32,18 @@ class Experiment:
     trials: int | None = None
     reading: Mapping[str, Any] | None = None
 
-    def hierarchy(self, model: Model, rng: np.random.Generator) -> Hierarchy:
+    def population(self, model: Model, rng: np.random.Generator) -> Population:
         size = (self.participants, self.trials)
-        return Hierarchy(
+        return Population(
             Likelihood(model, coded_schedule(model, self.design, rng, *size, self.reading))
         )
 
-    def example(self, model: Model) -> Hierarchy:
+    def example(self, model: Model) -> Population:
         """Always on the same schedule. Refuses a model that does not suit, and compiles nothing."""
-        hierarchy = self.hierarchy(model, np.random.default_rng(0))
-        if not hierarchy.likelihood.size:
+        population = self.population(model, np.random.default_rng(0))
+        if not population.likelihood.size:
             raise InputError(f"Every parameter of {model.name} is fixed: nothing can be recovered.")
-        return hierarchy
+        return population
 
     def settled(self, model: Model, truth: object = None) -> Model:
         """With one reward unit and starting value for all replicates. True values from a fit mean

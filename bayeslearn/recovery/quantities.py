@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 
 from bayeslearn.catalogue.parameters import Parameter
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.catalogue.population import Population
+from bayeslearn.results.posterior import with_pairs
 
 # What follows a parameter's name in a variable's name, and whether that is on the natural scale.
 _SUFFIXES = {
@@ -19,11 +20,11 @@ _SUFFIXES = {
 }
 
 
-def distinct(values: xr.Dataset, hierarchy: Hierarchy) -> xr.Dataset:
+def distinct(values: xr.Dataset, population: Population) -> xr.Dataset:
     """Without individual values that only repeat the group's."""
-    shared = hierarchy.likelihood.model.shared
+    shared = population.likelihood.model.shared
     repeated = [f"{name}{suffix}" for name in shared for suffix in ("", "_own_effect")]
-    if not hierarchy.is_group:
+    if not population.is_group:
         return values.drop_dims("participant")
     return values.drop_vars(repeated, errors="ignore")
 
@@ -36,7 +37,7 @@ def labels(values: xr.Dataset, parameters: dict[str, Parameter]) -> pd.DataFrame
         for name in parameters
     }
     rows = []
-    for name, variable in values.data_vars.items():
+    for name, variable in with_pairs(values).data_vars.items():
         parameter, natural = owners.get(str(name), (name, False))
         axes = {dim: variable[dim].values for dim in variable.dims[2:]}
         for index in np.ndindex(variable.shape[2:]):
@@ -50,7 +51,7 @@ def labels(values: xr.Dataset, parameters: dict[str, Parameter]) -> pd.DataFrame
 
 def flat(values: xr.Dataset) -> np.ndarray:
     """(sample, quantity), chain after chain."""
-    count = values.sizes["chain"] * values.sizes["draw"]
+    count, values = values.sizes["chain"] * values.sizes["draw"], with_pairs(values)
     return np.hstack([values.variables[x].values.reshape(count, -1) for x in values.data_vars])
 
 

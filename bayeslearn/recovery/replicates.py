@@ -18,10 +18,10 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import check_count, unknown
 from bayeslearn.execution import check_workers, run_jobs
-from bayeslearn.inference.fitting import fit
-from bayeslearn.inference.result import Fit
-from bayeslearn.inference.settings import Settings, chosen_seed
+from bayeslearn.fitting import fit
 from bayeslearn.recovery.folder import Folder
+from bayeslearn.results.result import Fit
+from bayeslearn.sampler.settings import Settings, chosen_seed
 
 STATUSES = ("converged", "unconverged", "failed")
 _MOST_REPLICATES = 100_000

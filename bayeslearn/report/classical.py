@@ -7,10 +7,10 @@ from bayeslearn.classical.maximum_likelihood import STARTS
 from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.figures.evidence import bic_differences
 from bayeslearn.figures.style import Plate
-from bayeslearn.inference.cautions import fits_the_rounding
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
 from bayeslearn.report.numbers import number, numbers, probability
+from bayeslearn.results.cautions import fits_the_rounding
 
 _EVIDENCE = (
     "ΔBIC is the first model's BIC less the second's, so positive values favour the second. The "

@@ -5,17 +5,17 @@ from dataclasses import asdict
 import pandas as pd
 
 from bayeslearn.data.wording import counted
-from bayeslearn.inference.diagnostics import (
+from bayeslearn.report.blocks import Block, Section, Table, Text
+from bayeslearn.report.findings import Findings
+from bayeslearn.report.numbers import number, numbers
+from bayeslearn.results.diagnostics import (
     GROUP_R_HAT,
     INDIVIDUAL_R_HAT,
     SMALLEST_ESS,
     Attempt,
     Diagnostics,
 )
-from bayeslearn.inference.result import Fit
-from bayeslearn.report.blocks import Block, Section, Table, Text
-from bayeslearn.report.findings import Findings
-from bayeslearn.report.numbers import number, numbers
+from bayeslearn.results.result import Fit
 
 CRITERIA = (
     f"A fit counts as converged with R-hat ≤ {GROUP_R_HAT} and bulk and tail effective sample "

@@ -3,11 +3,11 @@
 import pandas as pd
 
 from bayeslearn.data.wording import counted
-from bayeslearn.inference.result import Fit
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
 from bayeslearn.report.methods import specification
 from bayeslearn.report.numbers import intervals, numbers, probability
+from bayeslearn.results.result import Fit
 
 _ESTIMATE = "Median [95% interval]"
 

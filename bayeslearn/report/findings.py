@@ -9,8 +9,8 @@ from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.comparison.result import Comparison
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.figures.style import Plate
-from bayeslearn.inference.result import Fit
 from bayeslearn.prediction.result import Prediction
+from bayeslearn.results.result import Fit
 
 
 @dataclass(frozen=True, eq=False)

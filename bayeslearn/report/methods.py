@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.population import SPREAD_SHAPE
 from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.wording import counted, joined
 from bayeslearn.engine.sources import SEWELL
 from bayeslearn.engine.stages import Learner, ResponseRule
 from bayeslearn.figures.parameters import unit_label
-from bayeslearn.inference.hierarchy import SPREAD_SHAPE
-from bayeslearn.inference.result import Fit
 from bayeslearn.report import trials
 from bayeslearn.report.blocks import Section, Table, Text
 from bayeslearn.report.convergence import CRITERIA, restarts
 from bayeslearn.report.findings import Findings
+from bayeslearn.results.result import Fit
 
 # A source is listed if a paragraph cites it. Learners and response rules declare their own.
 _SOURCES = {

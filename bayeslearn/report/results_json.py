@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from bayeslearn.data.ledger import COUNTS
-from bayeslearn.inference.result import Fit
 from bayeslearn.report.findings import Findings
+from bayeslearn.results.result import Fit
 
 
 def to_json(title: str, found: list[Findings], files: list[list[str]]) -> str:

@@ -5,11 +5,11 @@ import textwrap
 from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.ratings import heaping
 from bayeslearn.data.wording import counted, joined
-from bayeslearn.inference.cautions import fits_the_rounding
 from bayeslearn.report import trials
 from bayeslearn.report.blocks import Block, Section, Text
 from bayeslearn.report.convergence import restarts
 from bayeslearn.report.findings import Findings
+from bayeslearn.results.cautions import fits_the_rounding
 
 
 def section(found: list[Findings]) -> Section:

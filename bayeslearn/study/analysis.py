@@ -16,11 +16,11 @@ from bayeslearn.comparison.compare import compare
 from bayeslearn.data.ledger import ledger, unscored_rows
 from bayeslearn.errors import InputError
 from bayeslearn.figures.plates import for_experiment
-from bayeslearn.inference.result import Fit
 from bayeslearn.prediction.checks import predict
 from bayeslearn.prediction.tables import block_table
 from bayeslearn.prediction.trajectories import trajectories
 from bayeslearn.report.findings import Findings
+from bayeslearn.results.result import Fit
 from bayeslearn.study.folder import Entry
 from bayeslearn.study.schema import Analyses
 

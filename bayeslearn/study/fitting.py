@@ -14,9 +14,9 @@ from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.errors import InputError
 from bayeslearn.execution import run_jobs
-from bayeslearn.inference.fitting import fit
-from bayeslearn.inference.result import Fit, load
-from bayeslearn.inference.storage import saved_trials
+from bayeslearn.fitting import fit
+from bayeslearn.results.result import Fit, load
+from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.experiments import ready
 from bayeslearn.study.folder import Entry, Identity, Record, claimed, fit_file, identity
 from bayeslearn.study.plan import Plan

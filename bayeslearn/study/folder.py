@@ -22,9 +22,9 @@ from bayeslearn.atomic import (
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
 from bayeslearn.errors import InputError
-from bayeslearn.inference.settings import Settings
 from bayeslearn.recovery.folder import replicate_files
 from bayeslearn.report.files import REPORT, file_stem
+from bayeslearn.sampler.settings import Settings
 from bayeslearn.study.schema import Analyses
 
 RECORD, RESULTS = "analysis.json", "results.json"

@@ -10,7 +10,7 @@ from bayeslearn.data.coded import KIND_NAMES, CodedTrials
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.trials import Trials, read_trials
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.inference.settings import Settings
+from bayeslearn.sampler.settings import Settings
 from bayeslearn.study.models import Models, check_distinct
 from bayeslearn.study.schema import ExperimentKeys, Reading, Simulation
 from bayeslearn.study.source import Source, located

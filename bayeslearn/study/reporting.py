@@ -9,12 +9,12 @@ from bayeslearn.comparison.matching import match
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.data.wording import distinct
 from bayeslearn.errors import InputError
-from bayeslearn.inference.result import Fit, load
-from bayeslearn.inference.storage import saved_trials
 from bayeslearn.report import study as layout
 from bayeslearn.report import verdict
 from bayeslearn.report.files import page_files
 from bayeslearn.report.results_json import to_json
+from bayeslearn.results.result import Fit, load
+from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.analysis import analyse
 from bayeslearn.study.folder import (
     RECORD,

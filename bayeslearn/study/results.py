@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from bayeslearn.comparison.result import Comparison
-from bayeslearn.inference.result import Fit
 from bayeslearn.report.files import REPORT
+from bayeslearn.results.result import Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,11 +5,11 @@ import pytest
 import xarray as xr
 
 import bayeslearn as bl
-from bayeslearn.inference.diagnostics import Diagnostics, Problem
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.catalogue.population import Population
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.inference.posterior import named_draws
-from bayeslearn.inference.settings import Settings
+from bayeslearn.results.diagnostics import Diagnostics, Problem
+from bayeslearn.results.posterior import named_draws
+from bayeslearn.sampler.settings import Settings
 
 UNCONVERGED = (Problem("few draws", "Too few draws.", "Short chains.", "Draw more."),)
 
@@ -17,15 +17,15 @@ UNCONVERGED = (Problem("few draws", "Too few draws.", "Short chains.", "Draw mor
 def _made_up_fit(model, trials, chains=4, draws=100, medians=None, converged=True):
     """A fit with strongly autocorrelated chains that were never sampled."""
     likelihood, rng = bind(model, trials), np.random.default_rng(0)
-    hierarchy, start = Hierarchy(likelihood), likelihood.start(medians)
+    population, start = Population(likelihood), likelihood.start(medians)
     walk = rng.normal(0, 0.05, (chains, draws, *start.shape))
     for i in range(1, draws):
         walk[:, i] += 0.8 * walk[:, i - 1]
-    means = rng.normal(hierarchy.mean_location, 0.1, (chains, draws, len(hierarchy.mean_scale)))
-    spreads = rng.gamma(20, 0.02, (chains, draws, len(hierarchy.individual)))
+    means = rng.normal(population.mean_location, 0.1, (chains, draws, len(population.mean_scale)))
+    spreads = rng.gamma(20, 0.02, (chains, draws, len(population.individual)))
     scored = np.flatnonzero(likelihood.trials.scored)
     groups = {
-        "posterior": named_draws(hierarchy, means, spreads, start + walk),
+        "posterior": named_draws(population, population.pack(means, spreads), start + walk),
         "observed_data": xr.Dataset(coords={"trial": scored}),
     }
     diagnostics = Diagnostics(1, 1, 400, 400, 0, 0, 3, 1, () if converged else UNCONVERGED)

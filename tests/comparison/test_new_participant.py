@@ -95,7 +95,14 @@ def test_draws_held_at_a_limit_go_back_beyond_it(timed, shared, name, bound, tai
     draws[:, likelihood.columns["non_decision_range"]] = np.log(0.4)
     centres = draws.copy()
     draws[0, k] += 0.1 if shared else -0.1  # inside the limit
-    person = Person(likelihood, 0, draws, centres, np.full(draws.shape, 0.5))
+    person = Person(
+        likelihood,
+        0,
+        draws,
+        centres,
+        np.full(draws.shape, 0.5),
+        np.tile(np.eye(likelihood.size), (len(draws), 1, 1)),
+    )
     found = person.unlimited_draws(np.random.default_rng(0))[:, k]
     assert found[0] == draws[0, k]
     expected = stats.truncnorm(*tail, np.log(bound), 0.5)

@@ -8,7 +8,7 @@ from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
 import bayeslearn as bl
-from bayeslearn.inference import pointwise
+from bayeslearn.results import pointwise
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Estimated shape")
 

@@ -17,13 +17,13 @@ def there_and_back(z):
 
 
 @numba.njit
-def walled(z, rise, below, above):
-    return shapes.walled(z, rise, below, above)
+def two_piece(z, rise, below, above):
+    return shapes.two_piece(z, rise, below, above)
 
 
 @numba.njit
-def unwalled(t, rise, below, above):
-    return shapes.unwalled(t, rise, below, above)
+def from_two_piece(t, rise, below, above):
+    return shapes.from_two_piece(t, rise, below, above)
 
 
 @pytest.mark.parametrize("z", [-300.0, -36.0, -34.0, -5.0, -0.01, 0.0, 1.3, 9.0, 30.0])
@@ -45,19 +45,19 @@ def test_a_wall_carries_each_quantile_to_its_own(wall):
         return integrate.quad(density, start, end, points=breaks, epsabs=0, limit=200)[0]
 
     for z in PLACES:
-        t = walled(z, *wall)[0]
+        t = two_piece(z, *wall)[0]
         log_odds = special.log_ndtr(z) - special.log_ndtr(-z)
         assert np.log(mass(-60, t) / mass(t, 60)) == pytest.approx(log_odds, abs=1e-6)
-        assert unwalled(t, *wall) == pytest.approx(z, abs=1e-8)
+        assert from_two_piece(t, *wall) == pytest.approx(z, abs=1e-8)
 
 
 @pytest.mark.parametrize("wall", WALLS)
 def test_a_walls_derivatives_match_finite_differences(wall):
     def values(x):
-        t, slope, *_ = walled(x[0], x[1], *np.exp(x[2:]))
+        t, slope, *_ = two_piece(x[0], x[1], *np.exp(x[2:]))
         return np.array([t, np.log(slope)])
 
     for z in PLACES:
         x = np.array([z, wall[0], *np.log(wall[1:])])
         numeric = np.array([(values(x + e) - values(x - e)) / 2e-5 for e in 1e-5 * np.eye(4)]).T
-        np.testing.assert_allclose(walled(z, *wall)[2:], numeric, rtol=1e-4, atol=1e-4)
+        np.testing.assert_allclose(two_piece(z, *wall)[2:], numeric, rtol=1e-4, atol=1e-4)

@@ -3,7 +3,7 @@
 import numpy as np
 
 import bayeslearn as bl
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.catalogue.population import Population
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.simulation import coded_schedule, simulate_trials
 
@@ -11,9 +11,9 @@ from bayeslearn.inference.simulation import coded_schedule, simulate_trials
 def prior_studies(name, design, count=300):
     model, rng = bl.model(name), np.random.default_rng(0)
     likelihood = Likelihood(model, coded_schedule(model, design, rng, 4, 200))
-    hierarchy = Hierarchy(likelihood)
+    population = Population(likelihood)
     for _ in range(count):
-        people = hierarchy.draw_people(rng, *hierarchy.draw_group(rng))
+        people = population.draw_people(rng, population.draw_group(rng))
         yield simulate_trials(likelihood, likelihood.values(people), rng)
 
 

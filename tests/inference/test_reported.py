@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.inference import chains
+from bayeslearn.sampler import constants
 
 BASIC = "delta-diffusion-basic"
 QUICK = {"seed": 1, "draws": 40, "tune": 40, "chains": 2, "attempts": 1, "progress": False}
@@ -71,7 +71,7 @@ def test_arviz_pairs_the_same_trials_whatever_their_order_in_the_file(choices):
 
 
 def test_arviz_sees_saturated_trees(choices, monkeypatch):
-    monkeypatch.setattr(chains, "MOST_DEPTH", 1)
+    monkeypatch.setattr(constants, "MOST_DEPTH", 1)
     fit = bl.fit("delta-choice", choices, **QUICK)
     _, found = az.diagnose(fit.trace, return_diagnostics=True, show_diagnostics=False)
     assert found["treedepth"]["n_max"] == fit.diagnostics.saturated_trees > 0

@@ -10,7 +10,8 @@ import pytest
 import xarray as xr
 
 import bayeslearn as bl
-from bayeslearn.inference import pointwise, sampling, storage
+from bayeslearn.results import pointwise, storage
+from bayeslearn.sampler import sampling
 
 FIXTURES = Path(__file__).parent / "saved"
 

@@ -7,7 +7,7 @@ import xarray as xr
 
 import bayeslearn as bl
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.inference.settings import Settings
+from bayeslearn.sampler.settings import Settings
 
 
 @pytest.fixture(scope="session")

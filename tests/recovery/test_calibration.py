@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 
 import bayeslearn as bl
-from bayeslearn.inference.hierarchy import Hierarchy
+from bayeslearn.catalogue.population import Population
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.posterior import named_draws
-from bayeslearn.inference.settings import Settings
 from bayeslearn.recovery.calibration import random_rank
 from bayeslearn.recovery.replicates import Replicate, Replicates
+from bayeslearn.results.posterior import named_draws
+from bayeslearn.sampler.settings import Settings
 
 SIZE = {"participants": 2, "trials": 40}
 
@@ -51,11 +51,11 @@ def test_failed_replicates_prevent_a_pass():
 
 def test_a_sampler_that_ignores_the_data_fails_on_the_log_likelihood_alone(monkeypatch, quick):
     def prior_only(replicate, model, trials):
-        hierarchy, rng = Hierarchy(Likelihood(model, trials)), replicate.rng
-        groups = [hierarchy.draw_group(rng) for _ in range(99)]
-        draws = [(*group, hierarchy.draw_people(rng, *group)) for group in groups]
-        posterior = named_draws(hierarchy, *(np.stack(x)[None] for x in zip(*draws, strict=True)))
-        return SimpleNamespace(likelihood=hierarchy.likelihood, posterior=posterior)
+        population, rng = Population(Likelihood(model, trials)), replicate.rng
+        groups = [population.draw_group(rng) for _ in range(99)]
+        draws = [(group, population.draw_people(rng, group)) for group in groups]
+        posterior = named_draws(population, *(np.stack(x)[None] for x in zip(*draws, strict=True)))
+        return SimpleNamespace(likelihood=population.likelihood, posterior=posterior)
 
     monkeypatch.setattr(Replicate, "fit", prior_only)
     result = bl.calibrate("delta-diffusion-basic", "sewell2019", 40, **SIZE, **quick)

@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.inference.settings import Settings
 from bayeslearn.recovery.models import CRITERIA
 from bayeslearn.recovery.replicates import Replicate, Replicates
+from bayeslearn.sampler.settings import Settings
 
 
 @pytest.mark.parametrize("criterion", CRITERIA)

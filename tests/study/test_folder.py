@@ -6,7 +6,7 @@ import pytest
 
 import bayeslearn as bl
 from bayeslearn.atomic import write_file
-from bayeslearn.inference.settings import Settings
+from bayeslearn.sampler.settings import Settings
 from bayeslearn.study.folder import RECORD, Record, claimed, identity
 from bayeslearn.study.reporting import rebuild
 

@@ -6,7 +6,7 @@ from dataclasses import fields
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.inference.settings import Settings
+from bayeslearn.sampler.settings import Settings
 from bayeslearn.study import schema
 from bayeslearn.study.models import Models
 from bayeslearn.study.plan import make_plan

@@ -7,7 +7,7 @@ import json
 from pathlib import Path
 
 import bayeslearn as bl
-from bayeslearn.inference.storage import FORMAT_VERSION
+from bayeslearn.results.storage import FORMAT_VERSION
 
 if __name__ == "__main__":
     frame = bl.simulate("delta-diffusion", "sewell2019", participants=2, trials=20, seed=1)

@@ -1,0 +1,127 @@
+"""Fit a hierarchical model to trials."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any
+
+import joblib
+import numpy as np
+import xarray as xr
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+from bayeslearn.catalogue.hints import hints
+from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.population import Population
+from bayeslearn.data.limits import within_limit
+from bayeslearn.engine.threads import sharing_cores
+from bayeslearn.errors import check_cores
+from bayeslearn.inference.fittable import check_fittable
+from bayeslearn.inference.likelihood import Likelihood, bind
+from bayeslearn.results import arviz_groups, storage
+from bayeslearn.results.cautions import cautions
+from bayeslearn.results.diagnostics import ARVIZ_NAMES, convergence, diagnose
+from bayeslearn.results.posterior import SAMPLE, capped, drift_reached, named_draws
+from bayeslearn.results.result import Fit
+from bayeslearn.results.rivals import with_rivals
+from bayeslearn.sampler.approximation import Target
+from bayeslearn.sampler.policy import Outcome
+from bayeslearn.sampler.settings import MOST_VALUES, Settings, chosen_seed
+
+_LIBRARIES = ("bayeslearn", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy")
+
+
+def fit(
+    model: str | Model,
+    trials: Any,
+    *,
+    seed: int | None = None,
+    draws: int = Settings.draws,
+    tune: int = Settings.tune,
+    chains: int = Settings.chains,
+    target_accept: float = Settings.target_accept,
+    attempts: int = Settings.attempts,
+    cores: int | None = None,
+    progress: bool = True,
+    save: str | Path | None = None,
+) -> Fit:
+    """Sample the posterior, and go on until it has converged or `attempts` have been made.
+
+    Args:
+        model: a model, or its name.
+        trials: from `read_trials`, or anything that it reads without options.
+        seed: gives the same draws on any number of cores. The fit records it, given or not.
+        draws, tune: per chain, in the first attempt.
+        cores: how many to use; by default, all. With two or more for each chain, a slow
+            likelihood is shared among them.
+        save: where to save the fit. It is checked before sampling starts.
+    """
+    settings, seed = Settings(draws, tune, chains, target_accept, attempts), chosen_seed(seed)
+    check_cores(cores)
+    if save is not None:
+        storage.check_destination(Path(save))
+    likelihood = bind(model, trials)
+    check_fittable(likelihood)
+    kept = chains * draws * len(likelihood.people) * likelihood.size
+    what = "values to keep (chains × draws × people × coefficients)"
+    within_limit(likelihood.model.name, kept, MOST_VALUES, what, "Ask for fewer draws.")
+    # Imported late, so that bad input is refused without waiting for nutpie.
+    from bayeslearn.sampler.sampling import sample
+
+    target, coded = target_of(likelihood, cores or joblib.cpu_count()), likelihood.trials
+    population, judged = target.population, {}
+
+    def assess(draws: Any) -> Outcome:
+        posterior = named_draws(population, draws.group, draws.people)
+        variables = {ARVIZ_NAMES[name]: (SAMPLE, x) for name, x in draws.statistics.items()}
+        statistics = xr.Dataset(variables, {dim: posterior[dim] for dim in SAMPLE})
+        judged["last"] = posterior, statistics, diagnose(posterior, statistics)
+        return judged["last"][2].outcome
+
+    with _progress_bar(likelihood.model.name, progress) as report:
+        sampled = sample(target, settings, np.random.default_rng(seed), assess, report)
+    posterior, statistics, diagnostics = judged["last"]
+    diagnostics = with_rivals(replace(diagnostics, attempts=tuple(sampled.attempts)), sampled)
+    derived = drift_reached(likelihood, sampled.draws.people)
+    posterior = posterior.assign(derived)
+    checks = diagnostics.by_parameter | (convergence(posterior[list(derived)]) if derived else {})
+    found = (*diagnostics.cautions, *cautions(population, posterior))
+    groups = {
+        "posterior": capped(population, posterior, sampled.draws.people),
+        "sample_stats": arviz_groups.sample_stats(statistics),
+        "observed_data": arviz_groups.observed_data(coded),
+    }
+    versions = {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+    result = Fit(
+        likelihood.model,
+        coded,
+        xr.DataTree.from_dict(groups),
+        replace(diagnostics, cautions=found, by_parameter=checks),
+        seed,
+        settings,
+        versions,
+    )
+    if save is not None:
+        result.save(save, cores)
+    return result
+
+
+def target_of(likelihood: Likelihood, cores: int = 1) -> Target:
+    """A model and its trials as the sampler sees them."""
+    declared = hints(likelihood)
+    function = sharing_cores(likelihood.program, declared.starts[0])
+    return Target(Population(likelihood), function, declared, cores)
+
+
+@contextmanager
+def _progress_bar(name: str, shown: bool) -> Iterator[Callable[[str, int, int], None]]:
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
+    with Progress(*columns, console=Console(stderr=True), disable=not shown, transient=True) as bar:
+        task = bar.add_task(f"{name}: finding the posterior's modes", total=None)
+        yield lambda action, made, total: bar.update(
+            task, description=f"{name}: {action}", completed=made, total=total
+        )

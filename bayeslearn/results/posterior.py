@@ -1,0 +1,177 @@
+"""From the sampler's coefficients to named variables on the natural scale, and back.
+
+`<name>` is each participant's value, `<name>_group` the population's median and `<name>_spread`
+the SD between people on the link scale. A parameter with effects also has `<name>_level`, the
+group's median in each condition, and on the link scale `<name>_effect`, `<name>_effect_spread`
+and `<name>_own_effect`. Its plain value is then that of the average condition.
+`correlation` is between people, on the link scales, by `parameter` and `parameter_other`.
+
+s_t cannot exceed twice T_er. Its variables hold what the likelihood can use, and
+`<variable>_uncapped` what was sampled.
+"""
+
+import numpy as np
+import xarray as xr
+
+from bayeslearn.catalogue.population import Population
+from bayeslearn.inference.likelihood import Likelihood
+
+SAMPLE, PAIR = ("chain", "draw"), ("parameter", "parameter_other")
+_UNCAPPED = "_uncapped"
+_LAST_SHARE = 0.2  # of each run, over which the drift reached is averaged
+
+
+def named_draws(population: Population, values: np.ndarray, people: np.ndarray) -> xr.Dataset:
+    """Variables for (chain, draw, ...) values of the group, and people's coefficients."""
+    likelihood = population.likelihood
+    means, spreads = values[..., population.means], population.given(values, slice(0)).spreads
+    if not population.is_group:
+        means = people[:, :, 0]
+    limited = _limited_values(likelihood, people)
+    variables: dict[str, tuple] = {}
+    coords: dict[str, object] = {"participant": list(likelihood.trials.participants)}
+    for name, parameter in likelihood.parameters.items():
+        columns, effects = likelihood.columns[name], likelihood.effects[name]
+        own, group = people[..., columns], means[..., population.mean_slices[name]]
+        has_spread = columns.start in population.individual
+        natural = limited.get(name, parameter.from_link(own[..., 0]))
+        variables[name] = (*SAMPLE, "participant"), natural
+        median = parameter.from_link(group[..., 0]) if population.is_group else natural[..., 0]
+        variables[f"{name}_group"] = SAMPLE, median
+        if has_spread:
+            variables[f"{name}_spread"] = SAMPLE, spreads[..., columns.start]
+        if not effects.levels:
+            continue
+
+        condition, term, own_term = (f"{name}_{x}" for x in ("condition", "term", "own_term"))
+        weights = np.array([level.group_weights for level in effects.levels])
+        coords[condition] = [level.label for level in effects.levels]
+        coords[f"{name}_factors"] = condition, [level.term for level in effects.levels]
+        coords[term] = list(effects.group_labels[1:])
+        variables[f"{name}_level"] = (*SAMPLE, condition), parameter.from_link(group @ weights.T)
+        variables[f"{name}_effect"] = (*SAMPLE, term), group[..., 1:]
+        coords[f"{name}_alone"] = condition, [level.alone for level in effects.levels]
+        if effects.within_labels:
+            coords[own_term] = list(effects.within_labels)
+            variables[f"{name}_own_effect"] = (*SAMPLE, "participant", own_term), own[..., 1:]
+            if has_spread:
+                within = spreads[..., columns][..., 1:]
+                variables[f"{name}_effect_spread"] = (*SAMPLE, own_term), within
+    if names := population.correlated_names:
+        variables["correlation"] = (*SAMPLE, *PAIR), population.correlation(values)
+        coords |= dict.fromkeys(PAIR, names)
+    coords |= {dim: np.arange(size) for dim, size in zip(SAMPLE, people.shape, strict=False)}
+    return xr.Dataset(variables, coords)
+
+
+def with_pairs(posterior: xr.Dataset) -> xr.Dataset:
+    """With each correlation once, along `pair`, in place of a matrix whose diagonal never moves."""
+    if PAIR[0] not in posterior.dims or "correlation" not in posterior:
+        return posterior
+    names, matrix = posterior[PAIR[0]].values, posterior["correlation"].values
+    first, second = np.triu_indices(len(names), 1)
+    pairs = {"correlation": ((*SAMPLE, "pair"), matrix[..., first, second])}
+    labels = [f"{names[i]}, {names[j]}" for i, j in zip(first, second, strict=True)]
+    return posterior.drop_dims(PAIR).assign(pairs).assign_coords(pair=labels)
+
+
+def _limited_values(likelihood: Likelihood, people: np.ndarray) -> dict[str, np.ndarray]:
+    """The values that the likelihood really used, for the parameter that yields to a limit."""
+    if not likelihood.program.limit.size:
+        return {}
+    row = int(likelihood.program.limit[0])
+    name = list(likelihood.kernel_parameters)[row]
+    if name not in likelihood.parameters or name in likelihood.model.effects:
+        return {}
+    owners = np.tile(likelihood.people, people.shape[1])
+    chains = (likelihood.values(x.reshape(len(owners), -1), owners, True)[row] for x in people)
+    return {name: np.stack([x.copy() for x in chains]).reshape(people.shape[:3])}
+
+
+def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) -> xr.Dataset:
+    """Beyond its limit a parameter follows the prior alone, so it is reported at the limit: for
+    the group, that of a person at the group's centre, and never beyond everyone's own.
+    `people` has the coefficients as they were sampled."""
+    likelihood, limit = population.likelihood, population.likelihood.program.limit
+    name = list(likelihood.kernel_parameters)[int(limit[0])] if limit.size else None
+    if name not in likelihood.parameters:
+        return posterior
+    side = np.sign(limit[2])  # with this sign, every limit is an upper one
+
+    def limits(coefficients: np.ndarray) -> xr.DataArray:
+        rows, row = np.concatenate(coefficients), int(limit[0])
+        rows[..., likelihood.columns[name]] = 0
+        rows[..., likelihood.columns[name].start] = 100 * side
+        found = [likelihood.values(x, first_only=True)[row] for x in rows]
+        return xr.DataArray(side * np.reshape(found, people.shape[:3]), dims=posterior[name].dims)
+
+    own = central = limits(people)
+    if population.is_group:
+        centres = population.given(group_draws(population, posterior)).centres
+        central = np.minimum(limits(centres), own.max("participant"))
+    most = {name: own} if name in likelihood.model.effects else {}
+    most |= {f"{name}_group": central.median("participant")}
+    most |= {f"{name}_level": central.max("participant")} if name in most else {}
+    sampled = likelihood.parameters[name].from_link(people[..., likelihood.columns[name].start])
+    return posterior.assign(
+        {x + _UNCAPPED: posterior[x] for x in most}
+        | {name + _UNCAPPED: (posterior[name].dims, sampled)}
+        | {x: side * np.minimum(side * posterior[x], most[x]) for x in most}
+    )
+
+
+def as_sampled(posterior: xr.Dataset) -> xr.Dataset:
+    """Undoes `capped`."""
+    names = {str(x): str(x).removesuffix(_UNCAPPED) for x in posterior}
+    names = {x: plain for x, plain in names.items() if x != plain and plain in posterior}
+    return posterior.drop_vars(list(names.values())).rename(names) if names else posterior
+
+
+def drift_reached(likelihood: Likelihood, people: np.ndarray) -> dict[str, tuple]:
+    """Mean |drift| late in a run, which is well measured even where its causes trade off."""
+    model, trials = likelihood.model, likelihood.trials
+    if not model.response.has_drift or model.learner.signal != "values":
+        return {}
+    run = trials.run
+    late = trials.position > (1 - _LAST_SHARE) * np.bincount(run)[run]
+    weights = late / np.bincount(trials.person, late)[trials.person]
+    reached = np.empty(people.shape[:3])
+    for members, rows in likelihood.chunks(20_000):
+        sequence, starts = likelihood.sequence(rows), trials.offsets[members] - rows.start
+        for sample in np.ndindex(people.shape[:2]):
+            values = likelihood.values(people[sample][members], members)
+            drift = likelihood.run(sequence, values)[-1].source[:, 0]
+            reached[sample][members] = np.add.reduceat(np.abs(drift) * weights[rows], starts)
+    return {
+        "drift_reached": ((*SAMPLE, "participant"), reached),
+        "drift_reached_group": (SAMPLE, np.median(reached, axis=2)),
+    }
+
+
+def coefficient_draws(likelihood: Likelihood, posterior: xr.Dataset) -> np.ndarray:
+    """(chain, draw, person, coefficient), as the likelihood takes them."""
+    posterior = as_sampled(posterior)
+    shape = (*(posterior.sizes[dim] for dim in (*SAMPLE, "participant")), likelihood.size)
+    coefficients = np.empty(shape)
+    for name, columns in likelihood.columns.items():
+        coefficients[..., columns.start] = likelihood.parameters[name].to_link(
+            posterior[name].values
+        )
+        if columns.stop > columns.start + 1:
+            coefficients[..., columns.start + 1 : columns.stop] = posterior[f"{name}_own_effect"]
+    return coefficients
+
+
+def group_draws(population: Population, posterior: xr.Dataset) -> np.ndarray:
+    """(chain, draw, ...) values of the group. Without a `correlation`, there is none."""
+    likelihood, shape = population.likelihood, tuple(posterior.sizes[dim] for dim in SAMPLE)
+    posterior = as_sampled(posterior)
+    means, spreads = [np.empty((*shape, 0))], [np.empty((*shape, 0))]
+    for name in likelihood.columns if population.is_group else ():
+        median = posterior[f"{name}_group"].values
+        means.append(likelihood.parameters[name].to_link(median)[..., None])
+        for parts, suffix in ((means, "effect"), (spreads, "spread"), (spreads, "effect_spread")):
+            if f"{name}_{suffix}" in posterior:
+                parts.append(posterior[f"{name}_{suffix}"].values.reshape(*shape, -1))
+    correlation = posterior["correlation"].values if "correlation" in posterior else None
+    return population.pack(np.concatenate(means, 2), np.concatenate(spreads, 2), correlation)

@@ -1,0 +1,140 @@
+"""A finished fit."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from html import escape
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.records import with_code
+from bayeslearn.catalogue.stages import Learner
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.errors import InputError, unknown
+from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.results import arviz_groups, pointwise, storage, summary
+from bayeslearn.results.diagnostics import Diagnostics
+from bayeslearn.results.posterior import SAMPLE, coefficient_draws
+from bayeslearn.sampler.settings import Settings
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit:
+    """The posterior of one model for one experiment."""
+
+    model: Model
+    trials: CodedTrials
+    trace: xr.DataTree  # for ArviZ
+    diagnostics: Diagnostics
+    seed: int
+    settings: Settings
+    versions: dict[str, str]
+    # Results worked out from the draws. They are saved with the fit, and not worked out again.
+    analyses: dict[str, xr.Dataset] = field(default_factory=dict)
+
+    @property
+    def posterior(self) -> xr.Dataset:
+        return self.trace["posterior"].to_dataset()
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        return Likelihood(self.model, self.trials)
+
+    def coefficients(self, count: int | None = None) -> np.ndarray:
+        """(chain, draw, person, coefficient) draws for `likelihood`: all, or about `count`."""
+        posterior = self.posterior
+        step = max(1, posterior.sizes["chain"] * posterior.sizes["draw"] // count) if count else 1
+        return coefficient_draws(self.likelihood, posterior.isel(draw=slice(None, None, step)))
+
+    def summary(
+        self,
+        level: Literal["group", "individual", "contrasts", "correlations"] = "group",
+        interval: float = 0.95,
+    ) -> pd.DataFrame:
+        """Posterior medians and equal-tailed intervals (`lower`, `upper`), means and SDs."""
+        parameters, checks = self.model.parameters(self.trials.scale), self.diagnostics.by_parameter
+        if level == "group":
+            return summary.group_table(parameters, self.posterior, checks, interval)
+        if level == "correlations":
+            return summary.correlation_table(self.posterior, checks, interval)
+        tables = {"individual": summary.individual_table, "contrasts": summary.contrast_table}
+        if level not in tables:
+            raise unknown("level", level, ("group", "correlations", *tables))
+        return tables[level](parameters, self.posterior, interval)
+
+    @property
+    def trial_terms(self) -> xr.Dataset:
+        """The LOO and WAIC terms of each scored trial."""
+        return arviz_groups.by_trial(self.trials, self.scores("trial_terms"))
+
+    def scores(
+        self, name: Literal["trial_terms", "draw_terms"], cores: int | None = None
+    ) -> xr.Dataset:
+        """One of the results of `pointwise.score`, which is run if it has not been."""
+        if name not in self.analyses:
+            self.analyses.update(pointwise.score(self.likelihood, self.posterior, cores))
+        return self.analyses[name]
+
+    def with_log_likelihood(self) -> xr.DataTree:
+        """A copy of `trace` with the draws x trials array that `az.loo` reads. It can be large."""
+        values = pointwise.log_likelihood_array(self.likelihood, self.posterior)
+        coords = {dim: self.posterior[dim] for dim in SAMPLE}
+        terms = xr.Dataset({"response": ((*SAMPLE, "trial"), values)}, coords)
+        trace = self.trace.copy()
+        trace["observed_data"] = arviz_groups.observed_data(self.trials)
+        trace["log_likelihood"] = arviz_groups.by_trial(self.trials, terms)
+        return trace
+
+    def save(self, path: str | Path, cores: int | None = None) -> None:
+        """Write one netCDF file, atomically. `cores` work out any LOO terms that it still lacks."""
+        storage.check_destination(Path(path))
+        # The draws reach the disk first, so that nothing done with them can lose them.
+        if "trial_terms" not in self.analyses:
+            self.checkpoint(Path(path))
+            self.scores("trial_terms", cores)
+        self.checkpoint(Path(path))
+
+    def checkpoint(self, path: Path) -> None:
+        """Write the fit as it stands, over whatever is there, and work nothing out."""
+        storage.write(path, **{name: getattr(self, name) for name in self.__dataclass_fields__})
+
+    def __repr__(self) -> str:
+        return f"{self._heading()}\n{self.diagnostics!r}\n{self._table().to_string()}"
+
+    def _repr_html_(self) -> str:
+        lines = (self._heading(), *repr(self.diagnostics).splitlines())
+        return "".join(f"<p>{escape(line)}</p>" for line in lines) + self._table().to_html()
+
+    def _heading(self) -> str:
+        trials = self.trials
+        return (
+            f"{self.model.name} fitted to {len(trials):,} {'simulated ' * trials.simulated}trials "
+            f"of {len(trials.participants):,} people ({trials.source})"
+        )
+
+    def _table(self) -> pd.DataFrame:
+        return self.summary()[["symbol", "median", "lower", "upper", "r_hat", "ess_bulk"]].round(3)
+
+
+def load(path: str | Path, *, learner: Learner | Model | None = None) -> Fit:
+    """Open a saved fit. Nothing in the file is run as code.
+
+    A fit of a user-written learner needs that `learner` again to work out anything new.
+    """
+    parts = storage.read(Path(path))
+    if learner is None:
+        return Fit(**parts)
+    fit = Fit(**parts | {"model": with_code(parts["model"], learner)})
+    if "draw_terms" in fit.analyses:
+        first = coefficient_draws(fit.likelihood, fit.posterior.isel(chain=[0], draw=[0]))[0, 0]
+        saved = fit.analyses["draw_terms"]["log_likelihood"].values[0, 0]
+        if not np.isclose(found := fit.likelihood.totals(first).sum(), saved, rtol=1e-6):
+            raise InputError(
+                f"That is not the learner that {path} was fitted with: it gives another "
+                f"log-likelihood for the first draw ({found:.6g}, against {saved:.6g})."
+            )
+    return fit

@@ -1,0 +1,112 @@
+"""Tables of estimates, on the natural scale."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from bayeslearn.catalogue.parameters import Parameter
+from bayeslearn.errors import InputError, check_share
+from bayeslearn.results.posterior import PAIR, with_pairs
+
+_DRIFT_REACHED = ("drift_reached", "|v|")
+
+
+def _describe(draws: np.ndarray, interval: float) -> dict[str, np.ndarray]:
+    """Of (chain, draw, quantity) draws: the median, an equal-tailed interval, mean and SD."""
+    check_share("interval", interval)
+    flat = draws.reshape(draws.shape[0] * draws.shape[1], -1)
+    median, lower, upper = np.quantile(flat, [0.5, (1 - interval) / 2, (1 + interval) / 2], axis=0)
+    mean, sd = flat.mean(axis=0), flat.std(axis=0, ddof=1)
+    return {"median": median, "lower": lower, "upper": upper, "mean": mean, "sd": sd}
+
+
+def _symbols(parameters: dict[str, Parameter], posterior: xr.Dataset) -> dict[str, str]:
+    symbols = {name: parameter.symbol for name, parameter in parameters.items()}
+    return symbols | dict([_DRIFT_REACHED] if _DRIFT_REACHED[0] in posterior else [])
+
+
+def group_table(
+    parameters: dict[str, Parameter],
+    posterior: xr.Dataset,
+    convergence: dict[str, list[float]],
+    interval: float,
+) -> pd.DataFrame:
+    """A row for each group median, spread between people, and level of an effect."""
+    parts = []
+    for name, symbol in _symbols(parameters, posterior).items():
+        link = parameters[name].link if name in parameters else ""
+        spread = "SD between people" + ("" if link == "identity" else f" ({link} scale)")
+        quantities = {"group": "group median", "spread": spread, "level": "group median"}
+        for suffix, quantity in (quantities | {"effect_spread": f"effect's {spread}"}).items():
+            if (variable := posterior.get(f"{name}_{suffix}")) is None:
+                continue
+            conditions = list(variable[variable.dims[2]].values) if variable.ndim > 2 else [""]
+            labels = [f"{variable.name}[{x}]" if x else variable.name for x in conditions]
+            columns = {"parameter": name, "symbol": symbol, "quantity": quantity}
+            estimates = {"condition": conditions} | _describe(variable.values, interval)
+            parts.append(pd.DataFrame(columns | estimates, index=labels))
+    return pd.concat(parts).join(_checks(convergence)).rename_axis("variable")
+
+
+def individual_table(
+    parameters: dict[str, Parameter], posterior: xr.Dataset, interval: float
+) -> pd.DataFrame:
+    """A row for each participant and parameter."""
+    people = posterior["participant"].values
+    parts = [
+        pd.DataFrame(
+            {"participant": people, "parameter": name, "symbol": symbol}
+            | _describe(posterior[name].values, interval)
+        )
+        for name, symbol in _symbols(parameters, posterior).items()
+    ]
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+
+
+def correlation_table(
+    posterior: xr.Dataset, convergence: dict[str, list[float]], interval: float
+) -> pd.DataFrame:
+    """A row for each pair of correlated parameters: between people, on their link scales."""
+    if "correlation" not in posterior:
+        raise InputError("This fit has no correlations. Fit a group with correlated=True.")
+    draws = with_pairs(posterior)["correlation"]
+    pairs = itertools.combinations(posterior[PAIR[0]].values.tolist(), 2)
+    labels = pd.Index([f"correlation[{x}]" for x in draws["pair"].values], name="variable")
+    table = pd.DataFrame(list(pairs), labels, list(PAIR)).assign(
+        **_describe(draws.values, interval)
+    )
+    return table.join(_checks(convergence))
+
+
+def _checks(convergence: dict[str, list[float]]) -> pd.DataFrame:
+    return pd.DataFrame.from_dict(convergence, "index", columns=["r_hat", "ess_bulk", "ess_tail"])
+
+
+def contrast_table(
+    parameters: dict[str, Parameter], posterior: xr.Dataset, interval: float
+) -> pd.DataFrame:
+    """Differences between group medians: all pairs of up to five levels, else against the first."""
+    rows = []
+    for name, parameter in parameters.items():
+        if (levels := posterior.get(f"{name}_level")) is None:
+            continue
+        labels, terms = levels[f"{name}_condition"].values, levels[f"{name}_factors"].values
+        alone = levels.coords.get(f"{name}_alone", xr.DataArray([""] * len(labels))).values
+        for term in dict.fromkeys(terms):
+            members = np.flatnonzero(terms == term)
+            for first, second in itertools.combinations(members, 2):
+                if len(members) <= 5 or first == members[0]:
+                    difference = levels.values[..., second] - levels.values[..., first]
+                    estimates = {k: x[0] for k, x in _describe(difference, interval).items()}
+                    contrast = f"{labels[second]} minus {labels[first]}"
+                    row = (name, parameter.symbol, contrast, *estimates.values())
+                    few = [lone_person(labels[i], alone[i]) for i in (second, first) if alone[i]]
+                    rows.append((*row, (difference > 0).mean(), " ".join(few)))
+    names = ("parameter", "symbol", "contrast", "median", "lower", "upper", "mean", "sd")
+    return pd.DataFrame(rows, columns=[*names, "probability_positive", "note"])
+
+
+def lone_person(level: str, participant: str) -> str:
+    return f"{level} is one person, participant {str(participant)!r}."

@@ -1,0 +1,71 @@
+"""Give a person a map for each mode of their own posterior, which a chain would rarely cross."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayeslearn.engine.transport import Maps
+from bayeslearn.sampler.approximation import Approximation
+from bayeslearn.sampler.constants import FAINT, MOST_PERSON_MODES, SAME_MODE, SAME_PEAK
+from bayeslearn.sampler.laplace import Peaks, climb, linear_maps
+
+
+def main_rows(current: Approximation) -> np.ndarray:
+    owner = current.maps.owner
+    return np.lexsort((-current.log_masses, owner))[np.unique(owner, return_index=True)[1]]
+
+
+def with_person_modes(
+    current: Approximation, starts: list[np.ndarray], rng: np.random.Generator
+) -> Approximation:
+    """Add new peaks above `starts`, the model's hints, the prior's centre and a draw of it."""
+    target, prior, components = current.target, current.prior, current.components
+    main, people = main_rows(current), target.population.people
+    middles, drawn = components.centres[main], rng.normal(prior.centres, prior.spreads)
+    starts = [middles, prior.centres, drawn, *starts, *target.hints.person_starts]
+    starts = [np.where(np.isnan(start), middles, start) for start in starts]
+    peaks = climb(target, prior, np.tile(np.arange(people), len(starts)), np.vstack(starts))
+
+    new, masses = [], peaks.log_masses.reshape(-1, people)
+    for person, rows in enumerate(np.split(np.arange(len(current.misfit)), _firsts(current)[1:])):
+        known = [(components.centres[row], components.precisions[row]) for row in rows]
+        for start in np.argsort(-masses[1:, person]) + 1:
+            peak = start * people + person
+            gaps = [(peaks.places[peak] - centre, precision) for centre, precision in known]
+            is_new = min(gap @ precision @ gap for gap, precision in gaps) > SAME_MODE
+            matters = masses[start, person] > masses[:, person].max() - FAINT
+            if is_new and matters and len(known) < MOST_PERSON_MODES:
+                known.append((peaks.places[peak], peaks.precisions[peak]))
+                new.append(peak)
+    if not new:
+        return current
+
+    added = Peaks(*(x[new] for x in peaks))
+    lead = (added.log_masses - masses[0, added.owner]).clip(-FAINT, FAINT)
+    grown = replace(
+        current,
+        maps=Maps(
+            *map(np.concatenate, zip(current.maps, linear_maps(target, prior, added), strict=True))
+        ),
+        log_masses=np.append(current.log_masses, current.log_masses[main[added.owner]] + lead),
+        misfit=np.append(current.misfit, np.ones(len(new))),
+    )
+    return grown.take(np.argsort(grown.maps.owner, kind="stable"))
+
+
+def _firsts(current: Approximation) -> np.ndarray:
+    return np.unique(current.maps.owner, return_index=True)[1]
+
+
+def distinct_rows(current: Approximation) -> np.ndarray:
+    """The rows that do not climb to the same peak as a larger row of the same person."""
+    owner = current.maps.owner
+    kept, rows = np.ones(len(owner), bool), np.flatnonzero(np.bincount(owner)[owner] > 1)
+    if rows.size:
+        rows = rows[np.lexsort((-current.log_masses[rows], owner[rows]))]
+        peaks = climb(current.target, current.prior, owner[rows], current.components.centres[rows])
+        for back in range(1, MOST_PERSON_MODES):
+            gaps = peaks.places[back:] - peaks.places[:-back]
+            close = np.vecdot(gaps, np.matvec(peaks.precisions[:-back], gaps)) < SAME_PEAK
+            kept[rows[back:][close & (peaks.owner[back:] == peaks.owner[:-back])]] = False
+    return np.flatnonzero(kept)

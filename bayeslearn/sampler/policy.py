@@ -1,0 +1,65 @@
+"""After each attempt: stop, draw more, or start afresh with something changed."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from bayeslearn.sampler import constants
+from bayeslearn.sampler.settings import Settings
+
+DREW_MORE = "drew more"
+
+
+class Plan(NamedTuple):
+    action: str
+    tune: int
+    draws: int
+    target_accept: float
+    changed: str = ""  # what a restart does differently, in words; empty for any other attempt
+
+
+class Outcome(NamedTuple):
+    """What is wrong with the draws so far."""
+
+    shortfall: float  # how many times as many would meet the limits on R-hat and ESS
+    divergences: int
+    saturated_trees: int
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One run of the chains, and why it was made."""
+
+    action: str
+    tune: int
+    draws: int
+    target_accept: float
+    gradients: int
+    likelihoods_per_person: float
+    seconds: float
+    divergences: int | None = None  # among its own new draws; format 1 did not record them
+    changed: str = ""
+
+
+def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> Plan | None:
+    """Every restart changes a setting, since one with the same settings could only get lucky."""
+    last, spent = attempts[-1], sum(attempt.gradients for attempt in attempts)
+    if len(attempts) >= settings.attempts or spent >= settings.most_gradients:
+        return None
+    same = Plan(DREW_MORE, last.tune, settings.draws, last.target_accept)
+    refitted = ", and transport maps refitted after the discarded draws"
+    if outcome.divergences:
+        accept = min((1 + last.target_accept) / 2, constants.MOST_ACCEPT)
+        changed = f"smaller steps (target acceptance {accept:.3g}){refitted}"
+        plan = same._replace(
+            action="restarted, for divergences", target_accept=accept, changed=changed
+        )
+        return plan if accept > last.target_accept else None
+    needed = last.draws * max(constants.SAFETY * outcome.shortfall, constants.LEAST_GROWTH)
+    if outcome.shortfall <= 1 and not outcome.saturated_trees:
+        return None
+    if outcome.saturated_trees or needed > settings.most_draws:
+        longer = last.tune + settings.tune // 2
+        return same._replace(
+            action="restarted, for slow mixing", tune=longer, changed=f"a longer warm-up{refitted}"
+        )
+    return same._replace(draws=int(min(needed, constants.MOST_GROWTH * last.draws)))

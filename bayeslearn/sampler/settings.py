@@ -1,0 +1,46 @@
+"""The sampler's settings. The defaults are meant to be left alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayeslearn.data.limits import within_limit
+from bayeslearn.errors import check_count, check_share
+from bayeslearn.sampler.constants import GRADIENTS_PER_DRAW, MOST_DRAWS
+
+MOST_VALUES = 250_000_000  # in a first attempt's draws: 2 GB
+_RANGES = {"draws": (10, 25_000), "tune": (10, 25_000), "chains": (1, 64), "attempts": (1, 100)}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`draws` and `tune` are per chain, in the first of at most `attempts` attempts."""
+
+    draws: int = 300
+    tune: int = 120
+    chains: int = 4
+    target_accept: float = 0.85
+    attempts: int = 16
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _RANGES.items():
+            check_count(name, getattr(self, name), least)
+            within_limit(name, getattr(self, name), most, name, "Ask for fewer.")
+        check_share("target_accept", self.target_accept)
+
+    @property
+    def most_draws(self) -> int:
+        return max(MOST_DRAWS, 2 * self.draws)
+
+    @property
+    def most_gradients(self) -> int:
+        """No attempt starts once this many have been spent."""
+        return GRADIENTS_PER_DRAW * self.chains * self.most_draws
+
+
+def chosen_seed(seed: int | None) -> int:
+    """The seed given, or else a fresh one, so that it can be recorded."""
+    if seed is None:
+        return int(np.random.default_rng().integers(2**31))
+    check_count("seed", seed, 0)
+    return int(seed)
