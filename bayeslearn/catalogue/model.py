@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from bayeslearn.data.coded import Kind, Scale
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Learner, Product, ResponseRule, Stage
+from bayeslearn.responses.choice import SECOND_CHOICE
 from bayeslearn.responses.covariates import slope_stage
-from bayeslearn.responses.stickiness import STICKINESS, sticky_stage
+from bayeslearn.responses.stickiness import sticky_stage
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,7 +30,8 @@ class Model:
     # In the file's units. What is not given is settled by the first trials that the model meets.
     reward_unit: float | None = None
     initial_value: float | None = None
-    stickiness: Parameter = STICKINESS
+    # In a saved fit, the parameters that were then declared otherwise than they are now.
+    earlier: dict[str, Parameter] = field(default_factory=dict)
     # For a parameter of the response rule, the learner's signals that it varies with.
     covariates: dict[str, list[str]] = field(default_factory=dict)
 
@@ -39,9 +41,9 @@ class Model:
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        sticky = [sticky_stage(self.learner, self.stickiness)] if self.is_sticky else []
+        sticky = [sticky_stage(self.learner)] if self.is_sticky else []
         rule = (stage.given((*self.included, *self.fixed)) for stage in self.response.stages)
-        stages = (self.learner.stage, *sticky, *rule)
+        stages = (self.learner.stage, *sticky, *rule, *[SECOND_CHOICE] * self.learner.chooses_twice)
         shifted = (p for stage in stages[1:] for p in stage.parameters if p.name in self.covariates)
         return (*stages, *(slope_stage(p, x) for p in shifted for x in self.covariates[p.name]))
 
@@ -71,7 +73,7 @@ class Model:
     @property
     def additions(self) -> dict[str, str]:
         """What can be included, and its meaning. It may be included already."""
-        stages = (*self.stages, *[sticky_stage(self.learner, self.stickiness)] * self._can_stick)
+        stages = (*self.stages, *[sticky_stage(self.learner)] * self._can_stick)
         return {
             parameter.name: parameter.meaning
             for stage in stages
@@ -107,7 +109,7 @@ class Model:
         parameters = {}
         for stage in self.stages:
             for default in stage.parameters:
-                parameter = default.stretched(stretch)
+                parameter = self.earlier.get(default.name, default).stretched(stretch)
                 parameter = parameter.in_payoffs(self.initial_value or 0.0, self.reward_unit or 1.0)
                 if ceiling := self.ceilings.get(parameter.name):
                     bounds = (parameter.bounds[0], ceiling)

@@ -16,8 +16,8 @@ from bayeslearn.responses.declare import own_rule
 
 def to_record(model: Model) -> dict[str, Any]:
     """Includes the default priors, so that a fit keeps its own if the defaults change."""
-    learner, record = model.learner, _fields(model, "learner", "response", "stickiness")
-    defaults = {p.name: asdict(p) for stage in model.stages for p in stage.parameters}
+    learner, record = model.learner, _fields(model, "learner", "response", "earlier")
+    defaults = {name: asdict(p) for name, p in (_declared(model) | model.earlier).items()}
     record |= {"learner": learner.name, "response": model.response.name, "defaults": defaults}
     if not learner.is_built_in:
         stage = {key: getattr(learner.stage, key) for key in ("result", "optional", "switches")}
@@ -43,9 +43,6 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
         for name, x in values.pop("defaults").items()
     }
 
-    def as_saved(stage: Stage) -> Stage:
-        return replace(stage, parameters=tuple(defaults.get(p.name, p) for p in stage.parameters))
-
     values.pop("fingerprint", None)
     name, rule_name = values.pop("learner"), values.pop("response")
     if own := values.pop("own_learner", None):
@@ -53,16 +50,23 @@ def from_record(record: dict[str, Any], trials: CodedTrials) -> Model:
         stage = Stage(PLAIN_PYTHON, **_with_tuples(own["stage"], parameters=parameters))
         learner = Learner(**_with_tuples(own, stage=stage))
     else:
-        learner = replace(LEARNERS[name], stage=as_saved(LEARNERS[name].stage))
+        learner = LEARNERS[name]
     if own := values.pop("own_response", None):
         parameters = tuple(defaults[name] for name in own["parameters"])
         rule = own_rule(rule_name, **_with_tuples(own, parameters=parameters))
     else:
         named = [rule for rule in RESPONSE_RULES if rule.name == rule_name]
         rule = max(named, key=lambda rule: (rule.names <= defaults.keys(), rule.suits(learner)))
-        rule = replace(rule, stages=tuple(map(as_saved, rule.adapted(learner).stages)))
+        rule = rule.adapted(learner)
     model = Model(learner=learner, response=rule, **values)
-    return replace(model, stickiness=defaults.get("stickiness", model.stickiness))
+    current = _declared(model)
+    return replace(
+        model, earlier={key: x for key, x in defaults.items() if x != current.get(key, x)}
+    )
+
+
+def _declared(model: Model) -> dict[str, Parameter]:
+    return {parameter.name: parameter for stage in model.stages for parameter in stage.parameters}
 
 
 def _from_format_1(record: dict[str, Any], trials: CodedTrials) -> dict[str, Any]:

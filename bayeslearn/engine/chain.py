@@ -46,7 +46,7 @@ def _function(code: Code | None, form: Form | None) -> int:
 
 
 class Chain:
-    """`stages` run from the learner's to the one that scores. `second` scores second choices.
+    """`stages` run from the learner's to those that score.
 
     `coefficients` counts the learner's, and `place` says where a trial stands in the user's file.
     """
@@ -55,7 +55,6 @@ class Chain:
         self,
         learner: Learner,
         stages: tuple[Stage, ...],
-        second: Stage,
         trials: Experiment,
         links: np.ndarray,
         coefficients: int,
@@ -65,11 +64,11 @@ class Chain:
         self._lanes = lanes_for(coefficients)
         self._covariates = tuple(stage.shifts[1] for stage in stages if stage.shifts)
         self._first_row = len(self._covariates) + int(trials.sizes[at.N_SECOND])
-        self._plain = lay_out([*stages], second, trials, self._lanes)[0][1]
+        self._plain = lay_out([*stages], trials, self._lanes)[0][1]
         first = stages[0]
         if learner.fast_stage and trials.offered.shape[1] in (0, 2) and not self._covariates:
             first = learner.fast_stage
-        order = lay_out([first, *stages[1:]], second, trials, self._lanes)
+        order = lay_out([first, *stages[1:]], trials, self._lanes)
         self.stages, self.places = [stage for stage, _ in order], [place for _, place in order]
         self.scorer = next(index for index, stage in enumerate(self.stages) if stage.draw)
 

@@ -23,13 +23,11 @@ class Place(NamedTuple):
     lanes: int  # for a learner in plain Python, the length of its tangents
 
 
-def lay_out(
-    stages: list[Stage], second: Stage, trials: at.Experiment, lanes: int
-) -> list[tuple[Stage, Place]]:
+def lay_out(stages: list[Stage], trials: at.Experiment, lanes: int) -> list[tuple[Stage, Place]]:
     """A model's stages, given in the order of their parameters, in the order in which they run.
 
     The learner's result has a row for each covariate, then for each option of a second choice, and
-    then its prediction. Stages that work in place follow it, and `second` comes last if needed.
+    then its prediction. Stages that work in place follow it, and a second choice comes last.
     """
     slots, nodes = trials.offered.shape[1], trials.scale.size
     cues, seconds, features = (
@@ -66,9 +64,10 @@ def lay_out(
     end_row = order[0][1].width
     order += [placed(stage, "", (0, end_row - slots, end_row, True)) for stage in sticky]
     source = (0, first_row, end_row, stages[0].result.startswith("values"))
-    for stage in stages[1 + len(sticky) : len(stages) - len(shifting)]:
+    scorer = next(index for index, stage in enumerate(stages) if stage.draw)
+    for stage in stages[1 + len(sticky) : scorer + 1]:
         order.append(placed(stage, "", source))
         source = (len(order) - 1, 0, order[-1][1].width, order[-1][1].by_row)
     if seconds:  # it has the rule's lapses
-        order.append(placed(second, "", (0, len(shifting), first_row, True)))
+        order.append(placed(stages[scorer + 1], "lapse", (0, len(shifting), first_row, True)))
     return order

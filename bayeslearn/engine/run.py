@@ -428,14 +428,14 @@ def choose(trial: Trial, values: Table, biases: Table, form: tuple, like: Any) -
 
 
 @linked
-def choose_again(trial: Trial, values: Table, gain: Any) -> int:
+def choose_again(trial: Trial, values: Table, like: Any) -> int:
     run, count = trial.run, trial.run.second_options
     _require(run, trial.number == run.awaited - 1, mistakes.ONCE)
     if run.second_awaited == trial.number:
         run.second_awaited = NONE
         for option in range(count):
-            _give(trial, run.n_covariates + option, gain * read(values, option, gain))
-        _draw(trial, np.bool_(True), gain)
+            _give(trial, run.n_covariates + option, read(values, option, like))
+        _draw(trial, np.bool_(True), like)
     else:
         is_missed = run.state == NONE or run.trials.response_2[trial.number] == NONE
         _require(run, is_missed, mistakes.ONCE)

@@ -256,8 +256,8 @@ _METHODS: dict[type, dict[str, Callable]] = {
     RunType: {name: _maker(kernel) for name, kernel in _TABLES.items()} | {"table": _any_table},
     _Trial: {
         "choose": _choose,
-        "choose_again": lambda emit, trial, values, gain: emit.call(
-            run.choose_again, trial, _table(values), emit.number(gain)
+        "choose_again": lambda emit, trial, values: emit.call(
+            run.choose_again, trial, _table(values), emit.number()
         ),
         "predict": lambda emit, trial, value: emit.call(run.predict, trial, emit.number(value)),
         "predict_nodes": lambda emit, trial, strengths: emit.call(

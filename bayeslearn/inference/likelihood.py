@@ -21,7 +21,6 @@ from bayeslearn.errors import InputError
 from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
 from bayeslearn.inference.suitability import check_suits
-from bayeslearn.responses.choice import SECOND_CHOICE
 from bayeslearn.responses.first_passage import _rt_quantile
 
 LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
@@ -78,7 +77,7 @@ class Likelihood:
             [(CODES[p.link], p.ceiling, constants.get(p.name, 0.0)) for p in parameters]
         )
         place = self.trials.place
-        return Chain(model.learner, model.stages, SECOND_CHOICE, packed, links, count, place)
+        return Chain(model.learner, model.stages, packed, links, count, place)
 
     @cached_property
     def program(self) -> engine.Program:

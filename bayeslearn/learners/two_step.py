@@ -22,8 +22,6 @@ _PARAMETERS = (
               "logit", Prior(0.6, 1.2, 0.8), SHARE, (0.6, 0.6)),
     Parameter("model_based", "w", "weight of planning in the first choice",
               "logit", Prior(0.5, 1.2, 0.8), SHARE, (0.45, 0.8)),
-    Parameter("inverse_temperature_2", "β₂", "inverse temperature of the second choice",
-              "log", Prior(4, 0.8, 0.5), (0.01, 100), (3.5, 0.3)),
     Parameter("transition", "p", "believed probability of the common transition",
               "logit", Prior(0.7, 0.7, 0.5), SHARE, (0.7, 0.2)),
 )
@@ -50,6 +48,13 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
         )
 
 
+def _best(values: Any, state: int) -> float:
+    best = values[state, 0]
+    for option in range(1, len(values)):
+        best = max(best, values[state, option])
+    return best
+
+
 @learner(
     parameters=_PARAMETERS,
     optional={"transition": 0.7},
@@ -67,15 +72,16 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
 def two_step(run: Any) -> None:
     """Model-based and model-free learning in the two-step task (Daw et al.)."""
     habit, second = run.per_option(0.0), run.per_state(0.0)
-    mixed, best = run.table(2), run.table(2)
+    mixed = run.table(2)
     for trial, p in run:
         usual = int(trial.column("usual_state"))
-        lead = p.transition * (best[usual] - best[1 - usual])
-        mixed[0] = habit[0] + p.model_based * (best[1 - usual] + lead - habit[0])
-        mixed[1] = habit[1] + p.model_based * (best[usual] - lead - habit[1])
+        own, other = _best(second, usual), _best(second, 1 - usual)
+        lead = p.transition * (own - other)
+        mixed[0] = habit[0] + p.model_based * (other + lead - habit[0])
+        mixed[1] = habit[1] + p.model_based * (own - lead - habit[1])
         first = trial.choose(mixed)
-        choice = trial.choose_again(second, p.inverse_temperature_2)
-        reached, state = second[choice], trial.state
+        choice = trial.choose_again(second)
+        reached = second[choice]
         error = trial.reward - reached
         trial.record(
             prediction_error=error * run.reward_unit,
@@ -83,7 +89,3 @@ def two_step(run: Any) -> None:
         )
         habit[first] += p.learning_rate * (reached - habit[first] + p.eligibility * error)
         second[choice] = reached + p.learning_rate_2 * error
-        highest = second[0]
-        for option in range(1, len(second)):
-            highest = max(highest, second[option])
-        best[state] = highest

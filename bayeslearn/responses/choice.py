@@ -182,19 +182,18 @@ def draw_by_consistency(trials: Sequence, buffers: Buffers) -> None:
 
 @view
 def _second_choice(trials: Sequence, buffers: Buffers) -> tuple:
-    """The learner has applied the gain, and every option is on offer."""
-    gain, offered = _per_trial(buffers)[3], _per_trial(buffers)[4]
-    fill(gain, 1.0)
+    """Its parameters run from the rule's lapse rate to its own gain. Every option is on offer."""
+    offered = _per_trial(buffers)[4]
     fill(offered, float(len(buffers.source)))
-    return gain, buffers.parameters[0], trials.response_2, offered
+    return buffers.parameters[-1], buffers.parameters[0], trials.response_2, offered
 
 
 @stage_kernel
 def score_second(trials: Sequence, buffers: Buffers) -> None:
     """It follows the first choice's stage, and adds to that one's derivative by the lapse rate."""
-    unused, d_lapse = _per_trial(buffers)[4], _per_trial(buffers)[5]
-    _score(buffers, len(buffers.source), _second_choice(trials, buffers), (unused, d_lapse))
-    add_scaled(buffers.d_parameters[0], 1.0, d_lapse)
+    partials = buffers.d_parameters[-1], _per_trial(buffers)[5]
+    _score(buffers, len(buffers.source), _second_choice(trials, buffers), partials)
+    add_scaled(buffers.d_parameters[0], 1.0, partials[1])
 
 
 @stage_kernel
@@ -205,13 +204,15 @@ def draw_second(trials: Sequence, buffers: Buffers) -> None:
 # fmt: off
 _GAIN = Parameter("inverse_temperature", "β", "how sharply values become a preference",
                   "log", Prior(5, 0.8, 0.5), (0.01, 100), (5, 0.3))
+_SECOND_GAIN = Parameter("inverse_temperature_2", "β₂", "inverse temperature of the second choice",
+                         "log", Prior(4, 0.8, 0.5), (0.01, 100), (3.5, 0.3))
 _CONSISTENCY = Parameter("consistency", "k", "sets the inverse temperature, β = 3^k − 1",
                          "logit", Prior(1, 1.0, 0.5), (1e-3, 5), (1, 0.3), ceiling=5)
 # fmt: on
 _LAPSES = "with probability ε a response is uniform over the options on offer"
 _MEMORY = Memory(per_trial=6)
 _SOFTMAX = Stage(path(score), (SENSITIVITY, LAPSE), memory=_MEMORY, draw=path(draw))
-SECOND_CHOICE = Stage(path(score_second), (LAPSE,), memory=_MEMORY, draw=path(draw_second))
+SECOND_CHOICE = Stage(path(score_second), (_SECOND_GAIN,), memory=_MEMORY, draw=path(draw_second))
 
 category_choice = ResponseRule(
     "choice",

@@ -41,11 +41,11 @@ def set_bias_pullback(trials: Sequence, buffers: Buffers) -> None:
 
 add_bias_pullback = set_bias_pullback
 # fmt: off
-STICKINESS = Parameter("stickiness", "κ", "bias b of the option last chosen for the cue",
-                       "identity", Prior(0, 1.0, 0.5), (-10, 10), (0.4, 0.3))
+_STICKINESS = Parameter("stickiness", "κ", "bias b of the option last chosen for the cue",
+                        "identity", Prior(0, 1.0, 0.5), (-10, 10), (0.4, 0.3))
 # fmt: on
 
 
-def sticky_stage(learner: Learner, parameter: Parameter) -> Stage:
+def sticky_stage(learner: Learner) -> Stage:
     kernel = add_bias if learner.stage.result == "values and biases" else set_bias
-    return Stage(path(kernel), (parameter,), "biases", optional={"stickiness": 0.0})
+    return Stage(path(kernel), (_STICKINESS,), "biases", optional={"stickiness": 0.0})

@@ -27,6 +27,7 @@ def count(function, op):
 def test_values_and_gradient(name):
     model, rng = TABLE[name], np.random.default_rng(0)
     frame = awkward_frame(model).sort_values("run", kind="stable")  # not in learning order
+    frame = frame.dropna(subset="cue") if model.learner.chooses_twice else frame
     values = plain_values(model)
     names = [x.name for x in model.learner.parameters if x.name in values]
     inputs = [pt.dvector(name) for name in names]
