@@ -7,6 +7,7 @@ from .evidence import model_comparison as model_comparison
 from .evidence import participant_differences as participant_differences
 from .options import choice_shares as choice_shares
 from .options import response_rates as response_rates
+from .options import reversal_curve as reversal_curve
 from .options import set_size_curves as set_size_curves
 from .options import staying as staying
 from .parameters import condition_estimates as condition_estimates

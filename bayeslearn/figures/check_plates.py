@@ -75,6 +75,9 @@ def _overlaid(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plat
     if "by_set_size" in data:
         words = (*source, "Set size is the number of cues in a run.", captions.correct(first))
         yield drawn("set-sizes", "Learning by set size", options.set_size_curves, *words)
+    if "around_reversal" in data:
+        words = (*source, "At 0 another option has just become the best, by the probabilities.")
+        yield drawn("reversals", "Accuracy around a reversal", options.reversal_curve, *words)
     if "response_rate" in data:
         yield drawn("response-rates", "Responses to each cue", options.response_rates, *source)
     if "stayed" in data:

@@ -36,6 +36,14 @@ def set_size_curves(predictions: Predictions) -> Figure:
     return _curves(found, curves, x, "Showing", label, style.balanced(len(curves), 5))
 
 
+def reversal_curve(predictions: Predictions) -> Figure:
+    """Accuracy just before and after the best option changes."""
+    found = marks.listed(predictions, "around_reversal")
+    curves = {"All reversals": [x.data["around_reversal"].values for x in found]}
+    x, label = found[0].data["since_reversal"].values, marks.accuracy_label(found[0])
+    return _curves(found, curves, x, "Trials since the reversal", label, 1)
+
+
 def _curves(
     found: list[Prediction],
     curves: dict[str, list[np.ndarray]],

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import Scale
+from bayeslearn.data.grouping import combined
 from bayeslearn.learners.drift_schedule import cue_strength
 from bayeslearn.prediction import layout
 from bayeslearn.prediction.behaviour import Behaviour, observed, rt_range
@@ -20,6 +21,7 @@ FEWEST_RESPONSES = 5  # for quantiles
 _ENOUGH_TO_AVERAGE = 40  # trials of one person, cue and block
 _BINS, _MOST_SHOWINGS = 20, 20
 _MOST_STRETCHES, _SHORTEST_STRETCH = 30, 3
+_BEFORE_REVERSAL, _AFTER_REVERSAL = 5, 10  # showings
 _RARE_SIZE = 0.05  # a share of runs
 
 Named = dict[str, tuple[tuple[str, ...], np.ndarray]]  # name: (dimensions, values)
@@ -176,6 +178,32 @@ class SetSizes(Summary):
         return {"by_set_size": (tuple(self.coords), average(self.cells.mean(correct)))}
 
 
+class Reversals(Summary):
+    """Accuracy just before and after another of the same options becomes the best."""
+
+    def __init__(self, grid: Layout, best: np.ndarray) -> None:
+        super().__init__(grid)
+        trials = self.trials
+        offer = combined(trials.cue_in_run, *np.sort(trials.offered, axis=1).T)
+        order = np.argsort(offer, kind="stable")
+        offer, best = offer[order], best[order]
+        stretch = np.cumsum(np.r_[0, (np.diff(offer) != 0) | (np.diff(best) != 0)])
+        lengths, starts = np.bincount(stretch), np.flatnonzero(np.diff(stretch, prepend=-1))
+        # Where chances drift, the lead changes hands back and forth, which is no reversal.
+        lasts = np.minimum(lengths[:-1], lengths[1:]) >= _BEFORE_REVERSAL
+        first = starts[1:][lasts & (np.diff(offer[starts]) == 0), None]
+        steps = np.arange(-_BEFORE_REVERSAL, _AFTER_REVERSAL)
+        reversal, step = np.nonzero(steps < lengths[stretch[first]])
+        self.trial = order[first[reversal, 0] + steps[step]]
+        self.cells = Cells.of(trials.person[self.trial], len(trials.participants))
+        self.cells = self.cells.by(step, len(steps))
+        self.coords = {"since_reversal": steps}
+
+    def __call__(self, behaviour: Behaviour) -> Named:
+        correct = self.grid.is_correct(behaviour.response)[self.trial]
+        return {"around_reversal": (tuple(self.coords), average(self.cells.mean(correct)))}
+
+
 class Times(Summary):
     def __init__(self, grid: Layout) -> None:
         super().__init__(grid)
@@ -266,6 +294,9 @@ def summaries(grid: Layout) -> list[Summary]:
     sizes = sizes[runs >= _RARE_SIZE * runs.sum()]
     if grid.better and 2 <= len(sizes) <= MOST_OPTIONS:
         found.append(SetSizes(grid, sizes))
+    if grid.better and grid.better.basis == "design":
+        reversals = Reversals(grid, grid.better.label)
+        found += [reversals] * bool(reversals.trial.size)
     if trials.kind == "timed-choice":
         found.append(Times(grid))
     return found

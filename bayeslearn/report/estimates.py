@@ -32,6 +32,7 @@ def _model(found: Findings, name: str) -> Section:
         _group(fit, group),
         Text(tone="warning", lead="Cautions", points=cautions) if cautions else None,
         *_effects(fit, group),
+        _correlations(fit) if "correlation" in fit.posterior else None,
         *(figures if leading else [Section("Figures of the estimates", figures, folded=True)]),
         _individuals(fit) if len(fit.trials.participants) > 1 else None,
         _sensitivity(found, name),
@@ -93,6 +94,14 @@ def _effects(fit: Fit, group: pd.DataFrame) -> list[Block]:
         Table("levels", levels, "The group's median in each condition", shown(levels, "condition")),
         Table("contrasts", contrasts, caption, shown(contrasts, "contrast").assign(**above)),
     ]
+
+
+def _correlations(fit: Fit) -> Table:
+    table = fit.summary("correlations").reset_index()
+    pairs = {"Parameter": table["parameter"], "With": table["parameter_other"]}
+    shown = pd.DataFrame(pairs | {_ESTIMATE: intervals(table)})
+    note = "Of people's true values on their link scales, allowing for the error in each."
+    return Table("correlations", table, "Correlations between people", shown, note)
 
 
 def _individuals(fit: Fit) -> Table:

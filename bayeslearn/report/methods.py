@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.population import SPREAD_SHAPE
+from bayeslearn.catalogue.population import LKJ_SHAPE, SPREAD_SHAPE
 from bayeslearn.comparison.criteria import SMALLEST_DIFFERENCE
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.wording import counted, joined
@@ -28,6 +28,8 @@ _SOURCES = {
     "prior and likelihood sensitivity with power-scaling. Statistics and Computing.",
     "Kumar": "Kumar, Carroll, Hartikainen and Martin (2019). ArviZ. Journal of Open Source "
     "Software.",
+    "Lewandowski": "Lewandowski, Kurowicka and Joe (2009). Generating random correlation matrices "
+    "based on vines and extended onion method. Journal of Multivariate Analysis.",
     "Rigoux": "Rigoux, Stephan, Friston and Daunizeau (2014). Bayesian model selection for group "
     "studies - revisited. NeuroImage.",
     "Sewell": SEWELL,
@@ -135,6 +137,11 @@ def _hierarchy(fit: Fit) -> Iterator[str]:
         f"had normal priors, and SDs between people had Gamma priors of shape {SPREAD_SHAPE:g}, "
         "as in the table below."
     )
+    if "correlation" in fit.posterior:
+        yield (
+            f"In {fit.model.name}, {joined(fit.model.correlated)} were jointly normal, with an "
+            f"LKJ({LKJ_SHAPE:g}) prior on their correlations (Lewandowski et al., 2009)."
+        )
     if fit.model.effects:
         yield (
             "Effects were coded by sum-to-zero contrasts or standardised covariates, with normal "

@@ -66,4 +66,7 @@ def _fit(fit: Fit) -> dict[str, Any]:
         "diagnostics": {k: x for k, x in asdict(fit.diagnostics).items() if k != "by_parameter"},
         "estimates": records(fit.summary()),
         "contrasts": records(fit.summary("contrasts")),
+        "correlations": records(fit.summary("correlations"))
+        if "correlation" in fit.posterior
+        else [],
     }

@@ -141,6 +141,18 @@ def test_set_sizes_and_response_rates_of_three_categories(fit_at):
     assert {"set-sizes", "response-rates", "learning-curves", "choice-shares"} <= names
 
 
+def test_accuracy_around_reversals(fit_at):
+    frame = bl.simulate("q-choice", "reversal", seed=1, participants=3, trials=60)
+    prediction = bl.predict(fit_at("q-choice", frame, **Q), draws=5)
+    correct = (frame.response == "A") == (frame.probability_1 > 0.5)
+    since = (frame.trial + 4) % 20 - 5
+    expected = correct[frame.trial.between(16, 50)].groupby(since).mean().loc[-5:9]
+    np.testing.assert_allclose(prediction.data["around_reversal"].sel(value="observed"), expected)
+    assert "reversals" in {plate.name for plate in bl.figures.for_experiment([prediction], [])}
+    steady = bl.simulate("q-choice", "probabilistic-selection", seed=1, participants=2, trials=60)
+    assert "around_reversal" not in bl.predict(fit_at("q-choice", steady, **Q), draws=2).data
+
+
 def test_many_cues_are_pooled_by_their_better_response_and_valence():
     rng, cue = np.random.default_rng(0), np.tile(np.arange(20), 40)
     response = rng.choice(["go", "wait"], len(cue))

@@ -146,3 +146,10 @@ def test_a_report_states_its_units_and_how_it_simulated(report, tmp_path):
     (table,) = (tmp_path / "out" / "tables").glob("*trajectories.csv")
     first = pd.read_csv(table).iloc[0]
     assert first["value_img/a"] == 60 and first["prediction_error"] == frame["reward"][0] - 60
+
+
+def test_correlations_are_reported_with_their_prior(report, tmp_path):
+    fit = bl.fit(bl.model("q-choice", correlated=True), FILES["rewards"], **QUICK)
+    assert "LKJ(2)" in report(fit)
+    (median,) = pd.read_csv(tmp_path / "out" / "tables" / "correlations.csv")["median"]
+    assert median == pytest.approx(np.median(fit.posterior["correlation"][..., 0, 1]))
