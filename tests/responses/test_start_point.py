@@ -139,3 +139,13 @@ def test_only_a_model_with_a_start_point_pays_for_one():
     values = {"drift": 1, "boundary": 1, "non_decision": 0.2, "lapse": 0, "start_point": 0.4}
     with pytest.raises(bl.InputError, match="start_point is switched off"):
         bl.log_likelihood("ddm", frame, values)
+
+
+def test_g_squared_finds_a_start_point():
+    model = bl.model("diffusion-fixed+start_point", fixed={"drift_sd": 0, "non_decision_range": 0})
+    values = {"drift_strong": 1.5, "drift_weak": 0.6, "boundary": 1.3, "non_decision": 0.25}
+    values |= {"start_point": 0.62, "lapse": 0}
+    trials = bl.simulate(model, "sewell2019", values, seed=1, participants=1, trials=12_000)
+    fit = bl.fit_quantiles(model, trials, individual=False, starts=1)
+    assert fit.estimates["start_point"] == pytest.approx(0.62, abs=0.015)
+    assert fit.g2 < 1.3 * fit.df
