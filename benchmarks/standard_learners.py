@@ -11,6 +11,7 @@ import pandas as pd
 from datasets import SHARED
 
 import bayeslearn as bl
+from bayeslearn.catalogue.population import Population
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.inference.simulation import simulate_trials
 
@@ -73,13 +74,9 @@ def _stay_rate(trials):
 def prior(name, options):
     """How often a cue's last choice is repeated, in 100 studies drawn from the prior."""
     likelihood, rng = bind(name, public_trials(name)), np.random.default_rng(options.seed)
-    rates = []
+    population, rates = Population(likelihood), []
     for _ in range(100):
-        people = np.empty((len(likelihood.people), likelihood.size))
-        for key, x in likelihood.parameters.items():
-            mean = rng.normal(x.to_link(x.prior.median), x.prior.sd)
-            spread = rng.gamma(2, x.prior.spread / 2)
-            people[:, likelihood.columns[key].start] = rng.normal(mean, spread, len(people))
+        people = population.draw_people(rng, population.draw_group(rng))
         rates.append(_stay_rate(simulate_trials(likelihood, likelihood.values(people), rng)))
     simulated = np.quantile(rates, [0.05, 0.5, 0.95]).round(2)
     print(f"{name}: observed {_stay_rate(likelihood.trials):.2f}; 5%, 50%, 95%: {simulated}")

@@ -18,6 +18,7 @@ _OWN_RATES = -1.0  # in place of a decay
         replace(DECAY, meaning="step towards 0 of the options not chosen"),
     ],
     optional={"decay": _OWN_RATES},
+    gains=("loss_sensitivity", "reward_sensitivity"),
     rule_parameters={"inverse_temperature": 1.0},
     source="Seymour, Daw, Roiser, Dayan and Dolan (2012). Serotonin selectively modulates reward "
     "value in human decision-making. Journal of Neuroscience.",

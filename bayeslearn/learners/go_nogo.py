@@ -39,6 +39,7 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
 
 @learner(
     parameters=["learning_rate", *SENSITIVITIES, *_BIASES],
+    gains=("loss_sensitivity", "reward_sensitivity"),
     rule_parameters={"inverse_temperature": 1.0},
     included=("lapse",),
     check=_check,

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from bayeslearn.engine.parameters import SHARE, Parameter, Prior
+from bayeslearn.engine.stages import Product
 from bayeslearn.learners.declare import learner
 from bayeslearn.learners.parameters import LEARNING_RATE
 from bayeslearn.learners.prospect import CONSISTENCY, UTILITY, UTILITY_PARAMETERS, utility
@@ -22,11 +23,22 @@ _PARAMETERS = (
     Parameter("value_weight", "w", "weight of expected utility against perseverance",
               "logit", Prior(0.5, 0.2, 0.15), SHARE, (0.5, 0.1)),
 )
+_PRODUCTS = (
+    Product("value_sensitivity", "β w",
+            lambda consistency, value_weight: (3**consistency - 1) * value_weight),
+    Product("gain_stickiness", "β (1 − w) ε₊",
+            lambda consistency, value_weight, gain_perseverance:
+            (3**consistency - 1) * (1 - value_weight) * gain_perseverance),
+    Product("loss_stickiness", "β (1 − w) ε₋",
+            lambda consistency, value_weight, loss_perseverance:
+            (3**consistency - 1) * (1 - value_weight) * loss_perseverance),
+)
 # fmt: on
 
 
 @learner(
     parameters=_PARAMETERS,
+    products=_PRODUCTS,
     rule_parameters={
         "consistency": replace(CONSISTENCY, prior=Prior(1.5, 0.8, 0.5), typical=(1.6, 0.3))
     },

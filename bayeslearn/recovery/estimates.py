@@ -36,6 +36,7 @@ def estimate_true_values(
         parts.append(_maximum_likelihood(simulation, replicate).assign(method="ml"))
     rows = pd.concat(parts, ignore_index=True)
     rows["contraction"] = 1 - rows["link_variance"] / rows["quantity"].map(prior)
+    rows = rows[~rows["parameter"].isin(model.unidentified)]
     return rows.reindex(columns=COLUMNS).sort_values(["method", "level"])
 
 
@@ -105,6 +106,16 @@ def _maximum_likelihood(simulation: Simulation, replicate: Replicate) -> pd.Data
         own = own[table[label].notna()]
         people = zip(estimates.index, own, estimates, linked - parameter.to_link(own), strict=True)
         rows += [("individual", label, name, *person) for person in people]
+    for product in likelihood.model.products:
+        known = likelihood.model.constants | dict(table.items())
+        if product.name in values and known.keys() >= set(product.factors):
+            estimates = product.value(*(known[x] for x in product.factors))
+            own = values[product.name].values[0, 0]
+            true, median = true_group[quantity := f"{product.name}_group"], estimates.median()
+            rows.append(("group", quantity, product.name, "", true, median, median - true))
+            people = zip(estimates.index, own, estimates, estimates - own, strict=True)
+            if simulation.population.is_group:
+                rows += [("individual", product.name, product.name, *x) for x in people]
     found = pd.DataFrame(rows, columns=[*COLUMNS[1:7], "link_error"])
     # With no posterior, the squared error stands in for its variance.
     return found.assign(link_variance=found["link_error"] ** 2)

@@ -20,6 +20,7 @@ def cautions(population: Population, posterior: xr.Dataset) -> list[str]:
         for name, parameter in likelihood.parameters.items()
     }
     return [
+        *_unidentified(likelihood),
         *_at_bounds(likelihood, posterior),
         *_repeating_priors(likelihood, posterior, links),
         *_trade_offs(likelihood, posterior, links),
@@ -28,6 +29,16 @@ def cautions(population: Population, posterior: xr.Dataset) -> list[str]:
         *_unvarying(likelihood),
         *_groups_of_one(likelihood),
     ]
+
+
+def _unidentified(likelihood: Likelihood) -> list[str]:
+    model = likelihood.model
+    products = ", ".join(f"{x.name} = {x.symbol}" for x in model.products)
+    text = (
+        f"No data can tell {', '.join(model.unidentified)} apart, so each rests on the priors. "
+        f"Report their products: {products}."
+    )
+    return [text] if model.unidentified else []
 
 
 def _at_bounds(likelihood: Likelihood, posterior: xr.Dataset) -> list[str]:

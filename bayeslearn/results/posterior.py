@@ -4,11 +4,14 @@
 the SD between people on the link scale. A parameter with effects also has `<name>_level`, the
 group's median in each condition, and on the link scale `<name>_effect`, `<name>_effect_spread`
 and `<name>_own_effect`. Its plain value is then that of the average condition.
+A learner's identified products are named likewise; the group's is that of the group's medians.
 `correlation` is between people, on the link scales, by `parameter` and `parameter_other`.
 
 s_t cannot exceed twice T_er. Its variables hold what the likelihood can use, and
 `<variable>_uncapped` what was sampled.
 """
+
+import itertools
 
 import numpy as np
 import xarray as xr
@@ -57,6 +60,14 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
             if has_spread:
                 within = spreads[..., columns][..., 1:]
                 variables[f"{name}_effect_spread"] = (*SAMPLE, own_term), within
+    for product, end in itertools.product(likelihood.model.products, ("", "_group")):
+        known = likelihood.model.constants | {
+            x: variables[x + end][1] for x in likelihood.parameters
+        }
+        dims = SAMPLE if end else (*SAMPLE, "participant")
+        value = product.value(*(known[x] for x in product.factors))
+        if np.ndim(value):  # unless every factor is fixed
+            variables[product.name + end] = dims, value, {"symbol": product.symbol}
     if names := population.correlated_names:
         variables["correlation"] = (*SAMPLE, *PAIR), population.correlation(values)
         coords |= dict.fromkeys(PAIR, names)

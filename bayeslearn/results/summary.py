@@ -24,6 +24,9 @@ def _describe(draws: np.ndarray, interval: float) -> dict[str, np.ndarray]:
 
 def _symbols(parameters: dict[str, Parameter], posterior: xr.Dataset) -> dict[str, str]:
     symbols = {name: parameter.symbol for name, parameter in parameters.items()}
+    symbols |= {
+        str(x): y.symbol for x, y in posterior.items() if "symbol" in y.attrs and y.ndim > 2
+    }
     return symbols | dict([_DRIFT_REACHED] if _DRIFT_REACHED[0] in posterior else [])
 
 

@@ -9,6 +9,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import bayeslearn as bl
+from bayeslearn.catalogue.population import Population
+from bayeslearn.inference.likelihood import bind
+from bayeslearn.results.posterior import named_draws
 
 STANDARD = (
     *("pearce-hall", "kalman", "ewa", "gain-loss", "pvl-delta", "pvl-decay", "vpp", "orl"),
@@ -78,3 +81,32 @@ def test_rlwm_gives_the_authors_log_likelihoods():
     totals = bl.log_likelihood("rlwm", trials, values).groupby(frame["subject"]).sum()
     assert len(totals) == 79
     assert_allclose(totals, fits["log_likelihood"], rtol=0, atol=1e-6)
+
+
+def test_vpp_reports_products_that_stay_the_same_along_its_ridge():
+    """With twice the weight on value, other values must make up for it."""
+    given = CASES["vpp"]["parameters"]
+    weight, gain = 2 * given["value_weight"], (3 ** given["consistency"] - 1) / 2
+    stretch = 2 * (1 - given["value_weight"]) / (1 - weight)
+    moved = given | {"value_weight": weight, "consistency": np.log(gain + 1) / np.log(3)}
+    moved |= {name: stretch * given[name] for name in ("gain_perseverance", "loss_perseverance")}
+    assert_allclose(scored("vpp", values=moved), CASES["vpp"]["log_likelihood"])
+
+    likelihood = bind("vpp", bl.simulate("vpp", "iowa", seed=1, participants=2, trials=20))
+    people = np.array([likelihood.start(given)[0], likelihood.start(moved)[0]])
+    population = Population(likelihood)
+    posterior = named_draws(population, population.prior_middle[None, None], people[None, None])
+    for name in ("value_sensitivity", "gain_stickiness", "loss_stickiness"):
+        assert_allclose(*posterior[name].values.ravel())
+    assert posterior["value_sensitivity"][0, 0, 0] == pytest.approx(gain * weight)
+    assert posterior["value_sensitivity_group"].item() == pytest.approx((3**1.5 - 1) / 2)
+
+
+def test_vpp_is_recovered_by_its_products_unless_its_weight_is_fixed():
+    size = {"participants": 3, "trials": 40, "truth": "typical", "seed": 1, "progress": False}
+    found = bl.recover("vpp", "iowa", 1, method="ml", workers=1, **size).estimates
+    assert set(found["parameter"]) == {
+        *("learning_rate", "curvature", "loss_aversion", "perseverance_retention"),
+        *("value_sensitivity", "gain_stickiness", "loss_stickiness"),
+    }
+    assert bl.model("vpp", fixed={"value_weight": 0.5}).unidentified == []
