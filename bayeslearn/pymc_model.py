@@ -11,7 +11,6 @@ from pymc.distributions import transforms
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.population import LKJ_SHAPE, SPREAD_SHAPE, Population
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.engine import program as engine
 from bayeslearn.engine.parameters import Parameter
 from bayeslearn.fitting import target_of
 from bayeslearn.inference.fittable import check_fittable
@@ -188,7 +187,7 @@ def _table(trials: CodedTrials, rows: np.ndarray) -> np.ndarray:
 def _score(likelihood: Likelihood, scored: np.ndarray, coefficients: np.ndarray) -> tuple:
     rows, terms = np.array(coefficients, order="C"), np.empty(len(likelihood.trials))
     gradient = np.empty_like(rows)
-    engine.evaluate(likelihood.program, likelihood.people, rows, gradient, terms)
+    likelihood.program.evaluate(likelihood.people, rows, gradient, terms)
     return terms if len(scored) == len(terms) else terms[scored], gradient
 
 

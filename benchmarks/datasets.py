@@ -12,6 +12,7 @@ FILES = {
     "D1": ("peers/data/D1.csv", {"outcome": "feedback"}),
     "D2": ("peers/data/D2.csv", {"outcome": "feedback"}),
     "D3": ("peers/data/D3.csv", {}),
+    **{name: (f"peers/options/data/{name}.csv", {}) for name in ("D4", "D5", "D6")},
     "weather-prediction": ("data/weather-prediction/trials.csv", {"cue": "pattern"}),
     "miletic2021": ("data/miletic2021/exp1.csv", _MILETIC | {"reward": "outcome"}),
     "hddm-pst": ("data/hddm-pst/rlddm_data.csv", {}),

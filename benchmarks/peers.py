@@ -19,6 +19,7 @@ import numpy as np
 from convergence import measure
 from datasets import SHARED, load
 
+import bayeslearn as bl
 from bayeslearn.fitting import target_of
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.sampler.adaptation import adapt
@@ -26,6 +27,8 @@ from bayeslearn.sampler.density import Density
 
 HERE = Path(__file__).resolve().parent
 MODELS = {"D1": "delta-diffusion-basic", "D2": "delta-diffusion", "D3": "distributed"}
+MODELS |= {"D4": "q-choice+decay+stickiness", "D5": "two-step"}
+MODELS |= {"D6": bl.model("q-race", fixed={"lapse": 0})}
 JAX, HSSM = "peer_jax.py --series half", "peer_hssm.py --route rl"
 GRADIENTS = {  # (data, peer): (its command, the ratio aimed at)
     ("D1", "JAX, three terms"): (JAX, 3),
@@ -34,6 +37,12 @@ GRADIENTS = {  # (data, peer): (its command, the ratio aimed at)
     ("D2", "JAX, our quadrature"): ("jax_quadrature.py", 3),
     ("D2", "Stan"): ("peer_stan.py --wiener 7 --participants 1", 10_000),
     ("D3", "JAX"): (JAX, 15),
+    ("D4", "JAX"): ("options/peer.py --peer jax", 1),
+    ("D4", "Stan"): ("options/peer.py --peer stan", 6),
+    ("D5", "JAX"): ("options/peer.py --peer jax", 1),
+    ("D5", "Stan"): ("options/peer.py --peer stan", 6),
+    ("D6", "JAX"): ("options/peer.py --peer jax", 2),
+    ("D6", "Stan"): ("options/peer.py --peer stan", 10),
 }
 FIRST_DRAW = """
 import os, time
@@ -57,7 +66,7 @@ def peers_python():
 def run_peer(python, folder, command, data):
     """The peer's JSON lines, by what they measure."""
     script, *options = command.split()
-    arguments = [python, script, f"data/{data}.csv", *options]
+    arguments = [python, script, Path(script).parent / f"data/{data}.csv", *options]
     output = subprocess.run(
         arguments, cwd=folder, capture_output=True, text=True, check=True
     ).stdout
@@ -92,9 +101,9 @@ def show(measure_name, ours, theirs, ratio, target):
     print(f"| {measure_name} | {ours:.4g} | {theirs:.4g} | {ratio:.4g} | {target} |", flush=True)
 
 
-def compare_gradients(python, folder, left_out):
+def compare_gradients(python, folder, left_out, sets):
     for (data, peer), (command, target) in GRADIENTS.items():
-        if peer in left_out:
+        if peer in left_out or data not in sets:
             continue
         lines = run_peer(python, folder, command, data)
         ours, theirs = gradient_ns(data), lines["gradient"]["ns_per_trial_cpu_wall"][0]
@@ -127,6 +136,7 @@ if __name__ == "__main__":
     parser.add_argument("--draws", type=int, default=300, help="and warm-up steps, for the peers")
     parser.add_argument("--python", help="an interpreter that has the peers' packages")
     parser.add_argument("--without", nargs="+", default=[], choices=["HSSM", "Stan"])
+    parser.add_argument("--data", nargs="+", default=list(MODELS), choices=MODELS)
     arguments = parser.parse_args()
     left_out = arguments.without + ["Stan"] * ("CMDSTAN" not in os.environ)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children inherit it
@@ -139,7 +149,7 @@ if __name__ == "__main__":
             path.chmod(0o700)
         shutil.copy(HERE / "jax_quadrature.py", folder)
         print("| Measure | bayeslearn | Peer | Ratio | Target |\n|---|---|---|---|---|")
-        compare_gradients(python, folder, left_out)
+        compare_gradients(python, folder, left_out, arguments.data)
         if arguments.seeds:
             compare_sampling(
                 python, folder, range(1, arguments.seeds + 1), arguments.draws, left_out

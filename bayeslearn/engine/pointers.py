@@ -160,6 +160,24 @@ def _floats_of(typing_context: Any, array: Any) -> Any:
     return types.CPointer(types.float64)(array), lower
 
 
+def _block(typing_context: Any, space: Any, start: Any, rows: Any, columns: Any) -> Any:
+    """A matrix from `space[start]` on. Unlike `reshape`, it needs no call, and checks nothing."""
+    kind, size = space.copy(ndim=2), cgutils.intp_t(space.dtype.bitwidth // 8)
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        whole = context.make_array(space)(context, builder, arguments[0])
+        part, data = (
+            context.make_array(kind)(context, builder),
+            builder.gep(whole.data, [arguments[1]]),
+        )
+        layout = {"shape": arguments[2:], "strides": [builder.mul(arguments[3], size), size]}
+        context.populate_array(part, data=data, itemsize=size, meminfo=whole.meminfo, **layout)
+        return impl_ret_borrowed(context, builder, kind, part._getvalue())
+
+    return kind(space, *[types.intp] * 3), lower
+
+
+block: Any = intrinsic(_block)
 floats_of: Any = intrinsic(_floats_of)
 floats_after: Any = intrinsic(_floats_after)
 head: Any = intrinsic(_head)

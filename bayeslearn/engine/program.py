@@ -7,19 +7,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from bayeslearn.engine.boxed import Boxed
 from bayeslearn.engine.interface import Buffers, Experiment, call_stage, sequence
 from bayeslearn.engine.jit import entry_point, inlined, view
 from bayeslearn.engine.links import CEILING, CONSTANT, LINK, from_link, link_slope
+from bayeslearn.engine.pointers import block
 from bayeslearn.engine.vector_math import add_scaled, dot, fill, total
 
-# Columns of `Program.addresses`, and of `Program.stages`, which are those of `layout.Place`.
+# Columns of `Arrays.addresses`, and of `Arrays.stages`, which are those of `layout.Place`.
 FORWARD, PULLBACK, FUNCTION, FUNCTION_WITH_TANGENTS = range(4)
 FIRST_PARAMETER, END_PARAMETER, SOURCE, FIRST_ROW, END_ROW, READS_BY_ROW = range(6)
 WIDTH, OWN_WIDTH, BY_ROW, MEMORY_PER_TRIAL, MEMORY, LANES = range(6, 12)
 _LINE = 8  # floats in a cache line. A vector that straddles two lines takes twice the work.
 
 
-class Program(NamedTuple):
+class Arrays(NamedTuple):
     """A model and an experiment, as arrays."""
 
     addresses: np.ndarray
@@ -38,7 +40,7 @@ class Program(NamedTuple):
 
 @inlined
 def _fill_values(
-    program: Program, coefficients: np.ndarray, start: int, values: np.ndarray, has_constants: bool
+    program: Arrays, coefficients: np.ndarray, start: int, values: np.ndarray, has_constants: bool
 ) -> None:
     """Each parameter's natural value on each of a participant's trials."""
     for k in range(values.shape[0]):
@@ -59,7 +61,7 @@ def _fill_values(
 
 @inlined
 def _pull_back_values(
-    program: Program, start: int, values: np.ndarray, d_values: np.ndarray, gradient: np.ndarray
+    program: Arrays, start: int, values: np.ndarray, d_values: np.ndarray, gradient: np.ndarray
 ) -> None:
     with_tangents = program.stages[0, END_PARAMETER] if program.stages[0, LANES] else 0
     for k in range(with_tangents, values.shape[0]):
@@ -77,7 +79,7 @@ def _pull_back_values(
 
 
 @inlined
-def _tangent_rows(program: Program, count: int) -> int:
+def _tangent_rows(program: Arrays, count: int) -> int:
     """One row serves every trial, unless a parameter of the learner has effects."""
     for k in range(program.stages[0, END_PARAMETER]):
         if program.owned[k, 1] > program.owned[k, 0] + 1:
@@ -86,7 +88,7 @@ def _tangent_rows(program: Program, count: int) -> int:
 
 
 @inlined
-def _fill_tangents(program: Program, start: int, values: np.ndarray, tangents: np.ndarray) -> None:
+def _fill_tangents(program: Arrays, start: int, values: np.ndarray, tangents: np.ndarray) -> None:
     """The derivatives of a learner's parameters, with a lane for each of their coefficients."""
     lanes, lane = program.stages[0, LANES], 0
     fill(tangents.reshape(-1), 0.0)
@@ -101,7 +103,7 @@ def _fill_tangents(program: Program, start: int, values: np.ndarray, tangents: n
 
 
 @inlined
-def _read_lanes(program: Program, along_lanes: np.ndarray, gradient: np.ndarray) -> None:
+def _read_lanes(program: Arrays, along_lanes: np.ndarray, gradient: np.ndarray) -> None:
     lane = 0
     for k in range(program.stages[0, END_PARAMETER]):
         for coefficient in range(program.owned[k, 0], program.owned[k, 1]):
@@ -111,7 +113,7 @@ def _read_lanes(program: Program, along_lanes: np.ndarray, gradient: np.ndarray)
 
 @inlined
 def _apply_limit(limit: np.ndarray, values: np.ndarray) -> tuple:
-    """Enforce `Program.limit`. Returns the bound and the trial that set it, -1 if not reached."""
+    """Enforce `Arrays.limit`. Returns the bound and the trial that set it, -1 if not reached."""
     if limit.size == 0:
         return 0.0, -1
     yielding, other, factor = values[int(limit[0])], values[int(limit[1])], limit[2]
@@ -138,11 +140,6 @@ def _pull_back_limit(
             d_values[yielding, i] = 0.0
 
 
-@view
-def _block(space: np.ndarray, start: int, rows: int, columns: int) -> np.ndarray:
-    return space[start : start + rows * columns].reshape((rows, columns))
-
-
 @inlined
 def _whole_lines(size: int) -> int:
     return (size + _LINE - 1) // _LINE * _LINE
@@ -165,7 +162,7 @@ def _rows(stages: np.ndarray, stage: int, count: int, space: np.ndarray, rows: t
     start = stage_start(stages, stage, count) + first * count
     shape = (end - first, count) if by_row else (count, end - first)
     derivative = start + _whole_lines(count * stages[stage, WIDTH])
-    return _block(space, start, shape[0], shape[1]), _block(space, derivative, shape[0], shape[1])
+    return block(space, start, shape[0], shape[1]), block(space, derivative, shape[0], shape[1])
 
 
 @view
@@ -191,7 +188,7 @@ def stage_buffers(
 
 @inlined
 def _evaluate_person(
-    program: Program,
+    program: Arrays,
     person: int,
     coefficients: np.ndarray,
     gradient: np.ndarray,
@@ -202,11 +199,11 @@ def _evaluate_person(
     start, stop = program.offsets[person], program.offsets[person + 1]
     count, n_parameters, stages = stop - start, len(program.links), program.stages
     lanes = stages[0, LANES] if gradient.size else 0
-    values = _block(space, 0, n_parameters, count)
-    d_values = _block(space, values.size, n_parameters, count)
-    along_lanes = _block(space, 2 * values.size, 1, lanes)
+    values = block(space, 0, n_parameters, count)
+    d_values = block(space, values.size, n_parameters, count)
+    along_lanes = block(space, 2 * values.size, 1, lanes)
     rows, width = _tangent_rows(program, count), stages[0, END_PARAMETER] * lanes
-    tangents = _block(space, 2 * values.size + lanes, rows, width)
+    tangents = block(space, 2 * values.size + lanes, rows, width)
     space = space[_whole_lines(2 * values.size + lanes + tangents.size) :]
     trials = sequence(program.trials, start, stop)
 
@@ -241,18 +238,14 @@ def _evaluate_person(
 
 
 @entry_point
-def evaluate(
-    program: Program,
+def _evaluate(
+    boxed: Boxed,
     people: np.ndarray,
     coefficients: np.ndarray,
     gradient: np.ndarray,
     pointwise: np.ndarray,
 ) -> np.ndarray:
-    """The log-likelihood of participant `people[r]` under `coefficients[r]`, for each row r.
-
-    Fills `gradient` unless it has no columns, and `pointwise`, with the rows' trials end to end,
-    unless it is empty.
-    """
+    program = boxed.contents
     longest, stages = 0, program.stages
     for person in people:
         longest = max(longest, program.offsets[person + 1] - program.offsets[person])
@@ -272,11 +265,10 @@ def evaluate(
 
 
 @entry_point
-def natural_values(
-    program: Program, people: np.ndarray, coefficients: np.ndarray, first_only: bool
+def _natural_values(
+    boxed: Boxed, people: np.ndarray, coefficients: np.ndarray, first_only: bool
 ) -> np.ndarray:
-    """(parameter, trial) values of the rows' trials end to end, or of each row's first trial."""
-    size = 0
+    program, size = boxed.contents, 0
     for person in people:
         size += 1 if first_only else program.offsets[person + 1] - program.offsets[person]
     result, written = np.empty((len(program.links), size)), 0
@@ -292,3 +284,33 @@ def natural_values(
                 result[k, written + i] = values[k, i]
         written += count
     return result
+
+
+@entry_point
+def _boxed(arrays: Arrays) -> Boxed:
+    return Boxed(arrays)
+
+
+class Program:
+    """A model and an experiment, ready to be evaluated in this process."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.limit, self._boxed = arrays.limit, _boxed(arrays)
+
+    def evaluate(
+        self,
+        people: np.ndarray,
+        coefficients: np.ndarray,
+        gradient: np.ndarray,
+        pointwise: np.ndarray,
+    ) -> np.ndarray:
+        """The log-likelihood of person `people[r]` under `coefficients[r]`, for each row r.
+
+        Fills `gradient` unless it has no columns, and `pointwise`, with the rows' trials end to
+        end, unless it is empty.
+        """
+        return _evaluate(self._boxed, people, coefficients, gradient, pointwise)
+
+    def values(self, people: np.ndarray, coefficients: np.ndarray, first_only: bool) -> np.ndarray:
+        """(parameter, trial) values of the rows' trials end to end, or of each row's first."""
+        return _natural_values(self._boxed, people, coefficients, first_only)

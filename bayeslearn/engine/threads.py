@@ -26,13 +26,13 @@ def evaluate_in_threads(
     gradient: np.ndarray,
     threads: int,
 ) -> np.ndarray:
-    """As `engine.evaluate`, without pointwise terms. The calling thread takes the first share."""
+    """As `Program.evaluate`, without pointwise terms. The calling thread takes the first share."""
     count = min(threads, len(people))
 
     def share(part: int) -> np.ndarray:
         rows = slice(part * len(people) // count, (part + 1) * len(people) // count)
         arrays = people[rows], coefficients[rows], gradient[rows]
-        return engine.evaluate(program, *arrays, np.empty(0))
+        return program.evaluate(*arrays, np.empty(0))
 
     others = _pool(os.getpid()).map(share, range(1, count))
     return np.concatenate([share(0), *others])
@@ -50,7 +50,7 @@ def sharing_cores(program: engine.Program, typical: np.ndarray) -> Callable:
         threads = min(cores, int(len(people) * seconds / _LEAST_SHARE))
         if threads > 1:
             return evaluate_in_threads(program, people, coefficients, gradient, threads), gradient
-        return engine.evaluate(program, people, coefficients, gradient, no_terms), gradient
+        return program.evaluate(people, coefficients, gradient, no_terms), gradient
 
     everyone = np.arange(len(typical))
     times = timeit.repeat(lambda: log_likelihood(typical, everyone, 1), number=1, repeat=3)

@@ -16,7 +16,6 @@ from bayeslearn.engine import program as engine
 from bayeslearn.engine.chain import Chain
 from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.links import CODES
-from bayeslearn.engine.threads import evaluate_in_threads
 from bayeslearn.errors import InputError
 from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
@@ -26,7 +25,6 @@ from bayeslearn.responses.first_passage import _rt_quantile
 LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
 _NOTHING = np.empty(0)
 _MOST_LABELS = 16  # that each get a signal of their own
-_WORTH_THREADS = 200_000  # trials in one call
 
 
 class Likelihood:
@@ -40,7 +38,6 @@ class Likelihood:
         check_suits(model, trials)
         self.trials = trials
         self.model = model = _with_slope_priors(settled(model, trials), trials)
-        self.threads = 1  # among which `with_gradient` shares a long list of rows
         self.people = np.arange(len(trials.participants))
         self.kernel_parameters = model.kernel_parameters(trials.scale)
         self.parameters = model.parameters(trials.scale)
@@ -88,7 +85,7 @@ class Likelihood:
                 owned[k] = self.columns[name].start, self.columns[name].stop, sum(map(len, design))
                 design.append(self.effects[name].within)
         has_effects = bool((np.diff(owned[: len(self.model.learner.parameters), :2]) > 1).any())
-        program = engine.Program(
+        arrays = engine.Arrays(
             addresses=self.chain.addresses(constants, has_effects),
             stages=np.array(self.chain.places, np.int64),
             links=self.chain.links,
@@ -98,8 +95,9 @@ class Likelihood:
             offsets=np.array(self.trials.offsets, dtype=np.int64),
             trials=self.chain.trials,
         )
+        program = engine.Program(arrays)
         if not self.model.learner.is_built_in:
-            self.chain.try_out(engine.natural_values(program, self.people, self.start(), False))
+            self.chain.try_out(program.values(self.people, self.start(), False))
         return program
 
     def _limit(self) -> np.ndarray:
@@ -123,31 +121,27 @@ class Likelihood:
     def totals(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
         """The log-likelihood of `people[r]` (by default, person r) under each row r."""
         people, coefficients = self._rows(coefficients, people)
-        return engine.evaluate(
-            self.program, people, coefficients, np.empty((len(people), 0)), _NOTHING
-        )
+        return self.program.evaluate(people, coefficients, np.empty((len(people), 0)), _NOTHING)
 
     def with_gradient(
         self, coefficients: np.ndarray, people: np.ndarray | None = None
     ) -> tuple[np.ndarray, np.ndarray]:
         people, coefficients = self._rows(coefficients, people)
         gradient = np.empty_like(coefficients)
-        is_long = len(people) * len(self.trials) >= _WORTH_THREADS * len(self.people)
-        threads = self.threads if is_long else 1
-        return evaluate_in_threads(self.program, people, coefficients, gradient, threads), gradient
+        return self.program.evaluate(people, coefficients, gradient, _NOTHING), gradient
 
     def pointwise(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
         """The rows' trial-wise log-likelihoods, end to end; 0 for unscored trials."""
         people, coefficients = self._rows(coefficients, people)
         terms = np.empty(np.diff(self.trials.offsets)[people].sum())
-        engine.evaluate(self.program, people, coefficients, np.empty((len(people), 0)), terms)
+        self.program.evaluate(people, coefficients, np.empty((len(people), 0)), terms)
         return terms
 
     def values(
         self, coefficients: np.ndarray, people: np.ndarray | None = None, first_only: bool = False
     ) -> np.ndarray:
         """(kernel parameter, trial) natural values, for the rows' trials end to end."""
-        return engine.natural_values(self.program, *self._rows(coefficients, people), first_only)
+        return self.program.values(*self._rows(coefficients, people), first_only)
 
     def sequence(self, rows: slice = slice(None)) -> Sequence:
         """Trials for `run`; `rows` must start where a run does. Its arrays are views."""

@@ -11,6 +11,7 @@ import numpy as np
 from bayeslearn.engine.interface import NONE, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, stage_kernel, view
 from bayeslearn.engine.parameters import Parameter, Prior
+from bayeslearn.engine.pointers import block
 from bayeslearn.engine.stages import Memory, ResponseRule, Stage, path
 from bayeslearn.engine.vector_math import add_scaled, exp, fill, log, total
 from bayeslearn.responses.parameters import LAPSE, SENSITIVITY
@@ -21,8 +22,7 @@ _LOG_3 = math.log(3)
 
 @view
 def _per_trial(buffers: Buffers) -> np.ndarray:
-    count = buffers.result.size
-    return buffers.memory[: 6 * count].reshape((6, count))
+    return block(buffers.memory, 0, 6, buffers.result.size)
 
 
 @inlined
