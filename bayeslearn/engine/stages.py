@@ -125,6 +125,11 @@ class Learner:
         return "response_2" in self.needs
 
 
+def _hook() -> Any:
+    """A function that may be a `partial`, which equals no copy of itself."""
+    return field(default=_nothing, compare=False)
+
+
 @dataclass(frozen=True)
 class ResponseRule:
     """Scores what a person did, given a learner's signal."""
@@ -141,9 +146,9 @@ class ResponseRule:
     ridge: tuple[str, ...] = ()
     gain: str | None = None  # multiplies the values inside a saturating function
     # Other places where one person's posterior may peak: a number, or one for each person.
-    person_starts: Callable[[CodedTrials], Collection[dict[str, Any]]] = _nothing
+    person_starts: Callable[[CodedTrials], Collection[dict[str, Any]]] = _hook()
     # Values with a finite likelihood, given the model's constants, where the priors' may lack one.
-    first_guess: Callable[[CodedTrials, dict[str, float]], dict[str, Any]] = _nothing
+    first_guess: Callable[[CodedTrials, dict[str, float]], dict[str, Any]] = _hook()
     # Given a model's name, raises an `InputError` for trials that the rule cannot score.
     check: Callable[[str, CodedTrials], object] = _nothing
 
