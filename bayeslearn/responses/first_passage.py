@@ -11,7 +11,7 @@ import numpy as np
 
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.engine.interface import Buffers, Sequence
-from bayeslearn.engine.jit import entry_point, inlined, stage_kernel
+from bayeslearn.engine.jit import entry_point, inlined, stage_kernel, view
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Memory, ResponseRule, Signal, Stage, path
 from bayeslearn.engine.vector_math import exp, fill, log, logistic, total
@@ -193,7 +193,7 @@ def _score_batch(
         buffers.result[np.uintp(members[entry]), 0] = batch[wiener.SHIFT + entry]
 
 
-@inlined
+@view
 def _score_by_quadrature(
     trials: Sequence, buffers: Buffers, kinds: np.ndarray, kind: int, biased: bool | None
 ) -> None:
@@ -209,7 +209,7 @@ def _score_by_quadrature(
             _score_batch(trials, buffers, kind, count, biased)
 
 
-@inlined
+@view
 def _score(trials: Sequence, buffers: Buffers, biased: bool | None) -> None:
     count, values, kinds = trials.time.size, buffers.parameters, trials.status
     present = 0  # a bit for each status

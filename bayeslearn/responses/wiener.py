@@ -174,18 +174,17 @@ def _place_start(batch: np.ndarray, count: int, last: float, place: float, weigh
         batch[_START_NODE + i] = max(batch[START + i] + width * (kept * place - 0.5), 1e-9)
 
 
-@inlined
+@view
 def _add_over_starts(
     batch: np.ndarray, count: int, panel: tuple, rule: np.ndarray, biased: bool | None
 ) -> None:
     first, last, level, slope = panel
-    if biased is None:
-        _add_panel(batch, count, first, last, level, slope, rule, biased)
-    else:
-        starts = START_RULE if largest(batch[START_RANGE:][:count]) > 0 else POINT_RULE
-        for node in range(starts.shape[1]):
+    has_range = biased is not None and largest(batch[START_RANGE : START_RANGE + count]) > 0
+    starts = START_RULE if has_range else POINT_RULE
+    for node in range(starts.shape[1]):
+        if biased is not None:
             _place_start(batch, count, last, starts[0, node], starts[1, node])
-            _add_panel(batch, count, first, last, level, slope, rule, biased)
+        _add_panel(batch, count, first, last, level, slope, rule, biased)
 
 
 @view
@@ -224,12 +223,11 @@ def density(batch: np.ndarray, count: int, gentle: bool, biased: bool | None) ->
 @inlined
 def add_tail(batch: np.ndarray, count: int, later: bool, biased: bool | None) -> None:
     """Add the probability of this response later, or earlier, than the batch's times."""
-    widest, rule = largest(batch[WIDTH : WIDTH + count]), _full_rule(biased)
-    if widest > NARROWEST_RANGE:
-        _add_over_starts(batch, count, (-0.5, 0.5, 0.5, 1.0 if later else -1.0), rule, biased)
-    edge = 0.5 if widest > NARROWEST_RANGE else 0.0
-    first, last = (edge, np.inf) if later else (-np.inf, -edge)
-    _add_over_starts(batch, count, (first, last, 1.0, 0.0), rule, biased)
+    edge = 0.5 if largest(batch[WIDTH : WIDTH + count]) > NARROWEST_RANGE else 0.0
+    within = (-0.5, 0.5, 0.5, 1.0 if later else -1.0)
+    beyond = (edge, np.inf, 1.0, 0.0) if later else (-np.inf, -edge, 1.0, 0.0)
+    for panel in range(0 if edge else 1, 2):
+        _add_over_starts(batch, count, beyond if panel else within, _full_rule(biased), biased)
 
 
 @inlined
