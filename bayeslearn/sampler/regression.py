@@ -28,7 +28,13 @@ def fitted(current: Approximation, points: np.ndarray, gradients: np.ndarray) ->
         return z, scores, np.linalg.diagonal(tape.factor)
 
     new = _regressed(current, points, gradients)
-    new = new._replace(skew=_skews(*whitened(new)))
+    z, scores, pivots = whitened(new)
+    shaped = [new._replace(skew=_skews(z, scores, pivots))]
+    shaped += [new._replace(**_two_pieces(points, z + scores, current.prior.spreads, pivots))]
+    # For each coefficient, the shape that leaves its score closer to a standard normal's.
+    by_skew, by_pieces = ((np.add(*whitened(maps)[:2]) ** 2).mean(axis=1) for maps in shaped)
+    stiffness = shaped[1].stiffness * (by_pieces + constants.PIECES_COST < by_skew)
+    new = shaped[1]._replace(skew=shaped[0].skew, stiffness=stiffness)
     # Cubed, because it is the few steep places that set the sampler's step size.
     old_roughness, roughness = (
         (np.linalg.norm(z + scores, axis=2) ** 3).mean(axis=1)
@@ -90,3 +96,27 @@ def _skews(standard: np.ndarray, scores: np.ndarray, pivots: np.ndarray) -> np.n
         products.append(z.var(axis=1) * stiffness * (1 + skew**2 / 4))
     share, _ = transport.skew_share.py_func(1 / pivots)
     return (skews[np.argmin(products, axis=0)] / share.clip(most / 2)).clip(-most, most)
+
+
+def _two_pieces(
+    points: np.ndarray, excess: np.ndarray, spreads: np.ndarray, pivots: np.ndarray
+) -> dict[str, np.ndarray]:
+    """Regress the `excess` of the scores over a normal's on a line with one hinge, at each knot."""
+    sd, informed = spreads / pivots, (1 - pivots**-2).clip(constants.NUDGE)
+    middle, level = points.mean(axis=1), excess.mean(axis=1)
+    x, y = ((points - middle[:, None]) / sd[:, None]).mT, (excess - level[:, None]).mT
+    xx, xy = np.vecdot(x, x) + constants.NUDGE, np.vecdot(x, y)
+    least, best = np.full(sd.shape, np.inf), np.zeros((4, *sd.shape))
+    for side in (-1, 1):
+        for knot in side * np.quantile(side * x, constants.KNOTS, axis=2):
+            hinge = side * (side * (x - knot[..., None])).clip(0)
+            w = hinge - hinge.mean(axis=2, keepdims=True)
+            ww, xw, wy = np.vecdot(w, w) + constants.NUDGE, np.vecdot(x, w), np.vecdot(w, y)
+            relief = (xy * ww - wy * xw) / (xx * ww - xw**2)
+            relief = relief.clip(-informed, informed.clip(max=constants.MOST_RELIEF))
+            stiffness = ((relief * xw - wy) / ww).clip(0)
+            loss = relief * (relief * xx - 2 * xy) - stiffness**2 * ww
+            tilt = level + relief * knot + stiffness * hinge.mean(axis=2)
+            found = middle + knot * sd, tilt / sd, relief / informed, side * stiffness / sd**2
+            best, least = np.where(loss < least, found, best), np.fmin(least, loss)
+    return dict(zip(("knot", "tilt", "relief", "stiffness"), best, strict=True))
