@@ -12,6 +12,8 @@ import time
 from datasets import load
 
 import bayeslearn as bl
+from bayeslearn.data.derived import select
+from bayeslearn.data.trials import as_coded
 
 CASES = [
     *(
@@ -20,14 +22,22 @@ CASES = [
         for variant in ("-basic", "", "-discount")
     ),
     *(f"rouhani2021:{learner}+rounding" for learner in ("simple-delta", "distributed")),
+    "hddm-pst:q-diffusion",
+    "reversal3-zorowitz2023:q-choice+loss_rate",
+    "twostep-zorowitz2023:two-step",
+    "fontanesi2019:q-diffusion+loss_rate",
     "sewell2019:delta-diffusion",
     "chow-4:distributed",
 ]
 
 
 def measure(data, model, seed, cores=1):
-    """(the fit, its figures). CPU time covers all of `fit`, from anchoring to diagnostics."""
+    """(the fit, its figures). CPU time covers all of `fit`, from adaptation to diagnostics."""
     trials = load(data, model, seed)
+    few = select(
+        as_coded(trials, bl.model(model).kind), [0, 1]
+    )  # so that no time goes on compiling
+    bl.fit(model, few, seed=seed, draws=10, tune=10, chains=1, attempts=1, progress=False)
     began = time.process_time()
     fit = bl.fit(model, trials, seed=seed, cores=cores, progress=False)
     seconds, found = time.process_time() - began, fit.diagnostics

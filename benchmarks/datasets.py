@@ -8,6 +8,13 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 _MILETIC = {"participant": "pp", "cue": "stimulus_set", "response": "choiceIsHighP"}
 _ROUHANI = {"participant": "subject", "cue": "deck", "response": "estimate", "outcome": "reward"}
+_TWO_STEP = {"response": "choice1", "response_2": "choice2"}
+_FONTANESI = {
+    "run": "block_label",
+    "options": ["cor_option", "inc_option"],
+    "reward": ["f_cor", "f_inc"],
+    "response": "accuracy",
+}
 FILES = {
     "D1": ("peers/data/D1.csv", {"outcome": "feedback"}),
     "D2": ("peers/data/D2.csv", {"outcome": "feedback"}),
@@ -17,7 +24,11 @@ FILES = {
     "miletic2021": ("data/miletic2021/exp1.csv", _MILETIC | {"reward": "outcome"}),
     "hddm-pst": ("data/hddm-pst/rlddm_data.csv", {}),
     "rouhani2021": ("data/rouhani2021/exp2_learning.csv", _ROUHANI),
+    "reversal3-zorowitz2023": ("data/reversal3-zorowitz2023/trials.csv", {"reward": "outcome"}),
+    "twostep-zorowitz2023": ("data/twostep-zorowitz2023/trials.csv", _TWO_STEP),
+    "fontanesi2019": ("data/fontanesi2019/trials.csv", _FONTANESI),
 }
+_OPTIONS = {"fontanesi2019": {"positions": (1, 0)}}
 
 
 def load(name, model, seed=1):
@@ -27,4 +38,4 @@ def load(name, model, seed=1):
     path, columns = FILES[name]
     if not (SHARED / path).exists():
         raise SystemExit(f"{name} is not part of the repository, and {SHARED / path} is absent.")
-    return bl.read_trials(SHARED / path, columns)
+    return bl.read_trials(SHARED / path, columns, **_OPTIONS.get(name, {}))
