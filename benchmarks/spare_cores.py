@@ -4,7 +4,6 @@ python benchmarks/spare_cores.py D2:delta-diffusion D3:distributed
 """
 
 import sys
-import time
 
 import numpy as np
 from datasets import load
@@ -21,9 +20,8 @@ def ms_per_gradient(modes, cores):
     """By the clock, and with the sampler's own work."""
     plan, rngs = Plan("sampling", 30, 150, 0.85), [np.random.default_rng(1)]
     with Chains(Density(modes, cores), plan, rngs, 1, lambda *progress: None) as chain:
-        began = time.perf_counter()
-        gradients = chain.draw(plan).gradients[0, -1]
-        return 1e3 * (time.perf_counter() - began) / gradients
+        _, attempt = chain.draw(plan)
+        return 1e3 * attempt.seconds / attempt.gradients
 
 
 if __name__ == "__main__":

@@ -289,7 +289,8 @@ def _transport(
                     u[k], tape.forces[row, i, k] = centre[k] + spread[k] * residual[k], force
                     determinant *= slope * per_pivot
                     square += residual[k] * (tape.precision[k, k] * residual[k] + 2 * cross)
-                _feature(maps, row, k, u, features, tape.jacobians[row, i])
+                if k < size - 1:  # nothing comes after the last
+                    _feature(maps, row, k, u, features, tape.jacobians[row, i])
             log_densities[0, row, i] = log(determinant)
             log_densities[1, row, i] = log_volume - square / 2
 
@@ -350,7 +351,7 @@ def _pull_back(
                     d_residual[k] -= weight * tape.precision[k, j] * residual[j]
                     d_precision[k, j] -= weight * residual[k] * residual[j] / 2
             for k in range(size - 1, -1, -1):
-                for j in range(k + 1):
+                for j in range(k + 1 if k < size - 1 else 0):
                     d_u[j] += d_feature[k] * tape.jacobians[row, i, k, j]
                 per_pivot, partials = 1 / factor[k, k], tape.partials[row, i, k]
                 d_shaped = (d_residual[k] + d_u[k] * spread[k]) * per_pivot

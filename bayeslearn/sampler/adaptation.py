@@ -34,9 +34,8 @@ def adapt(target: Target, rng: np.random.Generator) -> tuple[list[Approximation]
         found = distinct([refined(mode, rng) for mode in found])
     starts = [mode.components.centres for mode in found] + target.hints.starts
     modes, faint = [_settled(found[0], starts, rng)], []
-    unsure = (
-        poorly_measured(modes[0]) if target.population.people >= constants.FEWEST_PEOPLE else []
-    )
+    is_few = target.population.people < constants.FEWEST_PEOPLE
+    unsure = () if is_few else poorly_measured(modes[0])
     for other in (*found[1:], *(from_wide(modes[0], k, rng) for k in unsure)):
         if other.log_mass < modes[0].log_mass - constants.ROUGHLY_FAINT:
             faint += [other] if other in found else []
@@ -56,7 +55,7 @@ def _settled(current: Approximation, starts: list, rng: np.random.Generator) -> 
         stepped = newton_step(before.measured(rng), pilot.points)
         step = stepped.group - before.group
         force = np.linalg.solve(stepped.covariance, step)
-        calm = calm + 1 if force @ step <= max(2, len(step) / 4) else 0
+        calm = calm + 1 if force @ step <= max(2, constants.CALM_STEP * len(step)) else 0
         # Short steps are mostly noise, and are averaged. One that turns back follows an overshoot.
         last_step = step / max(calm, 2 if force @ last_step < 0 else 1)
         current = replace(stepped, group=before.group + last_step)

@@ -1,6 +1,7 @@
 """Markov chains, run by nutpie, that can be asked for more draws without warming up again."""
 
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, NamedTuple, Self
@@ -11,7 +12,7 @@ from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayeslearn.sampler import constants
 from bayeslearn.sampler.density import Density
-from bayeslearn.sampler.policy import Plan
+from bayeslearn.sampler.policy import Attempt, Plan
 
 _STATISTICS = (
     *("diverging", "depth", "maxdepth_reached", "n_steps"),
@@ -25,7 +26,6 @@ class Draws(NamedTuple):
     mode: np.ndarray  # of the group
     group: np.ndarray
     people: np.ndarray  # (chain, draw, person, coefficient)
-    gradients: np.ndarray  # spent by the chain until then, warm-up included
     statistics: dict[str, np.ndarray]
 
 
@@ -58,8 +58,7 @@ class _Chain:
 
     def _density(self, position: np.ndarray) -> tuple[float, np.ndarray]:
         self.gradients += 1
-        # Every step moves every coordinate, so a few of them identify a point.
-        try:
+        try:  # every step moves every coordinate, so a few of them identify a point
             point = self.visited[position[:4].tobytes()] = self.density.evaluate(position)
         except Exception as error:  # nutpie would keep only its text
             self.error = error
@@ -119,6 +118,7 @@ class Chains:
     ) -> None:
         self._chains, self._report = [_Chain(density, plan, rng) for rng in rngs], report
         self._pool, self._stop = ThreadPoolExecutor(cores), threading.Event()
+        self._rows, self._began = density.rows, time.perf_counter()
 
     def __enter__(self) -> Self:
         return self
@@ -130,20 +130,27 @@ class Chains:
             if chain.sampler:
                 chain.sampler.cancel()
 
-    def draw(self, plan: Plan) -> Draws:
-        """Go on until each chain has the plan's number of draws."""
-        draws, total = plan.draws, len(self._chains) * (plan.tune + plan.draws)
-        running = [self._pool.submit(chain.run, draws, self._stop) for chain in self._chains]
+    def draw(self, plan: Plan, since: Draws | None = None) -> tuple[Draws, Attempt]:
+        """Go on until each chain has the plan's draws. The record leaves out those of `since`."""
+        action, tune, count, accept, changed = plan
+        self._began = time.perf_counter() if since else self._began
+        running = [self._pool.submit(chain.run, count, self._stop) for chain in self._chains]
         while (state := wait(running, constants.POLL)).not_done:
             for finished in state.done:
                 finished.result()  # raises its error
-            self._report(plan.action, sum(len(chain.recorded) for chain in self._chains), total)
+            made = sum(len(chain.recorded) for chain in self._chains)
+            self._report(action, made, len(running) * (tune + count))
         statistics = {
-            name: np.concatenate([x.result()[name].values[:, :draws] for x in running])
+            name: np.concatenate([x.result()[name].values[:, :count] for x in running])
             for name in _STATISTICS
         }
-        kept = [chain.recorded[plan.tune :][:draws] for chain in self._chains]
-        mode, group, people, gradients = (
+        kept = [chain.recorded[tune : tune + count] for chain in self._chains]
+        mode, group, people, spent = (
             np.array([[draw[field] for draw in chain] for chain in kept]) for field in range(4)
         )
-        return Draws(mode, group, people, gradients, statistics)
+        first = since.mode.shape[1] if since else 0
+        gradients = int((spent[:, -1] - (spent[:, first - 1] if since else 0)).sum())
+        cost = gradients, self._rows / people.shape[2], time.perf_counter() - self._began
+        divergences = int(statistics["diverging"][:, first:].sum())
+        record = Attempt(action, tune, count, accept, *cost, divergences, changed)
+        return Draws(mode, group, people, statistics), record

@@ -12,11 +12,8 @@ SCORING_STEPS, SCORING_REACH = 4, 0.3  # the quadratics hold for about 1 unit on
 PILOT_CHAINS = 16  # for each map; they advance together, in one call of the likelihood
 FIRST_STEP, STEP_JITTER = 0.7, 0.4  # the jitter, an SD in logs, lets some steps pass cliffs
 PILOT_ACCEPT = 0.574  # the best rate for Langevin steps (Roberts and Rosenthal 1998)
-ROUGH_PILOT, SHORT_PILOT, LONG_PILOT = (
-    5,
-    12,
-    40,
-)  # moves: for a search; for a Newton step; for the final maps
+ROUGH_PILOT, SHORT_PILOT = 5, 12  # moves: 5 draws a regressor for a search, and 12 for a step
+LONG_PILOT = 40  # moves for the final maps; their noise is then small beside their misfit
 IMPORTANCE_POINTS = 48  # gives a good map's mass within about 10%
 LARGEST_SHORTFALL = 5.0  # of a log weight that counts in a misfit: one cliff must not decide it
 MOST_SKEW, SKEWS = 0.66, 13  # a map is invertible below 1; steps of 0.11 are within the noise
@@ -29,6 +26,7 @@ MIRROR_ABOVE = 0.9  # the misfit at which a mirror image repays its likelihood
 
 # The group.
 MOST_ROUNDS, CALM_ROUNDS = 15, 3  # Newton steps in all, and short ones in a row that end them
+CALM_STEP = 0.25  # mean square in SDs, with 2 in all at least: the noise of the score
 LONGEST_STEP = 0.7  # on the link scale or in a log spread; the maps hold for about this far
 SCORE_POINTS = 64  # for each person; a quarter as many serve for the score's differences
 MOST_STIFFENING = 15.0  # by which one noisy measurement may multiply the group's precision
@@ -39,7 +37,7 @@ DRAWS_PER_DIMENSION = 5  # at which a covariance from draws is as good as the me
 # Modes.
 MOST_PERSON_MODES, MOST_GROUP_MODES = 4, 3  # each costs one more likelihood in every gradient
 FAINT = 6.0  # log units; a mode with under 0.25% of the mass is left to the tails
-ROUGHLY_FAINT = 16.0  # the same, allowing for the error of Laplace approximations
+ROUGHLY_FAINT = 16.0  # the same, allowing for the error of a rough approximation
 SAME_MODE, SAME_PEAK = 10.0, 0.5  # squared SDs: within one map's reach; within the climb's error
 FEWEST_PEOPLE = 12  # fewer cannot pin a spread firmly enough to give it two modes
 POORLY_MEASURED = 0.4  # the SD of a log spread: half its prior's
@@ -52,6 +50,7 @@ MOST_DEPTH = 8  # a posterior that needs more than 255 steps needs better maps i
 EARLY_DRAWS = 100  # after which chains that have diverged are given up
 MOST_ACCEPT = 0.99  # beyond it, kinks in a likelihood drive the step size to nothing
 SAFETY, LEAST_GROWTH, MOST_GROWTH = 1.2, 1.4, 2.0  # for more draws, as an ESS is itself noisy
-MOST_DRAWS, GRADIENTS_PER_DRAW = 4000, 40  # the budget: chains 13 times as long, and 4 restarts
+MOST_DRAWS, GRADIENTS_PER_DRAW = 4000, 40  # the budget: chains 13 times as long, at 40 steps a draw
+MOST_RESTARTS = 3  # for slow mixing; after that the trouble lies in the posterior itself
 POLL = 0.2  # seconds between looks at running chains
 ENDLESS = 100_000  # draws that nutpie is asked for: more than any setting allows

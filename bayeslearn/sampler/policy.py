@@ -6,7 +6,7 @@ from typing import NamedTuple
 from bayeslearn.sampler import constants
 from bayeslearn.sampler.settings import Settings
 
-DREW_MORE = "drew more"
+_FOR_MIXING = "restarted, for slow mixing"
 
 
 class Plan(NamedTuple):
@@ -45,7 +45,7 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     last, spent = attempts[-1], sum(attempt.gradients for attempt in attempts)
     if len(attempts) >= settings.attempts or spent >= settings.most_gradients:
         return None
-    same = Plan(DREW_MORE, last.tune, settings.draws, last.target_accept)
+    same = Plan("drew more", last.tune, settings.draws, last.target_accept)
     refitted = ", and transport maps refitted after the discarded draws"
     if outcome.divergences:
         accept = min((1 + last.target_accept) / 2, constants.MOST_ACCEPT)
@@ -58,8 +58,8 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     if outcome.shortfall <= 1 and not outcome.saturated_trees:
         return None
     if outcome.saturated_trees or needed > settings.most_draws:
+        if sum(attempt.action == _FOR_MIXING for attempt in attempts) >= constants.MOST_RESTARTS:
+            return None
         longer = last.tune + settings.tune // 2
-        return same._replace(
-            action="restarted, for slow mixing", tune=longer, changed=f"a longer warm-up{refitted}"
-        )
+        return same._replace(action=_FOR_MIXING, tune=longer, changed=f"a longer warm-up{refitted}")
     return same._replace(draws=int(min(needed, constants.MOST_GROWTH * last.draws)))

@@ -1,6 +1,5 @@
 """Adapt, and then run chains for as long as the policy asks."""
 
-import time
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -33,35 +32,18 @@ def sample(
     attempts: list[Attempt] = []
     plan: Plan | None = Plan("sampling", settings.tune, settings.draws, settings.target_accept)
     while plan:
-        density, drawn, spent = Density(modes, target.cores // settings.chains), 0, 0
-        rngs, rows = rng.spawn(settings.chains), density.rows / target.population.people
-        with Chains(density, plan, rngs, target.cores, report) as chains:
-            while plan and not (drawn and plan.changed):
-                began = time.perf_counter()
-                # New chains that diverge early are left there, if the policy would restart them.
-                early = [EARLY_DRAWS] if not drawn and plan.draws > 2 * EARLY_DRAWS else []
-                for count in (*early, plan.draws):
-                    draws = chains.draw(plan._replace(draws=count))
-                    diverging, gradients = (
-                        draws.statistics["diverging"],
-                        int(draws.gradients[:, -1].sum()),
-                    )
-                    cost = gradients - spent, rows, time.perf_counter() - began
-                    made = Attempt(
-                        plan.action,
-                        plan.tune,
-                        count,
-                        plan.target_accept,
-                        *cost,
-                        int(diverging[:, drawn:].sum()),
-                        plan.changed,
-                    )
-                    if made.divergences and next_plan(
-                        Outcome(1, made.divergences, 0), [*attempts, made], settings
-                    ):
-                        break
+        density = Density(modes, target.cores // settings.chains)
+        with Chains(density, plan, rng.spawn(settings.chains), target.cores, report) as chains:
+            # New chains that diverge early are left there, if the policy would restart them.
+            is_long = plan.draws > 2 * EARLY_DRAWS
+            draws, made = chains.draw(plan._replace(draws=EARLY_DRAWS) if is_long else plan)
+            early = Outcome(1, made.divergences or 0, 0)
+            if is_long and not next_plan(early, [*attempts, made], settings):
+                draws, made = chains.draw(plan)
+            attempts.append(made)
+            while (plan := next_plan(assess(draws), attempts, settings)) and not plan.changed:
+                draws, made = chains.draw(plan, since=draws)
                 attempts.append(made)
-                plan, drawn, spent = next_plan(assess(draws), attempts, settings), count, gradients
         if plan:
             modes = [readapt(mode, draws, draws.mode == k, rng) for k, mode in enumerate(modes)]
     return Sampled(draws, attempts, modes + faint)

@@ -17,7 +17,6 @@ from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.chains import Chains
 from bayeslearn.sampler.density import Density
 from bayeslearn.sampler.person_modes import distinct_rows
-from bayeslearn.sampler.pilot import run_pilot, start_pilot
 from bayeslearn.sampler.policy import Plan
 
 
@@ -72,13 +71,19 @@ def test_the_group_is_found_when_most_people_are_at_a_bound(found, moments):
 def test_the_groups_score_holds_under_a_much_wider_spread(found, log_posterior):
     place, steps = found.group + np.array([0, 1]), 1e-4 * np.eye(2)
     expected = (log_posterior(*(place + steps).T) - log_posterior(*(place - steps).T)) / 2e-4
-    rng, wide = np.random.default_rng(1), replace(found, group=place)
-    wide, pilot = run_pilot(wide, start_pilot(wide, rng), 40, rng)
-    score = group.score_function(wide.measured(rng), wide.locate(pilot.points[:, -320:]), True)(
-        place
-    )
+    score = group.score_function(found, found.normals(np.random.default_rng(1), 64), False)(place)
     assert expected[1] < -20
     np.testing.assert_allclose(score, expected, atol=2)
+
+
+def test_two_pieces_fit_a_plateau_under_other_priors_than_their_own(found):
+    assert (found.maps.stiffness < 0).mean() > 0.8
+    wider = replace(found, group=found.group + 0.7)
+    skewed = replace(wider, maps=found.maps._replace(stiffness=0 * found.maps.stiffness))
+    with_pieces, without = (
+        x.measured(np.random.default_rng(2), 100).misfit for x in (wider, skewed)
+    )
+    assert np.median(with_pieces) < np.median(without) / 3
 
 
 def test_rows_of_one_peak_are_merged(found):
@@ -89,7 +94,7 @@ def test_rows_of_one_peak_are_merged(found):
 def run_chain(target, draws):
     plan = Plan("sampling", 120, draws, 0.85)
     with Chains(target, plan, [np.random.default_rng(3)], 1, lambda *progress: None) as running:
-        return running.draw(plan)
+        return running.draw(plan)[0]
 
 
 def test_the_groups_draws_are_right(found, moments):

@@ -42,10 +42,10 @@ def test_every_attempt_records_its_divergences_and_what_changed(small_trials, tm
 def always_diverging(monkeypatch):
     draw = chains.Chains.draw
 
-    def with_a_divergence(*arguments):
-        draws = draw(*arguments)
+    def with_a_divergence(*arguments, **options):
+        draws, attempt = draw(*arguments, **options)
         draws.statistics["diverging"][0, 0] = True
-        return draws
+        return draws, attempt
 
     monkeypatch.setattr(chains.Chains, "draw", with_a_divergence)
 

@@ -164,3 +164,10 @@ def test_the_sampler_names_no_parameter():
     names = {name for model in models for name in (*model.kernel_parameters(), *model.additions)}
     source = " ".join(path.read_text() for path in Path(chains.__file__).parent.glob("*.py"))
     assert "learning_rate" in names and not names & set(re.findall(r"\w+", source))
+
+
+def test_a_posterior_that_stays_slow_is_given_up_after_three_restarts():
+    attempts = [Attempt("sampling", 120, 300, 0.85, 1, 1, 1)]
+    while plan := next_plan(Outcome(50, 0, 0), attempts, Settings()):
+        attempts.append(Attempt(*plan[:4], 1, 1, 1))
+    assert [attempt.tune for attempt in attempts] == [120, 180, 240, 300]
