@@ -74,9 +74,9 @@ def run_peer(python, folder, command, data):
     return {line["what"]: line for line in lines}
 
 
-def gradient_ns(data):
+def gradient_ns(data, model=None):
     """CPU ns per trial for the sampler's own log density and gradient, timed as the peers are."""
-    likelihood, rng = bind(MODELS[data], load(data, None)), np.random.default_rng(0)
+    likelihood, rng = bind(model or MODELS[data], load(data, None)), np.random.default_rng(0)
     density = Density(adapt(target_of(likelihood), rng)[0])
     position, batches = rng.standard_normal(density.size), []
     for _ in range(5):
