@@ -214,7 +214,7 @@ def _score(trials: Sequence, buffers: Buffers, biased: bool | None) -> None:
     count, values, kinds = trials.time.size, buffers.parameters, trials.status
     present = 0  # a bit for each status
     for i in range(count):
-        present |= 1 << np.int32(trials.status[i])
+        present |= 1 << int(np.int32(trials.status[i]))
     ranged = total(values[3]) > count * NARROWEST_RANGE
     if biased is not None:
         ranged |= total(values[6]) > 0

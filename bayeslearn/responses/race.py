@@ -25,14 +25,21 @@ from bayeslearn.responses.timing import contaminant, lapse_time, log_shift, mix,
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 # A batch is a flat array of rows with a fixed length, so the compiler can see that they do not
-# overlap. These are the rows' starts: for the trial, for one option, and for each accumulator.
+# overlap. These are the rows' starts.
 _BATCH = 112
-_URGENCY, _DIFFERENCE, _SUM, _BOUND, _TIME = (row * _BATCH for row in range(5))
+_URGENCY, _DIFFERENCE, _SUM, _BOUND, _TIME = (row * _BATCH for row in range(5))  # the parameters
 _DERIVATIVE = 5 * _BATCH  # from each of those to the log-likelihood's derivative by it
+# Of the trial: √t, 1 / √t, the slot chosen, the number on offer, the log-likelihood, 1 - Π (1 - C).
 _ROOT, _PER_ROOT, _CHOSEN, _OFFERED, _LOG, _ANY_DONE = (row * _BATCH for row in range(10, 16))
+# Of one option: the logs held apart from C and from ρ, the largest x1, and the exponential of
+# whichever log must be restored; then C, Σ ρ / F and 1 - C, less what is held apart.
 _HELD, _SHIFT, _LAST, _FACTOR, _DONE, _HAZARD, _UNDONE = (row * _BATCH for row in range(16, 23))
-_NO_BIAS, _SCRATCH, _LEAD, _TOTAL, _WINNER, _LOSER = (row * _BATCH for row in range(23, 29))
-_ACCUMULATORS = 29 * _BATCH
+_NO_BIAS, _SCRATCH = (row * _BATCH for row in range(23, 25))
+# Of a race of two: the values' difference and sum, the drifts, and the loser's ρ, 1 - F and G.
+_LEAD, _TOTAL, _WINNER, _LOSER, _LOSER_RHO, _SURVIVAL, _LOSER_G = (
+    row * _BATCH for row in range(25, 32)
+)
+_ACCUMULATORS = 32 * _BATCH  # each has these rows
 _X1, _RHO, _G, _ACCUMULATOR_SIZE = (row * _BATCH for row in range(4))
 _AT_ONCE = 1e-12  # seconds: the decision time of a response that precedes T_er
 
@@ -44,7 +51,7 @@ def _drift(urgency: float, difference: float, total: float, own: float, other: f
 
 @inlined
 def _accumulator(option: int, other: int) -> int:
-    return _ACCUMULATORS + _ACCUMULATOR_SIZE * np.uintp(other - (other > option))
+    return _ACCUMULATORS + _ACCUMULATOR_SIZE * max(other - (other > option), 0)
 
 
 @inlined
@@ -222,30 +229,32 @@ def _race_of_two(buffers: Buffers, start: int, count: int) -> None:
         travel = batch[_LOSER + i] * batch[_ROOT + i]
         x, x1 = bound - batch[_WINNER + i] * batch[_ROOT + i], bound - travel
         batch[_LOG + i] = -(x * x + min(x1, 0.0) ** 2) / 2
-        batch[_HAZARD + i], batch[_DONE + i] = exp(-(max(x1, 0.0) ** 2) / 2), 0.0
+        batch[_LOSER_RHO + i], batch[_LOSER_G + i] = exp(-(max(x1, 0.0) ** 2) / 2), 0.0
         receding += bound + travel < 0
     for i in range(count if receding else 0):
         bound, drift = batch[_BOUND + i], batch[_LOSER + i]
         is_receding = bound * batch[_PER_ROOT + i] + drift * batch[_ROOT + i] < 0
-        batch[_DONE + i] = exp(2 * bound * drift) if is_receding else 0.0
+        batch[_LOSER_G + i] = exp(2 * bound * drift) if is_receding else 0.0
     for i in range(count):
         bound = batch[_BOUND + i] * batch[_PER_ROOT + i]
         travel = batch[_LOSER + i] * batch[_ROOT + i]
         both, mirrored = wald.tails(bound - travel, bound + travel)
-        rho, ever = batch[_HAZARD + i], batch[_DONE + i]
-        batch[_UNDONE + i] = (0.0 if bound < travel else 1 - ever) - rho * both
-        batch[_DONE + i] = ever + rho * mirrored
+        rho, ever = batch[_LOSER_RHO + i], batch[_LOSER_G + i]
+        batch[_SURVIVAL + i] = (0.0 if bound < travel else 1 - ever) - rho * both
+        batch[_LOSER_G + i] = ever + rho * mirrored
     for i in range(count):
         bound, root, per_root = batch[_BOUND + i], batch[_ROOT + i], batch[_PER_ROOT + i]
         travel, per_t = batch[_WINNER + i] * root, per_root * per_root
         x1, x2 = bound * per_root - travel, bound * per_root + travel
-        scaled = bound * batch[_UNDONE + i]
+        scaled = bound * batch[_SURVIVAL + i]
         per_scaled = 1 / scaled if scaled > 0 else 0.0
-        g = 2 * batch[_DONE + i] * bound * per_scaled
-        rho = batch[_HAZARD + i] * wald.PEAK * per_root * bound * per_scaled
+        g = 2 * batch[_LOSER_G + i] * bound * per_scaled
+        rho = batch[_LOSER_RHO + i] * wald.PEAK * per_root * bound * per_scaled
         d_winner, d_loser = x1 * root, -bound * g
         batch[_FACTOR + i] = wald.PEAK * scaled * per_root * per_t
-        d_bound = batch[_UNDONE + i] * per_scaled - x1 * per_root + 2 * rho - g * batch[_LOSER + i]
+        d_bound = (
+            batch[_SURVIVAL + i] * per_scaled - x1 * per_root + 2 * rho - g * batch[_LOSER + i]
+        )
         batch[_DERIVATIVE + _BOUND + i] = d_bound
         batch[_DERIVATIVE + _TIME + i] = (rho * bound - (x1 * x2 - 3) / 2) * per_t
         batch[_DERIVATIVE + _URGENCY + i] = d_winner + d_loser
