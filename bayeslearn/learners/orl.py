@@ -27,6 +27,7 @@ _PARAMETERS = (
 
 @learner(
     parameters=_PARAMETERS,
+    gains=("perseverance_weight", "frequency_weight"),
     rule_parameters={"inverse_temperature": 1.0},
     source="Haines, Vassileva and Ahn (2018). The outcome-representation learning model: a novel "
     "reinforcement learning model of the Iowa gambling task. Cognitive Science.",

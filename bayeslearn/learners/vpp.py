@@ -16,13 +16,14 @@ _PARAMETERS = (
     Parameter("perseverance_retention", "A", "share of perseverance that is kept after a trial",
               "logit", Prior(0.5, 1.0, 0.8), SHARE, (0.5, 0.6)),
     Parameter("gain_perseverance", "ε₊", "perseverance added by a net gain",
-              "identity", Prior(0, 0.5, 0.4), (-10, 10), (0.3, 0.3)),
+              "identity", Prior(0, 0.1, 0.1), (-10, 10), (0.05, 0.08)),
     Parameter("loss_perseverance", "ε₋", "perseverance added by a net loss",
-              "identity", Prior(0, 0.5, 0.4), (-10, 10), (-0.2, 0.3)),
-    # The data cannot tell it from the others, so a wider prior would add nothing but doubt.
+              "identity", Prior(0, 0.1, 0.1), (-10, 10), (-0.05, 0.08)),
     Parameter("value_weight", "w", "weight of expected utility against perseverance",
-              "logit", Prior(0.5, 0.2, 0.15), SHARE, (0.5, 0.1)),
+              "logit", Prior(0.2, 1.0, 0.7), SHARE, (0.2, 0.5)),
 )
+# One of four parameters is redundant. Holding β near 15 leaves each product to one of the others.
+_CONSISTENCY = replace(CONSISTENCY, prior=Prior(2.5, 0.05, 0.04), typical=(2.5, 0.04))
 _PRODUCTS = (
     Product("value_sensitivity", "β w",
             lambda consistency, value_weight: (3**consistency - 1) * value_weight),
@@ -38,10 +39,9 @@ _PRODUCTS = (
 
 @learner(
     parameters=_PARAMETERS,
+    gains=("value_weight", "loss_perseverance", "gain_perseverance"),
     products=_PRODUCTS,
-    rule_parameters={
-        "consistency": replace(CONSISTENCY, prior=Prior(1.5, 0.8, 0.5), typical=(1.6, 0.3))
-    },
+    rule_parameters={"consistency": _CONSISTENCY},
     source="Worthy, Pang and Byrne (2013). Decomposing the roles of perseveration and expected "
     "value representation in models of the Iowa gambling task. Frontiers in Psychology.",
     equations=[

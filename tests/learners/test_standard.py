@@ -99,7 +99,7 @@ def test_vpp_reports_products_that_stay_the_same_along_its_ridge():
     for name in ("value_sensitivity", "gain_stickiness", "loss_stickiness"):
         assert_allclose(*posterior[name].values.ravel())
     assert posterior["value_sensitivity"][0, 0, 0] == pytest.approx(gain * weight)
-    assert posterior["value_sensitivity_group"].item() == pytest.approx((3**1.5 - 1) / 2)
+    assert posterior["value_sensitivity_group"].item() == pytest.approx((3**2.5 - 1) * 0.2)
 
 
 def test_vpp_is_recovered_by_its_products_unless_its_weight_is_fixed():
