@@ -5,8 +5,7 @@ from pkgutil import iter_modules
 from types import ModuleType
 
 from bayeslearn import learners, responses
-from bayeslearn.engine.stages import Learner, ResponseRule, Stage  # noqa: F401
-from bayeslearn.responses.first_passage import DIFFUSION  # noqa: F401
+from bayeslearn.engine.stages import Learner, ResponseRule
 
 
 def _declared[T](folder: ModuleType, kind: type[T]) -> list[T]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 import pandas as pd
 
-from bayeslearn.catalogue.parameters import Parameter
+from bayeslearn.engine.parameters import Parameter
 from bayeslearn.errors import InputError
 from bayeslearn.inference.likelihood import Likelihood
 

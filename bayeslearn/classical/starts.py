@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import ndtri
 
-from bayeslearn.catalogue.parameters import Parameter
 from bayeslearn.classical.space import Space
 from bayeslearn.data.limits import within_limit
+from bayeslearn.engine.parameters import Parameter
 from bayeslearn.errors import InputError, check_count
-from bayeslearn.inference.likelihood import LAPSE_SHARES
+from bayeslearn.responses.timing import LAPSE_SHARES, rt_quantile
 
 
 def start_values(
@@ -55,7 +55,7 @@ class Starts:
         if "non_decision" in self._values:
             shares = LAPSE_SHARES[: 1 if likelihood.model.constants.get("lapse") == 0 else None]
             reading = np.arange(1, count + 1) % len(shares)
-            fastest = np.column_stack([likelihood.rt_quantile(share) for share in shares])
+            fastest = np.column_stack([rt_quantile(likelihood.trials, share) for share in shares])
             self._non_decision = fastest[:, reading] * np.r_[0.8, rng.uniform(0.5, 0.99, count - 1)]
             if "lapse" in self._values:
                 self._values["lapse"] = np.maximum(self._values["lapse"], shares[reading])

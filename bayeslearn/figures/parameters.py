@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from bayeslearn.catalogue.parameters import Parameter
+from bayeslearn.engine.parameters import Parameter
 from bayeslearn.errors import InputError
 from bayeslearn.figures import style
 from bayeslearn.results.result import Fit

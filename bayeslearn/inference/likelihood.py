@@ -20,9 +20,7 @@ from bayeslearn.errors import InputError
 from bayeslearn.inference import packing
 from bayeslearn.inference.effects import no_effects, read_effects
 from bayeslearn.inference.suitability import check_suits
-from bayeslearn.responses.first_passage import _rt_quantile
 
-LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
 _NOTHING = np.empty(0)
 _MOST_LABELS = 16  # that each get a signal of their own
 
@@ -196,9 +194,6 @@ class Likelihood:
             if name in self.columns:
                 coefficients[:, self.columns[name].start] = self.parameters[name].to_link(value)
         return coefficients
-
-    def rt_quantile(self, quantile: float) -> np.ndarray:
-        return _rt_quantile(self.trials, quantile)
 
 
 def _with_slope_priors(model: Model, trials: CodedTrials) -> Model:

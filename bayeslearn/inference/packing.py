@@ -11,7 +11,6 @@ from bayeslearn.data.grouping import combined
 from bayeslearn.engine import interface as at
 from bayeslearn.engine.interface import NONE, Experiment, Sequence
 from bayeslearn.errors import InputError
-from bayeslearn.learners.drift_schedule import cue_strength  # noqa: F401
 from bayeslearn.status import NOT_LOWER, NOT_UPPER, SLOW
 
 

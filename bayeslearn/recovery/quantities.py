@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslearn.catalogue.parameters import Parameter
 from bayeslearn.catalogue.population import Population
+from bayeslearn.engine.parameters import Parameter
 from bayeslearn.results.posterior import with_pairs
 
 # What follows a parameter's name in a variable's name, and whether that is on the natural scale.

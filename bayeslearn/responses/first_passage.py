@@ -20,7 +20,6 @@ from bayeslearn.responses import timing, wiener
 from bayeslearn.responses.parameters import LAPSE
 from bayeslearn.responses.series import exponentiate, exponents, first_passage
 from bayeslearn.responses.timing import contaminant, lapse_time, log_shift, mix, one_bound_time
-from bayeslearn.responses.timing import rt_quantile as _rt_quantile  # noqa: F401
 from bayeslearn.responses.wiener import BATCH, NARROWEST_RANGE
 from bayeslearn.status import FAST, NOT_LOWER, NOT_UPPER, SCORED, SLOW, UNSCORED
 

@@ -58,6 +58,10 @@ def one_bound_time(speed: float, gap: float) -> float:
     return (gap / speed) ** 2 / time if is_mirrored else time
 
 
+# Readings of a person's fastest responses: the share of all their responses that are lapses.
+LAPSE_SHARES = np.array([0.0, 0.02, 0.08, 0.25])
+
+
 def rt_quantile(trials: CodedTrials, quantile: float) -> np.ndarray:
     """For each person; half a second for one who never responded."""
     timed = np.where(np.isin(trials.status, (SCORED, FAST)), trials.time, np.nan)
@@ -69,7 +73,7 @@ def readings_of_fast_responses(trials: CodedTrials, part: float = 0.85) -> list[
     """A person's fastest responses may be lapses. T_er is this part of the fastest decision."""
     return [
         {"non_decision": part * rt_quantile(trials, share), "lapse": share + 0.002}
-        for share in (0.0, 0.02, 0.08, 0.25)
+        for share in LAPSE_SHARES
     ]
 
 

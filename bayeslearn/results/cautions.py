@@ -9,6 +9,7 @@ from bayeslearn.catalogue.population import Population
 from bayeslearn.data.ledger import ledger
 from bayeslearn.data.ratings import heaping
 from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.responses.timing import rt_quantile
 from bayeslearn.results.summary import lone_person
 from bayeslearn.status import SCORED
 
@@ -138,7 +139,7 @@ def _anticipations(likelihood: Likelihood) -> list[str]:
     trials = likelihood.trials
     if trials.kind != "timed-choice" or likelihood.model.constants.get("lapse") != 0:
         return []
-    early, middle = likelihood.rt_quantile(0.1), likelihood.rt_quantile(0.5)
+    early, middle = rt_quantile(trials, 0.1), rt_quantile(trials, 0.5)
     edge = np.maximum(early - 1.5 * (middle - early), 0.5 * early)
     stray = np.flatnonzero((trials.status == SCORED) & (trials.time < edge[trials.person]))
     listed = ", ".join(

@@ -12,8 +12,8 @@ import xarray as xr
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import with_code
-from bayeslearn.catalogue.stages import Learner
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.engine.stages import Learner
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.results import arviz_groups, pointwise, storage, summary

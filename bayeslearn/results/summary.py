@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslearn.catalogue.parameters import Parameter
+from bayeslearn.engine.parameters import Parameter
 from bayeslearn.errors import InputError, check_share
 from bayeslearn.results.posterior import PAIR, with_pairs
 

@@ -9,8 +9,8 @@ from scipy import stats
 from scipy.optimize import minimize_scalar
 
 import bayeslearn as bl
-from bayeslearn.catalogue.stages import Stage
 from bayeslearn.comparison.criteria import loo_columns
+from bayeslearn.engine.stages import Stage
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Estimated shape")
 BEST, SLOW = "delta-choice", "<b>slow</b>"

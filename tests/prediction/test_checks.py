@@ -7,7 +7,7 @@ import xarray as xr
 from scipy.special import expit
 
 import bayeslearn as bl
-from bayeslearn.catalogue.stages import Stage
+from bayeslearn.engine.stages import Stage
 
 BASIC = "delta-diffusion-basic"
 RATES = {"cue_rate": 0.3, "context_rate": 0.1, "consistency": 4.5}

@@ -1,1 +1,0 @@
-from bayeslearn.engine.parameters import Parameter, Prior  # noqa: F401
