@@ -64,8 +64,9 @@ def test_threads_change_nothing(learner):
 def test_with_everything_shared_a_person_is_the_sum_of_their_trials(sampled, choices):
     model = bl.model("delta-choice", shared=["learning_rate", "sensitivity", "lapse"])
     fit = sampled(model, choices, draws=200)
-    values = fit.with_log_likelihood()["log_likelihood"]["response"].values
-    people = values.reshape(800, 8, -1).sum(axis=2)
+    values = fit.with_log_likelihood()["log_likelihood"]["response"]
+    totals = values.groupby("participant").sum().sel(participant=list(fit.trials.participants))
+    people = totals.transpose("chain", "draw", ...).values.reshape(800, 8)
     unsmoothed = np.log(800) - logsumexp(-people, axis=0)
     assert new_participant_terms(fit)["elpd"].values == pytest.approx(unsmoothed, abs=0.1)
 
