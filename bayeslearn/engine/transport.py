@@ -267,7 +267,12 @@ def _transport(
                 per_pivot, partials = 1 / factor[k, k], tape.partials[row, i, k]
                 sd = spread[k] * per_pivot
                 mean += sd * force
-                normal, skew = (mean, centre[k], sd, per_pivot), maps.skew[row, k]
+                # A shape fades with the likelihood's share of the precision, 1 - 1 / L_kk². What
+                # comes through correlations must not count, or it would outlast a vanishing spread.
+                direct = sd * sd * maps.information[row, k, k]
+                is_capped = direct < 1 - per_pivot * per_pivot - 1e-12
+                rest = math.sqrt(1 - direct) if is_capped else per_pivot
+                normal, skew = (mean, centre[k], sd, rest), maps.skew[row, k]
                 has_pieces = maps.stiffness[row, k] != 0 and sd > _NARROWEST_PIECES
                 if inverse:
                     residual[k] = (u[k] - centre[k]) / spread[k] if sd else 0.0
@@ -277,14 +282,18 @@ def _transport(
                         found = from_two_piece(shaped - knot, rise, below, above)
                         z[row, i, k] = min(max(found, -_FARTHEST), _FARTHEST)
                     else:
-                        z[row, i, k] = unskewed(shaped, skew * skew_share(per_pivot)[0])
+                        z[row, i, k] = unskewed(shaped, skew * skew_share(rest)[0])
                 else:
                     if has_pieces:
                         shaped, slope = _shape_by_pieces(
                             z[row, i, k], maps, row, k, normal, partials
                         )
                     else:
-                        shaped, slope = _shape_by_skew(z[row, i, k], skew, per_pivot, partials)
+                        shaped, slope = _shape_by_skew(z[row, i, k], skew, rest, partials)
+                    for part in range(2 if is_capped else 0):
+                        by_rest = partials[part, _BY_PER_PIVOT]
+                        partials[part, _BY_SD] -= by_rest * sd * maps.information[row, k, k] / rest
+                        partials[part, _BY_PER_PIVOT] = 0.0
                     residual[k] = (mean + shaped) * per_pivot
                     u[k], tape.forces[row, i, k] = centre[k] + spread[k] * residual[k], force
                     determinant *= slope * per_pivot

@@ -29,8 +29,10 @@ def fitted(current: Approximation, points: np.ndarray, gradients: np.ndarray) ->
 
     new = _regressed(current, points, gradients)
     z, scores, pivots = whitened(new)
-    shaped = [new._replace(skew=_skews(z, scores, pivots))]
-    shaped += [new._replace(**_two_pieces(points, z + scores, current.prior.spreads, pivots))]
+    sd = current.prior.spreads / pivots
+    informed = np.minimum(1 - pivots**-2, sd**2 * np.linalg.diagonal(new.information)).clip(0)
+    shaped = [new._replace(skew=_skews(z, scores, informed))]
+    shaped += [new._replace(**_two_pieces(points, z + scores, sd, informed.clip(constants.NUDGE)))]
     # For each coefficient, the shape that leaves its score closer to a standard normal's.
     by_skew, by_pieces = ((np.add(*whitened(maps)[:2]) ** 2).mean(axis=1) for maps in shaped)
     stiffness = shaped[1].stiffness * (by_pieces + constants.PIECES_COST < by_skew)
@@ -85,7 +87,7 @@ def _regressed(current: Approximation, points: np.ndarray, gradients: np.ndarray
     return maps._replace(bend=bend, bend_linear=-bend @ tangent, bend_offset=offset, **knees)
 
 
-def _skews(standard: np.ndarray, scores: np.ndarray, pivots: np.ndarray) -> np.ndarray:
+def _skews(standard: np.ndarray, scores: np.ndarray, informed: np.ndarray) -> np.ndarray:
     """Those that leave the smallest product of variance and squared score: 1, for a normal."""
     most = constants.MOST_SKEW
     skews, products = np.linspace(-most, most, constants.SKEWS), []
@@ -94,15 +96,14 @@ def _skews(standard: np.ndarray, scores: np.ndarray, pivots: np.ndarray) -> np.n
         _, slope, hyperbola = skewed.py_func(z, skew)
         stiffness = ((scores * slope + skew / (hyperbola**3 * slope)) ** 2).mean(axis=1)
         products.append(z.var(axis=1) * stiffness * (1 + skew**2 / 4))
-    share, _ = transport.skew_share.py_func(1 / pivots)
+    share, _ = transport.skew_share.py_func(np.sqrt(1 - informed))
     return (skews[np.argmin(products, axis=0)] / share.clip(most / 2)).clip(-most, most)
 
 
 def _two_pieces(
-    points: np.ndarray, excess: np.ndarray, spreads: np.ndarray, pivots: np.ndarray
+    points: np.ndarray, excess: np.ndarray, sd: np.ndarray, informed: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Regress the `excess` of the scores over a normal's on a line with one hinge, at each knot."""
-    sd, informed = spreads / pivots, (1 - pivots**-2).clip(constants.NUDGE)
     middle, level = points.mean(axis=1), excess.mean(axis=1)
     x, y = ((points - middle[:, None]) / sd[:, None]).mT, (excess - level[:, None]).mT
     xx, xy = np.vecdot(x, x) + constants.NUDGE, np.vecdot(x, y)

@@ -73,6 +73,13 @@ def test_log_jacobian_and_prior_are_those_of_the_map(ridged):
     np.testing.assert_allclose(log_prior[:, 0] - 4.5 * np.log(2 * np.pi), expected)
 
 
+def test_correlations_do_not_keep_a_shape_alive_as_a_spread_vanishes(ridged):
+    maps, prior = ridged.maps, ridged.prior
+    assert maps.stiffness[:, np.diag(prior.decorrelation) > 1].any()
+    z, narrow = np.ones((len(maps.owner), 1, 9)), prior._replace(spreads=prior.spreads / 3000)
+    assert transport(maps, narrow, z, False)[1][1].min() > -9  # -4.5 for a standard normal
+
+
 def test_locating_points_undoes_placing_them(ridged):
     z = 2 * np.random.default_rng(3).standard_normal((len(ridged.misfit), 5, 9))
     np.testing.assert_allclose(ridged.locate(ridged.sample(z).points), z, atol=1e-7)
