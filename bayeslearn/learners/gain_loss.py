@@ -24,7 +24,8 @@ _OWN_RATES = -1.0  # in place of a decay
     "value in human decision-making. Journal of Neuroscience.",
     equations=[
         "G ← G + λ (ρ₊ gain − G);  L ← L + λ₋ (−ρ₋ |loss| − L) for the chosen option, from 0",
-        "Q = G + L. The other options' G and L shrink by λ and λ₋, or by d if it is included",
+        "the other options' G and L shrink by λ and λ₋, or by d if it is included",
+        "Q = G + L; by default β = 1",
     ],
 )
 def gain_loss(run: Any) -> None:

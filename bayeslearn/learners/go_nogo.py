@@ -48,7 +48,7 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
     equations=[
         "y = ρ₊ r if r ≥ 0, and otherwise ρ₋ r",
         "Q ← Q + λ (y − Q) for the response made;  V ← V + λ (y − V) for the cue, both from 0",
-        "go is the first of the two labels, and its bias is b + π V",
+        "go is the first of the two labels, and its bias is b + π V; by default β = 1",
     ],
 )
 def go_nogo(run: Any) -> None:

@@ -35,7 +35,7 @@ _PARAMETERS = (
         "(α, α′) = (λ, λ₋) for a net payoff r ≥ 0, and otherwise (λ₋, λ)",
         "E ← E + α (r − E);  F ← F + α (sign r − F);  S ← 1 for the chosen option, all from 0",
         "F ← F + α′ (−sign r / (K − 1) − F) for the others of the K on offer;  every S ← S / 3^k",
-        "Q = E + β_F F + β_P S",
+        "Q = E + β_F F + β_P S; by default β = 1",
     ],
 )
 def orl(run: Any) -> None:

@@ -58,7 +58,7 @@ def _softmax_odds(trial: Any, value: Any, last: int, stickiness: float, odds: An
     source="Collins and Frank (2012). How much of reinforcement learning is working memory, not "
     "reinforcement learning? European Journal of Neuroscience.",
     equations=[
-        "w = ρ min(1, C / n) in a run of n cues; the K options' R and W start at 1/K",
+        "w = ρ min(1, C / n) in a run of n cues; the K options' R and W start at 1/K; β = 1",
         "Q = log(w softmax(25 W + b) + (1 − w) softmax(25 R + b));  then every W ← W + d (1/K − W)",
         "R ← R + λ g (r − R);  W ← W + g (r − W) for the chosen option, with g = 1 after a reward",
     ],
