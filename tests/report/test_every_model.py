@@ -4,6 +4,7 @@ import html
 import json
 import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ import bayeslearn as bl
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.classical import maximum_likelihood
 from bayeslearn.figures.style import render
+from bayeslearn.inference.likelihood import bind
 from bayeslearn.report import files
 from bayeslearn.study import analysis
 
@@ -33,7 +35,9 @@ def made_up():
     )
     choices = common.assign(probability=chance, response=response)
     untimed = {
-        "outcomes": choices.assign(outcome=outcome),
+        "outcomes": choices.assign(
+            outcome=outcome, feature_1=1 * (chance > 0.5), feature_2=1 * (chance < 0.5)
+        ),
         "rewards": choices.assign(reward=1 * (outcome == response)),
     }
     left, right, _ = rng.permuted(np.tile([*"xyz"], (count, 1)), axis=1).T
@@ -50,34 +54,33 @@ def made_up():
     )
     three, state, second = rng.choice([*"abc"], (2, count)), *rng.integers(1, 3, (2, count))
     paid = common.drop(columns="cue").assign(reward=rng.integers(2, size=count))
-    return (
-        untimed
-        | timed
-        | {
-            "three options": paid.assign(response=three[0]),
-            "three categories": common.assign(response=three[0], outcome=three[1]),
-            "two stages": paid.assign(response=response, state=state, response_2=second),
-            "ratings": ratings,
-        }
-    )
+    others = {
+        "three options": paid.assign(response=three[0]),
+        "three categories": common.assign(response=three[0], outcome=three[1]),
+        "two stages": paid.assign(response=response, state=state, response_2=second),
+        "ratings": ratings,
+    }
+    return untimed | timed | others
 
 
 FILES = made_up()
 
 
-def suits(model, file):
-    """By what the model declares."""
-    frame, learner = FILES[file], model.learner
-    if "ratings" in (learner.task, file):
-        return learner.task == file
-    if (model.kind == "timed-choice" and "rt" not in frame) or learner.chooses_twice != (
-        "state" in frame
-    ):
+@cache
+def accepts(name, file):
+    try:
+        bind(name, FILES[file])
+    except bl.InputError:
         return False
-    implied = (
-        {"reward", "outcome"} if file.endswith(("outcomes", "rewards", "categories")) else set()
-    )
-    return {*learner.needs, *model.needs} <= {*frame, *implied}
+    return True
+
+
+def test_every_model_and_every_file_is_tried():
+    taken = {name: {file for file in FILES if accepts(name, file)} for name in MODELS}
+    assert all(taken.values()) and set().union(*taken.values()) == set(FILES)
+    assert taken["delta-diffusion"] == {"timed outcomes", "timed rewards"}
+    assert taken["q-diffusion"] == {file for file in FILES if file.startswith("timed")}
+    assert taken["q-choice"] == set(FILES) - {"two stages", "ratings"}
 
 
 @pytest.fixture
@@ -97,13 +100,13 @@ def report(tmp_path, monkeypatch):
 @pytest.mark.parametrize("file", FILES)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_fit_has_a_whole_report(name, file, report, tmp_path, monkeypatch):
-    if not suits(MODELS[name], file):
+    if not accepts(name, file):
         with pytest.raises(bl.InputError):
             bl.fit(name, FILES[file], **QUICK)
         return
     # Figures and saving are the slowest parts, so they run once for each model and each file.
-    first_file = next(x for x in FILES if suits(MODELS[name], x))
-    if file != first_file and name != next(x for x in MODELS if suits(MODELS[x], file)):
+    first_file = next(x for x in FILES if accepts(name, x))
+    if file != first_file and name != next(x for x in MODELS if accepts(x, file)):
         monkeypatch.setattr(analysis, "for_experiment", lambda *_: [])
         for method in ("save", "checkpoint"):
             monkeypatch.setattr(bl.Fit, method, lambda *_: None)
