@@ -47,9 +47,8 @@ def build(model: str | Model, trials: Any, *, whiten: bool = True, seed: int = 0
                 pm.Deterministic(f"{name}_own_effect", own[:, 1:], dims=dims)
             if not population.is_group:
                 pm.Deterministic(f"{name}_group", natural[0])
-        score = partial(_score, likelihood, np.flatnonzero(coded.scored))
-        observed, dims = _table(coded, coded.scored), ("trial", "measure")
-        observe("responses", coefficients, observed, score, partial(_draw, likelihood), dims)
+        observed, draw = _table(coded, coded.scored), partial(_draw, likelihood)
+        observe("responses", coefficients, likelihood, observed, draw)
     return built
 
 
@@ -184,14 +183,7 @@ def _table(trials: CodedTrials, rows: np.ndarray) -> np.ndarray:
     return np.nan_to_num(np.column_stack(list(_measures(trials).values()))[rows], nan=ABSENT)
 
 
-def _score(likelihood: Likelihood, scored: np.ndarray, coefficients: np.ndarray) -> tuple:
-    rows, terms = np.array(coefficients, order="C"), np.empty(len(likelihood.trials))
-    gradient = np.empty_like(rows)
-    likelihood.program.evaluate(likelihood.people, rows, gradient, terms)
-    return terms if len(scored) == len(terms) else terms[scored], gradient
-
-
-def _draw(likelihood: Likelihood, coefficients: np.ndarray, seed: np.ndarray) -> tuple:
+def _draw(likelihood: Likelihood, coefficients: np.ndarray, seed: np.ndarray) -> np.ndarray:
     rng = np.random.default_rng(int(seed[0]))
     simulated = simulate_trials(likelihood, likelihood.values(coefficients), rng)
-    return np.empty(0), _table(simulated, likelihood.trials.scored)
+    return _table(simulated, likelihood.trials.scored)

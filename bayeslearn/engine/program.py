@@ -3,11 +3,11 @@
 It works one participant at a time, so that every buffer stays in cache.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayeslearn.engine.boxed import Boxed
+from bayeslearn.engine.boxed import Boxed, fetcher
 from bayeslearn.engine.interface import Buffers, Experiment, call_stage, sequence
 from bayeslearn.engine.jit import entry_point, inlined, view
 from bayeslearn.engine.links import CEILING, CONSTANT, LINK, from_link, link_slope
@@ -314,3 +314,7 @@ class Program:
     def values(self, people: np.ndarray, coefficients: np.ndarray, first_only: bool) -> np.ndarray:
         """(parameter, trial) values of the rows' trials end to end, or of each row's first."""
         return _natural_values(self._boxed, people, coefficients, first_only)
+
+    def for_compiled_code(self) -> tuple[Any, Any]:
+        """`evaluate` is then `first(second(), ...)`, in this process, while this lives."""
+        return _evaluate, fetcher(self._boxed)

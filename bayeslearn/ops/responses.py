@@ -14,32 +14,35 @@ from pytensor.raise_op import Assert
 from bayeslearn.ops.base import KernelOp
 
 
-class Called(KernelOp):
-    """A Python function of (coefficients, [seed]) that gives (a vector, a matrix).
+class LogLikelihood(KernelOp):
+    """Coefficients -> (each scored trial's term, the gradient of each person's sum of them)."""
 
-    A bound likelihood holds addresses of machine code, so it is called and never compiled in.
-    """
-
-    __props__ = ("function",)
+    __props__ = ("likelihood",)
     output_ranks = (1, 2)
+    differentiable_inputs = differentiable_outputs = 1
 
-    def __init__(self, function: Callable, shapes: list[tuple]) -> None:
-        self.function, self.shapes = function, shapes
-
-    def kernel(self) -> Callable:
-        return self.function
-
-    def infer_shape(self, node: Apply, shapes: list) -> list:
-        return self.shapes
+    def __init__(self, likelihood: Any) -> None:
+        self.likelihood = likelihood
 
     def __str__(self) -> str:
         return type(self).__name__
 
+    def kernel(self) -> Callable:
+        return self.scorer(type(self.likelihood.program).evaluate, lambda: self.likelihood.program)
 
-class LogLikelihood(Called):
-    """Coefficients -> (each trial's term, the gradient of each person's sum of them)."""
+    def scorer(self, evaluate: Callable, program: Callable) -> Callable:
+        people, scored = len(self.likelihood.people), self.likelihood.trials.scored
+        count, kept = len(scored), np.flatnonzero(scored)
 
-    differentiable_inputs = differentiable_outputs = 1
+        def score(coefficients: np.ndarray) -> tuple:
+            gradient, terms = np.empty(coefficients.shape), np.empty(count)
+            evaluate(program(), np.arange(people), coefficients.copy(), gradient, terms)
+            return terms if len(kept) == count else terms[kept], gradient
+
+        return score
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return [(int(self.likelihood.trials.scored.sum()),), shapes[0]]
 
     def chain_rule(self, inputs: list, outputs: list, cotangents: list) -> list:
         weight = cotangents[0][0]
@@ -47,37 +50,55 @@ class LogLikelihood(Called):
         return [Assert(refusal)(weight, pt.eq(cotangents[0], weight).all()) * outputs[1]]
 
 
-@register_funcify_and_cache_key(Called)
-def _funcify(op: Called, node: Apply, **kwargs: Any) -> tuple[Callable, None]:
+@register_funcify_and_cache_key(LogLikelihood)
+def _funcify_scoring(op: LogLikelihood, node: Apply, **kwargs: Any) -> tuple[Callable, None]:
+    # A program's address is true in this process only, so the graph is never cached.
+    return numba.njit(op.scorer(*op.likelihood.program.for_compiled_code())), None
+
+
+class Simulation(KernelOp):
+    """(coefficients, [seed]) -> a table of responses, by a Python function."""
+
+    __props__ = ("function", "shape")
+    output_ranks = (2,)
+
+    def __init__(self, function: Callable, shape: tuple[int, ...]) -> None:
+        self.function, self.shape = function, shape
+
+    def kernel(self) -> Callable:
+        return self.function
+
+    def infer_shape(self, node: Apply, shapes: list) -> list:
+        return [self.shape]
+
+
+@register_funcify_and_cache_key(Simulation)
+def _funcify_simulation(op: Simulation, node: Apply, **kwargs: Any) -> tuple[Callable, None]:
     function = op.function
 
     @numba.njit
-    def call(*inputs: Any) -> tuple:
-        with numba.objmode(vector="float64[::1]", matrix="float64[:, ::1]"):
-            vector, matrix = function(*inputs)
-        return vector, matrix
+    def call(coefficients: np.ndarray, seed: np.ndarray) -> np.ndarray:
+        with numba.objmode(table="float64[:, ::1]"):
+            table = function(coefficients, seed)
+        return table  # noqa: RET504 (Numba allows no return inside the block)
 
     return call, None
 
 
 def observe(
-    name: str, coefficients: Any, observed: np.ndarray, score: Callable, draw: Callable, dims: tuple
+    name: str, coefficients: Any, likelihood: Any, observed: np.ndarray, draw: Callable
 ) -> Any:
-    """`score` is for `LogLikelihood`, and `draw(coefficients, seed)` gives (nothing, responses)."""
-    shape = coefficients.type.shape
-    scorer, drawer = (
-        LogLikelihood(score, [observed.shape[:1], shape]),
-        Called(draw, [(0,), observed.shape]),
-    )
+    """`observed` has a row for each scored trial; `draw(coefficients, [seed])` gives another."""
 
     def logp(value: Any, coefficients: Any) -> Any:
         refusal = "This model scores only the responses that it was built with."
-        terms = pt.specify_shape(scorer.outputs(coefficients)[0], len(observed))
+        terms = pt.specify_shape(LogLikelihood(likelihood).outputs(coefficients)[0], len(observed))
         return Assert(refusal)(terms, pt.eq(value, observed).all())
 
     def dist(coefficients: Any, size: Any) -> Any:
         seed = pm.DiscreteUniform.dist(0, 2**53, shape=1)
-        return pt.specify_shape(drawer.outputs(coefficients, seed)[1], observed.shape)
+        (table,) = Simulation(draw, observed.shape).outputs(coefficients, seed)
+        return pt.specify_shape(table, observed.shape)
 
     return pm.CustomDist(
         name,
@@ -87,5 +108,5 @@ def observe(
         support_point=lambda *_: pt.constant(observed),
         signature="(p,k)->(n,c)",
         observed=observed,
-        dims=dims,
+        dims=("trial", "measure"),
     )
