@@ -151,7 +151,6 @@ def test_a_correlated_posterior_is_that_of_the_plain_non_centred_model():
         one, other = (getattr(x, statistic)(("chain", "draw")) for x in logs)
         error = np.sqrt(sum(az.mcse(x, method=method) ** 2 for x in logs))
         scores = np.concatenate([x.values.ravel() for x in ((one - other) / error).values()])
-        print(statistic, len(scores), np.abs(scores).max())
         assert np.abs(scores).max() < 4
     table = ours.summary("correlations").set_index(["parameter", "parameter_other"])
     assert (
