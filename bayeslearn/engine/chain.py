@@ -147,7 +147,7 @@ class Chain:
         blocks.append(np.empty((place.width, count)))
         result = _shaped(blocks[-1][: place.own_width], place.by_row)
         memory = np.empty(place.memory_per_trial * count + place.memory)
-        derivatives = (np.empty_like(x) for x in (values[own], source, result))
+        derivatives = np.empty_like(values[own]), np.empty_like(source), np.empty_like(result)
         function = _function(self.learner.stage.code, self.form) if place.lanes else 0
         return Buffers(values[own], source, result, memory, *derivatives, self.links[own], function)
 

@@ -39,7 +39,7 @@ def lay_out(stages: list[Stage], trials: at.Experiment, lanes: int) -> list[tupl
     first_row = len(shifting) + seconds
 
     def placed(
-        stage: Stage, first: str, source: tuple, extra: int = 0, room: int = 0
+        stage: Stage, first: str, source: tuple[int, int, int, bool], extra: int = 0, room: int = 0
     ) -> tuple[Stage, Place]:
         needed, own = stage.memory, widths.get(stage.result, 0) + extra
         own_lanes = lanes if stage.kernel == PLAIN_PYTHON else 0

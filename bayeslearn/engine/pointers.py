@@ -48,7 +48,7 @@ def caller(kinds: tuple, catch: bool = False) -> Any:
 class Reference(types.Type):
     """A named tuple in a caller's stack frame. It passes as one pointer, however large it is."""
 
-    def __init__(self, target: types.BaseNamedTuple) -> None:
+    def __init__(self, target: Any) -> None:
         self.target = target
         super().__init__(f"reference({target.instance_class.__name__})")
 
@@ -71,7 +71,7 @@ class _Model(models.PrimitiveModel):
 class _Fields(AttributeTemplate):
     key = Reference
 
-    def generic_resolve(self, reference: Reference, name: str) -> Any:
+    def generic_resolve(self, reference: Any, name: str, /) -> Any:
         return reference.field_type(name) if name in reference.target.fields else None
 
 
@@ -183,5 +183,5 @@ floats_after: Any = intrinsic(_floats_after)
 head: Any = intrinsic(_head)
 address_of: Any = intrinsic(_address_of)
 contents: Any = intrinsic(_contents)
-malloc = types.ExternalFunction("malloc", types.voidptr(types.intp))
-free = types.ExternalFunction("free", types.void(types.voidptr))
+malloc: Any = types.ExternalFunction("malloc", types.voidptr(types.intp))
+free: Any = types.ExternalFunction("free", types.void(types.voidptr))

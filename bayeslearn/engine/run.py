@@ -96,7 +96,7 @@ def _require(run: Any, holds: bool, mistake: int) -> None:
 
 
 @inlined
-def _within(index: int, size: int) -> bool:
+def _within(index: int, size: int) -> Any:
     return np.uint64(index) < np.uint64(size)
 
 
@@ -118,7 +118,7 @@ def _new_table(run: Any, rows: int, columns: int, follows: int, start: Any) -> T
 
 
 @inlined
-def _patterns(run: Any) -> int:
+def _patterns(run: Any) -> Any:
     return 1 if run.has_one_pattern else np.int64(run.trials.codes[run.start, at.RUN_PATTERNS])
 
 
@@ -266,7 +266,7 @@ def position(trial: Trial) -> int:
 
 
 @linked
-def cue(trial: Trial) -> int:
+def cue(trial: Trial) -> Any:
     return np.int64(trial.run.trials.codes[np.uintp(trial.number), at.PATTERN])
 
 
@@ -390,7 +390,7 @@ def predict_nodes(trial: Trial, strengths: Table, like: Any) -> None:
 
 
 @inlined
-def _option(trial: Trial, slot: int) -> int:
+def _option(trial: Trial, slot: int) -> Any:
     if trial.run.offers_in_order or slot == NONE:
         return slot
     return np.int64(trial.run.trials.offered[np.uintp(trial.number), np.uintp(slot)])
@@ -459,7 +459,7 @@ def _or_end(trial: Trial, value: float) -> float:
 
 
 @linked
-def state(trial: Trial) -> int:
+def state(trial: Trial) -> Any:
     run, trials = trial.run, trial.run.trials
     _require(run, trial.number < run.awaited, mistakes.EARLY)
     slot = int(trials.response[np.uintp(trial.number)]) if run.second_options else NONE

@@ -149,18 +149,19 @@ class _Emitter(NamedTuple):
         number = self.number(value)
         return _Value(types.float64, self.builder and value_in(self.context, self.builder, *number))
 
-    def index(self, value: _Value) -> _Value:
+    def whole(self, value: _Value) -> _Value:
         if not isinstance(value.kind, types.Integer | types.Boolean):
             raise _refuse("An index or a size must be a whole number. Use int().")
         return self._cast(value, types.int64)
 
     def indices(self, value: _Value) -> list[_Value]:
-        if not isinstance(value.kind, types.BaseTuple):
-            return [self.index(value)]
-        if len(value.kind) != 2:
+        kinds = getattr(value.kind, "types", None)  # of a tuple
+        if kinds is None:
+            return [self.whole(value)]
+        if len(kinds) != 2:
             raise _refuse("A table takes one index or two.")
         codes = cgutils.unpack_tuple(self.builder, value.code) if self.builder else (None, None)
-        return [self.index(_Value(*x)) for x in zip(value.kind, codes, strict=True)]
+        return [self.whole(_Value(*x)) for x in zip(kinds, codes, strict=True)]
 
 
 def _table(value: _Value) -> _Value:
@@ -252,7 +253,7 @@ _ATTRIBUTES: dict[type, dict[str, Any]] = {
     | {"_slot": run.slot_chosen, "_time": run.time_taken},
 }
 _TABLES = _named(run.per_option, run.per_cue, run.per_feature, run.per_node, run.per_state)
-_METHODS: dict[type, dict[str, Callable]] = {
+_METHODS: dict[Any, dict[str, Callable]] = {
     RunType: {name: _maker(kernel) for name, kernel in _TABLES.items()} | {"table": _any_table},
     _Trial: {
         "choose": _choose,
@@ -263,19 +264,19 @@ _METHODS: dict[type, dict[str, Callable]] = {
         "predict_nodes": lambda emit, trial, strengths: emit.call(
             run.predict_nodes, trial, _table(strengths), emit.number()
         ),
-        "payoff": lambda emit, trial, option: emit.call(run.payoff, trial, emit.index(option)),
+        "payoff": lambda emit, trial, option: emit.call(run.payoff, trial, emit.whole(option)),
         "column": _column,
         "record": _record,
         # For response rules in plain Python, whose inputs follow their parameters.
         "_input": lambda emit, trial, row: emit.call(
-            run.parameter, trial, emit.index(row), emit.constant(0), emit.number()
+            run.parameter, trial, emit.whole(row), emit.constant(0), emit.number()
         ),
         "_answer": lambda emit, trial, slot, time: emit.call(
-            run.answer, trial, emit.index(slot), emit.plain(time)
+            run.answer, trial, emit.whole(slot), emit.plain(time)
         ),
     },
 }
-_FUNCTIONS: list[tuple[Any, type, Callable]] = [
+_FUNCTIONS: list[tuple[Any, Any, Callable]] = [
     (operator.getitem, _Table, _read),
     (operator.setitem, _Table, _write),
     (len, _Table, lambda emit, table: emit.call(run.table_length, table)),
@@ -289,7 +290,7 @@ class _Signature(Signature):
         return super().as_function().replace(pysig=self.pysig)
 
 
-def _template(key: Any, face: type, meaning: Callable) -> type:
+def _template(key: Any, face: type[_Face], meaning: Callable) -> type:
     """Give a method or function its meaning for a first argument of this class."""
 
     def generic(self: Any, kinds: tuple, keywords: dict) -> Any:
@@ -338,7 +339,7 @@ _TEMPLATES = {
 class _Names(AttributeTemplate):
     key = _Face
 
-    def generic_resolve(self, owner: _Face, name: str) -> Any:
+    def generic_resolve(self, owner: Any, name: str, /) -> Any:
         if template := _TEMPLATES.get((type(owner), name)):
             return types.BoundFunction(template, owner)
         return _attribute(_Emitter(owner.form, self.context), _Value(owner), name).kind

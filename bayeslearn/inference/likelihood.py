@@ -108,7 +108,9 @@ class Likelihood:
         freedom = [(name in self.parameters) * (1 if name in model.shared else 2) for name in pair]
         return np.array([width, mean, 2.0] if freedom[0] >= freedom[1] else [mean, width, -0.5])
 
-    def _rows(self, coefficients: np.ndarray, people: np.ndarray | None) -> tuple:
+    def _rows(
+        self, coefficients: np.ndarray, people: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray]:
         people = self.people if people is None else np.array(people, dtype=np.int64)
         coefficients = np.require(coefficients, float, ["C", "W"])
         # Kernels check no bounds.
@@ -154,7 +156,7 @@ class Likelihood:
         """What the learner records and predicts on each trial, in the file's units, and drift."""
         model, trials, sequence = self.model, self.trials, self.sequence(rows)
         predicted, recorded = self.chain.record(sequence, values)
-        signals, features = {}, trials.roles.get("features", ())
+        signals, features = dict[str, np.ndarray](), trials.roles.get("features", ())
         for name, rows_of in recorded.items():
             names = [name] if np.isnan(rows_of[1:]).all() else [f"{name}_{x}" for x in features]
             signals |= zip(names, rows_of, strict=False)

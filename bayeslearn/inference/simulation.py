@@ -101,7 +101,12 @@ def _as_bandit(trials: CodedTrials) -> CodedTrials:
     has_feedback = ((trials.correct >= 0) | (trials.correct < 0).all())[:, None]
     unknown, paid = np.full(trials.offered.shape, np.nan), trials.offered == trials.correct[:, None]
     none = np.full(len(trials), -1)
-    unanswered = {"choice": none, "correct": none, "response": unknown[:, 0], "payoffs": unknown}
+    unanswered: dict[str, Any] = {
+        "choice": none,
+        "correct": none,
+        "response": unknown[:, 0],
+        "payoffs": unknown,
+    }
     trials = replace(trials, task="options", **unanswered)
     if trials.chances.size:
         return replace(trials, chances=np.where(has_feedback, trials.chances, np.nan))

@@ -37,7 +37,7 @@ def _offer(run: Any, trial: Any, first: int) -> Offer:
     return Offer(values, biases)
 
 
-def _scoring(log_density: Callable, first: int, is_timed: bool) -> Callable:
+def _scoring(log_density: Callable, first: int, is_timed: bool) -> Any:
     def score(run: Any) -> None:
         for trial, p in run:
             if trial._slot < 0 or (is_timed and math.isnan(trial._time)):
@@ -49,7 +49,7 @@ def _scoring(log_density: Callable, first: int, is_timed: bool) -> Callable:
     return score
 
 
-def _drawing(draw: Callable, first: int, is_timed: bool) -> Callable:
+def _drawing(draw: Callable, first: int, is_timed: bool) -> Any:
     def timed(run: Any) -> None:
         for trial, p in run:
             choice, rt = draw(_offer(run, trial, first), p)
