@@ -339,7 +339,7 @@ _TEMPLATES = {
 class _Names(AttributeTemplate):
     key = _Face
 
-    def generic_resolve(self, owner: Any, name: str, /) -> Any:
+    def generic_resolve(self, owner: Any, name: str) -> Any:  # type: ignore[override]
         if template := _TEMPLATES.get((type(owner), name)):
             return types.BoundFunction(template, owner)
         return _attribute(_Emitter(owner.form, self.context), _Value(owner), name).kind
