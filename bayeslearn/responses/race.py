@@ -17,7 +17,7 @@ from bayeslearn.engine.interface import NONE, Buffers, Sequence
 from bayeslearn.engine.jit import inlined, stage_kernel
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Memory, ResponseRule, Stage, path
-from bayeslearn.engine.vector_math import add_scaled, copy, exp, fill, log
+from bayeslearn.engine.vector_math import add_scaled, copy, exp, fill, log, total
 from bayeslearn.errors import InputError
 from bayeslearn.responses import timing, wald
 from bayeslearn.responses.parameters import LAPSE
@@ -45,8 +45,8 @@ _AT_ONCE = 1e-12  # seconds: the decision time of a response that precedes T_er
 
 
 @inlined
-def _drift(urgency: float, difference: float, total: float, own: float, other: float) -> float:
-    return urgency + difference * (own - other) + total * (own + other)
+def _drift(urgency: float, difference: float, summed: float, own: float, other: float) -> float:
+    return urgency + difference * (own - other) + summed * (own + other)
 
 
 @inlined
@@ -271,7 +271,8 @@ def _race_of_two(buffers: Buffers, start: int, count: int) -> None:
 
 @inlined
 def _add_lapses(trials: Sequence, buffers: Buffers, start: int, count: int) -> None:
-    """The race's own likelihood is `_FACTOR` · exp(`_LOG`), and the derivatives are of its log."""
+    """The race's own likelihood is `_FACTOR` · exp(`_LOG`), and the derivatives are of its log.
+    `_SCRATCH` then has their weight."""
     batch, result = buffers.memory, buffers.result.reshape(-1)[start:]
     time, status = trials.time[start:], trials.status[start:]
     lapse, d_lapse = buffers.parameters[5][start:], buffers.d_parameters[5][start:]
@@ -292,6 +293,22 @@ def _add_lapses(trials: Sequence, buffers: Buffers, start: int, count: int) -> N
         d_lapse[i] = mixed[2] if is_scored else 0.0
     for i in range(count):
         result[i] = batch[_SHIFT + i] + log(batch[_LOG + i])
+
+
+@inlined
+def _without_lapses(buffers: Buffers, start: int, count: int) -> None:
+    """The same with no lapses and no censoring, which can stay in logs."""
+    batch, result = buffers.memory, buffers.result.reshape(-1)[start:]
+    for i in range(count):
+        batch[_SCRATCH + i] = (batch[_OFFERED + i] > 0) & (batch[_ROOT + i] > 2 * _AT_ONCE**0.5)
+        value = batch[_LOG + i] + log(batch[_FACTOR + i] * batch[_SCRATCH + i])
+        result[i] = value if batch[_OFFERED + i] > 0 else 0.0
+    fill(buffers.d_parameters[5][start:][:count], 0.0)
+
+
+@inlined
+def _weigh_derivatives(buffers: Buffers, start: int, count: int) -> None:
+    batch = buffers.memory
     for k in range(5):
         partial, own = buffers.d_parameters[k][start:], batch[_DERIVATIVE + k * _BATCH :]
         for i in range(count):
@@ -307,11 +324,16 @@ def score(trials: Sequence, buffers: Buffers) -> None:
     slots = trials.offered.shape[1]
     for start in range(0, trials.time.size, _BATCH):
         count = min(_BATCH, trials.time.size - start)
-        if _load(trials, buffers, start, count) == 0 and slots == 2:
+        is_uncensored = _load(trials, buffers, start, count) == 0
+        if is_uncensored and slots == 2:
             _race_of_two(buffers, start, count)
         else:
             _race_of_many(buffers, start, count, slots)
-        _add_lapses(trials, buffers, start, count)
+        if is_uncensored and total(buffers.parameters[5][start:][:count]) == 0:
+            _without_lapses(buffers, start, count)
+        else:
+            _add_lapses(trials, buffers, start, count)
+        _weigh_derivatives(buffers, start, count)
 
 
 @stage_kernel

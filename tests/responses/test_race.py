@@ -103,6 +103,9 @@ def test_before_the_non_decision_time_there_are_only_lapses():
         values, time = (2, 2, 0, 1.5, 0.3, lapse), [0.25, 0.25, 0.25, np.nan]
         terms, partials, d_source = probes.score(RACE, source, values, time, 0, statuses)
         assert_allclose(np.exp(terms), chances)
+        uncensored = probes.score(RACE, source[:, :2], values, time[::3], 0, statuses[::3])
+        assert_allclose(uncensored[0], terms[::3])
+        assert not uncensored[1][:5].any()
         assert not partials[:5].any() and not d_source.any()
 
 
