@@ -142,7 +142,8 @@ def _people(population: Population, centres: Any, spreads: Any, found: Approxima
         return centres[:, own].inc(spreads[own] * (standard @ factor[own][:, own].T))
 
     def draw(centres: Any, spreads: Any, decorrelation: Any, size: Any) -> Any:
-        root = pt.linalg.inv(decorrelation)[own][:, own]
+        inverse: Any = pt.linalg.inv(decorrelation)
+        root = inverse[own][:, own]
         return centres[:, own] + spreads[own] * (pm.Normal.dist(shape=shape) @ root.T)
 
     def logp(value: Any, centres: Any, spreads: Any, decorrelation: Any) -> Any:

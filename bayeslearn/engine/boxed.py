@@ -21,21 +21,26 @@ class _BoxedType(types.StructRef):
 class Boxed(structref.StructRefProxy):
     """Compiled code makes one with `Boxed(contents)`, and reads its `contents`."""
 
+    contents: Any
+
 
 structref.define_proxy(Boxed, _BoxedType, ["contents"])
 
 
-@intrinsic
-def _place(typing_context: Any, boxed: Any) -> Any:
+def _place_of(typing_context: Any, boxed: Any) -> Any:
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.ptrtoint(builder.extract_value(arguments[0], 0), cgutils.intp_t)
 
     return types.intp(boxed), lower
 
 
+_place: Any = intrinsic(_place_of)
+
+
 def fetcher(boxed: Boxed) -> Any:
     """A Numba function of no arguments that gives `boxed`, for as long as the caller keeps it."""
-    kind, place = numba.typeof(boxed), numba.njit(lambda x: _place(x))(boxed)
+    kind = numba.typeof(boxed)
+    place: int = numba.njit(lambda x: _place(x))(boxed)
 
     def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         found = cgutils.create_struct_proxy(kind)(context, builder)

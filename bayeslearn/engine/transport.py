@@ -58,7 +58,7 @@ class Maps(NamedTuple):
     def linear(cls, *fields: np.ndarray) -> Maps:
         """From the fields up to `pull`, with no bend and no shape."""
         flat, square = np.zeros_like(fields[-1]), np.zeros_like(fields[-2])
-        return cls(*fields, square, square, flat, flat, flat + 1, *[flat] * 5)
+        return cls._make([*fields, square, square, flat, flat, flat + 1, *[flat] * 5])
 
 
 class Tape(NamedTuple):

@@ -119,7 +119,7 @@ def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) ->
     own = central = limits(people)
     if population.is_group:
         centres = population.given(group_draws(population, posterior)).centres
-        central = np.minimum(limits(centres), own.max("participant"))
+        central = limits(centres).clip(max=own.max("participant"))
     most = {name: own} if name in likelihood.model.effects else {}
     most |= {f"{name}_group": central.median("participant")}
     most |= {f"{name}_level": central.max("participant")} if name in most else {}

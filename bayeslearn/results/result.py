@@ -128,7 +128,8 @@ def load(path: str | Path, *, learner: Learner | Model | None = None) -> Fit:
     parts = storage.read(Path(path))
     if learner is None:
         return Fit(**parts)
-    fit = Fit(**parts | {"model": with_code(parts["model"], learner)})
+    parts["model"] = with_code(parts["model"], learner)
+    fit = Fit(**parts)
     if "draw_terms" in fit.analyses:
         first = coefficient_draws(fit.likelihood, fit.posterior.isel(chain=[0], draw=[0]))[0, 0]
         saved = fit.analyses["draw_terms"]["log_likelihood"].values[0, 0]
