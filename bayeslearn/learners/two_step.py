@@ -17,7 +17,9 @@ _RATE = replace(LEARNING_RATE, prior=Prior(0.45, 1.2, 0.8), typical=(0.5, 0.6), 
 # fmt: off
 _PARAMETERS = (
     replace(_RATE, meaning="learning rate at the first stage"),
-    replace(_RATE, name="learning_rate_2", symbol="λ₂", meaning="the same at the second stage"),
+    # Some people's second choices fit a very slow rate with a high gain about as well.
+    replace(_RATE, name="learning_rate_2", symbol="λ₂", meaning="the same at the second stage",
+            rival_starts=(0.01,)),
     Parameter("eligibility", "e", "share of the second error that reaches the first choice",
               "logit", Prior(0.6, 1.2, 0.8), SHARE, (0.6, 0.6)),
     Parameter("model_based", "w", "weight of planning in the first choice",
