@@ -34,6 +34,8 @@ def fitted(model, trials, study):
     checks, seconds = fit.diagnostics, time.process_time() - start
     found = f"R-hat {checks.group_r_hat:.3f}, ESS {checks.ess_bulk:.0f}, {seconds:.0f} s"
     show(f"{model.name} converges", "", found, checks.ok)
+    for problem in checks.problems:
+        print(f"    {problem}", flush=True)
     return fit
 
 
@@ -188,7 +190,7 @@ def fontanesi2019():
 
 def lewandowsky_trials(role):
     frame = table("lewandowsky2011/trials.csv")
-    frame = frame[frame["subject"].isin(frame["subject"].unique()[:30])]
+    frame = frame[frame["subject"].isin(frame["subject"].unique()[: OPTIONS.people])]
     return bl.read_trials(frame, {"run": "type", "outcome": "category", role: ["x1", "x2", "x3"]})
 
 
@@ -220,6 +222,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--save", type=Path, help="a folder for the fits")
     parser.add_argument("--without-lapses", action="store_true", help="as two of the papers were")
+    parser.add_argument("--people", type=int, default=30, help="of lewandowsky2011")
     OPTIONS = parser.parse_args()
     for study in OPTIONS.studies or STUDIES:
         print(f"{study:<36}{'published':<26}ours", flush=True)
