@@ -22,7 +22,7 @@ def to_record(model: Model) -> dict[str, Any]:
     if not learner.is_built_in:
         stage = {key: getattr(learner.stage, key) for key in ("result", "optional", "switches")}
         stage["parameters"] = [parameter.name for parameter in learner.parameters]
-        described = _fields(learner, "derived", "check", "fast_stage")
+        described = _fields(learner, "derived", "check", "fast_stage", "products")
         fixed = {k: x for k, x in learner.rule_parameters.items() if not isinstance(x, Parameter)}
         record["own_learner"] = described | {"stage": stage, "rule_parameters": fixed}
     if not (rule := model.response).is_built_in:

@@ -24,17 +24,26 @@ _PARAMETERS = (
 )
 # One of four parameters is redundant. Holding β near 15 leaves each product to one of the others.
 _CONSISTENCY = replace(CONSISTENCY, prior=Prior(2.5, 0.05, 0.04), typical=(2.5, 0.04))
-_PRODUCTS = (
-    Product("value_sensitivity", "β w",
-            lambda consistency, value_weight: (3**consistency - 1) * value_weight),
-    Product("gain_stickiness", "β (1 − w) ε₊",
-            lambda consistency, value_weight, gain_perseverance:
-            (3**consistency - 1) * (1 - value_weight) * gain_perseverance),
-    Product("loss_stickiness", "β (1 − w) ε₋",
-            lambda consistency, value_weight, loss_perseverance:
-            (3**consistency - 1) * (1 - value_weight) * loss_perseverance),
-)
 # fmt: on
+
+
+def _value_sensitivity(consistency: Any, value_weight: Any) -> Any:
+    return (3**consistency - 1) * value_weight
+
+
+def _gain_stickiness(consistency: Any, value_weight: Any, gain_perseverance: Any) -> Any:
+    return (3**consistency - 1) * (1 - value_weight) * gain_perseverance
+
+
+def _loss_stickiness(consistency: Any, value_weight: Any, loss_perseverance: Any) -> Any:
+    return (3**consistency - 1) * (1 - value_weight) * loss_perseverance
+
+
+_PRODUCTS = (
+    Product("value_sensitivity", "β w", _value_sensitivity),
+    Product("gain_stickiness", "β (1 − w) ε₊", _gain_stickiness),
+    Product("loss_stickiness", "β (1 − w) ε₋", _loss_stickiness),
+)
 
 
 @learner(

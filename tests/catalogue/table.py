@@ -83,7 +83,7 @@ def awkward_frame(model, seed=0, lengths=(36, 24, 29), scale=SCALES[0]):
         frame["reward"] = np.where(frame["response"] == "A", *paid.T)
         frame.loc[frame.pop("outcome").isna() | frame["response"].isna(), "reward"] = None
     if "features" in model.learner.needs:
-        frame[["x1", "x2"]] = rng.integers(3, size=(count, 2)) / 2
+        frame[["feature_1", "feature_2"]] = rng.integers(3, size=(count, 2)) / 2
     if model.learner.chooses_twice:
         frame["state"] = np.where((frame["response"] == "A") == (trial % 5 > 0), "left", "right")
         del frame["outcome"]
@@ -97,11 +97,7 @@ def awkward_frame(model, seed=0, lengths=(36, 24, 29), scale=SCALES[0]):
 def reading(model, scale=SCALES[0]):
     """Options for `read_trials`, under which some times are too fast and some too slow."""
     options = {"timed-choice": {"rt_window": RT_WINDOW}, "rating": {"scale": scale}}
-    return options.get(model.kind, {}) | roles(model)
-
-
-def roles(model):
-    return {"columns": {"features": ["x1", "x2"]}} if "features" in model.learner.needs else {}
+    return options.get(model.kind, {})
 
 
 def awkward_likelihood(model, scale=SCALES[0], **options):

@@ -33,7 +33,8 @@ def test_options_take_effect_and_leave_the_catalogue_alone():
         priors={"boundary": {"median": 2}, "sensitivity": bl.Prior(3, 0.1, 0.2)},
         effects={"boundary": ["instruction", "block"]},
     )
-    assert model.constants == {"discount": 0, "non_decision_range": 0, "lapse": 0}
+    unbiased = {"start_point": 0.5, "start_range": 0}
+    assert model.constants == {"discount": 0, "non_decision_range": 0, "lapse": 0} | unbiased
     assert model.parameters()["boundary"].prior == bl.Prior(2, 0.5, 0.25)
     assert model.parameters()["sensitivity"].prior == bl.Prior(3, 0.1, 0.2)
     assert model.effects == {"boundary": "instruction + block"}

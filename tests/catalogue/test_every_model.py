@@ -151,9 +151,7 @@ def chances(model, frame, values, scale):
         rt, weights = gauss_legendre(RT_EDGES, 24)
         options, weights = {"rt_unit": "s"}, np.r_[weights, weights, 1]
         answers = {"response": [*"A" * rt.size, *"B" * rt.size, None], "rt": [*rt, *rt, 3]}
-    trials = bl.read_trials(
-        repeated(frame, len(answers["response"]), **answers), **options | table.roles(model)
-    )
+    trials = bl.read_trials(repeated(frame, len(answers["response"]), **answers), **options)
     mass = weights * np.exp(bl.log_likelihood(model, trials, values).to_numpy()[len(frame) :])
     return np.add.reduceat(mass, np.arange(0, mass.size, 24 if "rt" in answers else 1))
 
@@ -171,7 +169,7 @@ def test_density_sums_to_one(model, scale):
 @models_and_scales(repeats_alike)
 def test_simulator_matches_density(model, scale):
     count, values = 30_000, values_for(model, scale)
-    options = {"scale": scale} if model.kind == "rating" else table.roles(model)
+    options = {"scale": scale} if model.kind == "rating" else {}
     frame = bl.simulate(model, repeated(history(model, scale), count), values, seed=4, **options)
     expected = count * chances(model, frame[:20], values, scale)
     drawn = frame[20:]
@@ -195,12 +193,11 @@ def test_simulator_matches_density(model, scale):
 def test_simulated_learning_has_no_slope_at_the_truth(model):
     """The score has mean zero only if simulation and likelihood agree along whole sequences."""
     people, values = 300, table.plain_values(model)
-    options = table.roles(model) | ({"deadline": 1.0} if model.kind == "timed-choice" else {})
+    options = {"deadline": 1.0} if model.kind == "timed-choice" else {}
     schedule = table.awkward_frame(model, lengths=(20,) * people)
     frame = bl.simulate(
         model, schedule.assign(response=schedule["response"].ffill()), values, seed=5, **options
     )
-    options.pop("columns", None)
     likelihood = bind(model, bl.read_trials(frame, **options))
     truth = np.zeros((people, likelihood.size))
     for name, parameter in likelihood.parameters.items():

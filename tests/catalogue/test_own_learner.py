@@ -345,5 +345,5 @@ def test_a_saved_fit_opens_without_code_and_takes_only_its_own(fits, tmp_path):
     draw = fit.coefficients()[0, 0]
     assert_allclose(again.likelihood.pointwise(draw), fit.likelihood.pointwise(draw), rtol=0)
     for other in (ATTENTIVE, declare(beyond_an_array, forgetful.parameters)):
-        with pytest.raises(bl.InputError, match="not the learner forgetful"):
+        with pytest.raises(bl.InputError, match="That is not the learner"):
             bl.load(tmp_path / "fit.nc", learner=other)

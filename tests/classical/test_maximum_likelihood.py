@@ -17,6 +17,7 @@ def simulated(model, parameters=None, participants=2, trials=200, seed=1):
     learner = bl.model(model).learner
     design = "chow-3" if learner.task == "ratings" else "sewell2019"
     design = "two-step" if learner.chooses_twice else design
+    design = "shepard" if "features" in learner.needs else design
     return bl.simulate(
         model, design, parameters, seed=seed, participants=participants, trials=trials
     )

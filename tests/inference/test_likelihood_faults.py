@@ -114,7 +114,7 @@ def interleaved(model):
 def test_each_person_gets_their_stand_alone_likelihood(model):
     frame = interleaved(model)
     name, typical = next(iter(plain_values(model).items()))
-    own = {person: typical * (1 + i / 5) for i, person in enumerate(["007", "1", "10", "2", "7"])}
+    own = {person: typical * (1 - i / 10) for i, person in enumerate(["007", "1", "10", "2", "7"])}
     together = terms(model, frame, **{name: own})
     likelihood = bind(model, frame)
     labels = likelihood.trials.participants
@@ -176,7 +176,12 @@ def test_rows_left_out_are_unscored_in_place():
     assert_allclose(result, terms(model, frame).where(frame["participant"].isin(["2", "7"])))
 
 
-@pytest.mark.parametrize("name", [name for name in bl.MODELS if TABLE[name].kind != "rating"])
+SIDED = ("ddm", "go-nogo")  # whose parameters point towards one response
+
+
+@pytest.mark.parametrize(
+    "name", [x for x in bl.MODELS if TABLE[x].kind != "rating" and x not in SIDED]
+)
 def test_swapping_the_categories_changes_nothing(name):
     model = TABLE[name]
     frame = awkward_frame(model)

@@ -74,6 +74,6 @@ def test_a_wrong_likelihood_fails_the_same_check(monkeypatch, quick):
     # Fitted with a range of non-decision times that the simulated people do not have.
     wrong, fit = bl.model("delta-diffusion-basic", fixed={"non_decision_range": 0.3}), Replicate.fit
     monkeypatch.setattr(Replicate, "fit", lambda self, _, trials: fit(self, wrong, trials))
-    result = bl.calibrate("delta-diffusion-basic", "sewell2019", 12, **SIZE, **quick)
+    result = bl.calibrate("delta-diffusion-basic", "sewell2019", 24, **SIZE, **quick)
     assert result.replicates.counts["failed"] == 0
     assert not result.passed and "non_decision" in result.verdict

@@ -48,7 +48,7 @@ def test_a_lone_participant_is_judged_across_replicates(quick):
 def test_a_sweep_shows_errors_falling_with_trials(quick, tmp_path):
     options = {"method": "ml", "truth": "typical", "participants": 4, "out": tmp_path}
     result = bl.sweep(
-        "delta-diffusion-basic", "sewell2019", 4, trials=[400, 20], **options, **quick
+        "delta-diffusion-basic", "sewell2019", 12, trials=[400, 20], **options, **quick
     )
     rmse = result.table.query("quantity == 'boundary'").set_index("trials")["rmse"]
     assert rmse[400] < rmse[20] / 2

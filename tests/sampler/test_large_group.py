@@ -127,9 +127,9 @@ def test_a_vanishing_spread_is_not_a_false_mode(found, monkeypatch):
 def test_spare_cores_change_no_density_or_gradient(found, monkeypatch):
     monkeypatch.setattr(threads, "_LEAST_SHARE", 1e-9)
     alone, shared, used = Density([found]), Density([found], cores=3), set()
-    evaluate = threads.engine.evaluate
+    evaluate = threads.engine.Program.evaluate
     monkeypatch.setattr(
-        threads.engine, "evaluate", lambda *x: (used.add(get_ident()), evaluate(*x))[1]
+        threads.engine.Program, "evaluate", lambda *x: (used.add(get_ident()), evaluate(*x))[1]
     )
     for position in np.random.default_rng(6).standard_normal((20, alone.size)):
         one, other = alone.evaluate(position), shared.evaluate(position)
