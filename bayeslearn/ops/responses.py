@@ -96,7 +96,7 @@ def observe(
         return Assert(refusal)(terms, pt.eq(value, observed).all())
 
     def dist(coefficients: Any, size: Any) -> Any:
-        seed = pm.DiscreteUniform.dist(0, 2**53, shape=1)
+        seed = pm.Uniform.dist(0, 2**31, shape=1).astype("int64")  # Numba has no DiscreteUniform
         (table,) = Simulation(draw, observed.shape).outputs(coefficients, seed)
         return pt.specify_shape(table, observed.shape)
 
