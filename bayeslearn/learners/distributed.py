@@ -33,7 +33,7 @@ _NODE_WIDTH = Parameter(
 
 @inlined
 def _step(trials: Sequence) -> float:
-    return (trials.scale[-1] - trials.scale[0]) / (trials.scale.size - 1)
+    return trials.scale[1] - trials.scale[0]
 
 
 @inlined
