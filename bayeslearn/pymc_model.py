@@ -1,6 +1,7 @@
 """The PyMC model, for people who want to go on in PyMC."""
 
 from functools import partial
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pytensor.tensor as pt
 from pymc.distributions import transforms
 
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.population import LKJ_SHAPE, SPREAD_SHAPE, Population
+from bayeslearn.catalogue.population import SPREAD_SHAPE, Population
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.engine.parameters import Parameter
 from bayeslearn.fitting import target_of
@@ -18,7 +19,7 @@ from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.simulation import simulate_trials
 from bayeslearn.ops.responses import observe
 from bayeslearn.ops.transport import Whitening
-from bayeslearn.results.posterior import PAIR
+from bayeslearn.results.posterior import PAIR, spread_terms
 from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.approximation import Approximation
 from bayeslearn.sampler.person_modes import main_rows
@@ -60,6 +61,10 @@ def _coordinates(population: Population) -> dict[str, Any]:
         labels += [name, *(f"{name}[{term}]" for term in effects.within_labels)]
         coords[f"{name}_term"] = list(effects.group_labels[1:])
         coords[f"{name}_own_term"] = list(effects.within_labels)
+        coords |= [spread_terms(likelihood, name)]
+        if name in population.sessions:
+            coords["session"] = sessions = [level.label for level in effects.sessions]
+            coords["session_pair"] = list(map(", ".join, combinations(sessions, 2)))
     return {name: values for name, values in coords.items() if values} | {
         "participant": trials.participants,
         "coefficient": [labels[k] for k in population.varying],
@@ -69,7 +74,7 @@ def _coordinates(population: Population) -> dict[str, Any]:
 
 
 def _group(population: Population) -> tuple[Any, Any]:
-    """Declare the group's priors. Returns everyone's centres, and every coefficient's spread."""
+    """Declare the group's priors. Returns everyone's centres, and every stated spread."""
     if not population.is_group:
         return pt.constant(population.offset[None]), pt.constant(population.fixed_spread)
     likelihood, means, spreads = population.likelihood, [], []
@@ -83,10 +88,11 @@ def _group(population: Population) -> tuple[Any, Any]:
         if columns.start not in rates:
             spreads.append(pt.zeros(columns.stop - columns.start))
             continue
-        first, *others = (rates[k] for k in range(columns.start, columns.stop))
-        spreads.append(pm.Gamma(f"{name}_spread", SPREAD_SHAPE, first)[None])
-        if others:
-            dims = f"{name}_own_term"
+        dims = "session" if name in population.sessions else None
+        first = pm.Gamma(f"{name}_spread", SPREAD_SHAPE, rates[columns.start], dims=dims)
+        spreads.append(pt.atleast_1d(first))
+        dims, terms = spread_terms(likelihood, name)
+        if others := [rates[k] for k in range(columns.stop - len(terms), columns.stop)]:
             spreads.append(pm.Gamma(f"{name}_effect_spread", SPREAD_SHAPE, others, dims=dims))
     centres = pt.constant(np.concatenate(population.loading)) @ pt.concatenate(means)
     return centres.reshape(population.loading.shape[:2]), pt.concatenate(spreads)
@@ -117,15 +123,20 @@ class _CorrelationTransform(transforms.CholeskyCorrTransform):
 
 def _correlation_factor(population: Population) -> Any:
     """Declare any correlations, and return their Cholesky factor among all the coefficients."""
-    identity, names = np.eye(population.size), population.correlated_names
-    if not names:
-        return pt.constant(identity)
-    size, within = len(names), identity[population.correlated]
-    free = _CorrelationTransform(size)
-    factor = pm.LKJCorr("correlation_factor", n=size, eta=LKJ_SHAPE, default_transform=free)
-    whole = identity - within.T @ within + within.T @ factor @ within
-    rows = whole[[population.likelihood.columns[name].start for name in names]]
-    pm.Deterministic("correlation", rows @ rows.T, dims=PAIR)
+    identity = np.eye(population.size)
+    whole: Any = pt.constant(identity)
+    for name, members, shape in population.blocks:
+        size, within = len(members), identity[members]
+        free = _CorrelationTransform(size)
+        factor = pm.LKJCorr(f"{name}_factor", n=size, eta=shape, default_transform=free)
+        whole += within.T @ (factor - np.eye(size)) @ within
+    if population.correlated_names:
+        rows = whole[population.correlated]
+        pm.Deterministic("correlation", rows @ rows.T, dims=PAIR)
+    for name, places in population.sessions.items():
+        pairs = (whole[places] @ whole[places].T)[np.triu_indices(len(places), 1)]
+        value, dims = (pairs, "session_pair") if len(places) > 2 else (pairs[0], None)
+        pm.Deterministic(f"{name}_reliability", value, dims=dims)
     return whole
 
 
@@ -137,6 +148,12 @@ def _people(population: Population, centres: Any, spreads: Any, found: Approxima
         return centres
     own: Any = population.varying if shape[1] < population.size else slice(None)
     factor = _correlation_factor(population)
+    if population.sessions:  # from sessions to their average and contrasts
+        scales = pt.ones(population.size)[own].set(spreads[own])
+        root = np.linalg.inv(population.stating) @ (scales[:, None] * factor)
+        scales = pt.sqrt((root**2).sum(axis=1))
+        factor = pt.linalg.cholesky(root @ root.T) / scales[:, None]
+        spreads = spreads[own].set(scales[own])
     if not found:
         standard = pm.Normal("residuals", dims=dims)
         return centres[:, own].inc(spreads[own] * (standard @ factor[own][:, own].T))

@@ -1,14 +1,18 @@
 """`bl.build` is the model that `fit` samples, and PyMC's own tools work on it."""
 
 from dataclasses import replace
+from functools import cache, partial
 
 import arviz as az
 import cloudpickle
 import numpy as np
 import pymc as pm
+import pytensor
+import pytensor.tensor as pt
 import pytest
 from pymc.distributions.transforms import CholeskyCorrTransform
 from scipy import stats
+from scipy.differentiate import jacobian
 
 import bayeslearn as bl
 from bayeslearn import pymc_model
@@ -25,6 +29,7 @@ from bayeslearn.sampler.person_modes import main_rows
 BASIC = "delta-diffusion-basic"
 QUIET = {"seed": 1, "cores": 1, "progress": False}
 INTERPRETED = {"mode": "FAST_COMPILE"}
+BY_TRIAL = {"learning_rate": "trial"}
 THREE = ["learning_rate", "boundary", "non_decision"]
 
 
@@ -39,24 +44,41 @@ def simulated(model, participants=3, trials=60):
     raise AssertionError(f"No design suits {model}.")
 
 
-def values_for(built, population, group, z):
-    """PyMC's unconstrained values. Only the correlations are in another order than ours."""
-    point, spreads = {}, iter(group[population.log_spreads])
+def pymcs_group(population, group):
+    """PyMC's unconstrained values of the group, by variable."""
+    point, (spreads, correlation) = {}, population.stated(group)
     for name, own in population.mean_slices.items() if population.is_group else ():
         point[f"{name}_group"], point[f"{name}_effect"] = group[own][0], group[own][1:]
         if name in population.likelihood.model.shared:
             continue
-        count = len(population.likelihood.effects[name].within)
-        point[f"{name}_spread"] = next(spreads)
-        point[f"{name}_effect_spread"] = np.array([next(spreads) for _ in range(count)])
-    if size := len(population.correlated):
-        whole = np.linalg.inv(population.given(group).decorrelation)
-        factor = whole[np.ix_(population.correlated, population.correlated)]
-        point["correlation_factor"] = (
-            CholeskyCorrTransform(size).forward(factor).eval(**INTERPRETED)
+        logs = np.log(spreads[population.likelihood.columns[name]])
+        count = len(population.sessions.get(name, [0]))
+        point[f"{name}_spread"], point[f"{name}_effect_spread"] = (
+            logs[:count].squeeze(),
+            logs[count:],
         )
-    point["coefficients"] = z.reshape(population.people, -1)
-    return {built.rvs_to_values[rv].name: np.array(point[rv.name]) for rv in built.free_RVs}
+    for name, members, _ in population.blocks:
+        factor = np.linalg.cholesky(correlation[np.ix_(members, members)])
+        point[f"{name}_factor"] = unconstraining(len(members))(factor)
+    return point
+
+
+@cache
+def unconstraining(size):
+    factor = pt.matrix(shape=(size, size))
+    return pytensor.function([factor], CholeskyCorrTransform(size).forward(factor), **INTERPRETED)
+
+
+def log_volume(population, group):
+    """Of the change from our coordinates to PyMC's, by finite differences."""
+
+    def flat(x):
+        return np.hstack(list(pymcs_group(population, x).values()))
+
+    if not population.blocks:
+        return 0.0
+    found = jacobian(partial(np.apply_along_axis, flat, 0), group, initial_step=0.01, maxiter=1)
+    return np.linalg.slogdet(found.df).logabsdet
 
 
 @pytest.mark.parametrize(
@@ -64,6 +86,8 @@ def values_for(built, population, group, z):
     [
         *((name, 3) for name in bl.MODELS),
         pytest.param(bl.model(BASIC, correlated=THREE, effects={"boundary": "cue"}), 3, id="LKJ"),
+        pytest.param(bl.model("q-choice", retest="day", effects=BY_TRIAL), 3, id="retest"),
+        pytest.param(bl.model("q-choice", retest="day", correlated=True), 3, id="retest-LKJ"),
         pytest.param(bl.model(BASIC, shared="boundary"), 3, id="shared"),
         pytest.param(BASIC, 1, id="lone"),
     ],
@@ -79,8 +103,11 @@ def test_pymcs_density_is_the_samplers(model, people, monkeypatch):
     density, of_group = Density([main]), fit_group_map(main)
     for position in rng.standard_normal((3, density.size)):
         group, log_jacobian = group_map.forward(of_group, position)
-        point = values_for(built, target.population, group, position[len(group) :])
+        values = pymcs_group(target.population, group)
+        values["coefficients"] = position[len(group) :].reshape(people, -1)
+        point = {built.rvs_to_values[x].name: np.array(values[x.name]) for x in built.free_RVs}
         expected = density.evaluate(position)[0] - log_jacobian
+        expected -= log_volume(target.population, group)
         assert sum(map(np.sum, log_density(point))) == pytest.approx(expected, rel=0, abs=1e-9)
 
 

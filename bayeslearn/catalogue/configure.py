@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bayeslearn.catalogue.formulas import split_effect
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.catalogue.stages import LEARNERS, rules_for
@@ -27,6 +28,7 @@ def model(
     round_to: float | None = None,
     reward_unit: float | None = None,
     correlated: bool | Iterable[str] | None = None,
+    retest: str | None = None,
     name: str | None = None,
 ) -> Model:
     """A model from the catalogue, or a learner joined to a response rule, with your changes.
@@ -36,15 +38,19 @@ def model(
             "distributed" with include="rounding".
         response: another response rule for the learner, or its name.
         include: parameters to estimate that the model otherwise fixes or leaves out.
-        fixed: values on the natural scale, the same for everyone.
+        fixed: values on the natural scale, the same for everyone. An effect, named as in
+            "boundary_effect[group]", can be fixed at 0.
         shared: parameters with one estimated value for everyone.
-        priors: any of `median`, `sd` and `spread` for a parameter; see `Prior`.
+        priors: any of `median`, `sd` and `spread` for a parameter; see `Prior`. An effect's
+            are all on the link scale, and "boundary_effect" names every effect on `boundary`.
         effects: the columns that a parameter varies with, as in "group * block + eeg". A
             term may instead be a signal that the learner records before the response.
         ceilings: another upper bound for a bounded parameter, such as `consistency`.
         round_to: the round numbers of `rounding` are the multiples of this.
         reward_unit: what payoffs are divided by. The learner's default depends on the file.
         correlated: parameters whose values correlate across people, or True for all.
+        retest: the column of sessions. Each person has a value in each, learning restarts with
+            each, and their correlation is estimated as `<name>_reliability`.
         name: what reports call the model.
     """
     include = _names(include)
@@ -58,19 +64,26 @@ def model(
             raise unknown("model", catalogued, MODELS)
         base, include = MODELS.get(catalogued) or LEARNERS[catalogued], (*suffixes, *include)
     chosen = _joined(base, response)
-    priors = {
-        key: asdict(prior) if isinstance(prior, Prior) else prior
+    if retest is not None and not (isinstance(retest, str) and retest):
+        raise InputError(f"retest must name the column of sessions, not {retest!r}.")
+    checked = {
+        key: checked_prior(key, asdict(prior) if isinstance(prior, Prior) else prior)
         for key, prior in (priors or {}).items()
     }
+    own_priors, effect_priors = _without_effects(checked)
+    fixed, null_effects = _without_effects(fixed or {})
     formulas, covariates = _without_signals(chosen.learner, effects or {})
     kept_fixed = {key: value for key, value in chosen.fixed.items() if key not in include}
     configured = replace(
         chosen,
         name=name or "+".join([chosen.name, *include]),
         included=tuple(dict.fromkeys((*chosen.included, *include))),
-        fixed=kept_fixed | dict(fixed or {}),
+        fixed=kept_fixed | fixed,
         shared=tuple(dict.fromkeys((*chosen.shared, *_names(shared)))),
-        priors=chosen.priors | {key: checked_prior(key, priors[key]) for key in priors},
+        priors=chosen.priors | own_priors,
+        effect_priors=chosen.effect_priors | effect_priors,
+        null_effects=tuple(dict.fromkeys((*chosen.null_effects, *null_effects))),
+        retest=retest or chosen.retest,
         effects=chosen.effects | formulas,
         covariates=chosen.covariates | covariates,
         ceilings=chosen.ceilings
@@ -81,6 +94,7 @@ def model(
         else positive("reward_unit", reward_unit),
     )
     _check(configured)
+    _check_effects(configured, effect_priors, null_effects)
     if reward_unit is not None and "reward" not in chosen.learner.needs:
         raise InputError(f"{chosen.name} reads no payoffs, so it has no reward_unit.")
     correlated = _correlated(configured, chosen.correlated if correlated is None else correlated)
@@ -122,6 +136,27 @@ def _joined(base: Model | Learner, response: str | ResponseRule | None) -> Model
     included = tuple(key for key in base.included if key in known)
     fixed = {key: x for key, x in base.fixed.items() if key in known}
     return replace(joined, included=included, fixed=fixed)
+
+
+def _without_effects[T](table: Mapping[str, T]) -> tuple[dict[str, T], dict[str, T]]:
+    """The entries for parameters, and those for effects."""
+    effects = {key: value for key, value in table.items() if split_effect(key)}
+    return {key: value for key, value in table.items() if key not in effects}, effects
+
+
+def _check_effects(model: Model, priors: Mapping[str, Any], fixed: Mapping[str, Any]) -> None:
+    for label in (*priors, *fixed):
+        if not model.has_effect(label):
+            named = [f"{name}_effect[{formula}]" for name, formula in model.formulas.items()]
+            raise InputError(
+                f"{model.name} has no {label}. Name the column under `effects` too."
+                + f" It has {', '.join(named)}." * bool(named)
+            )
+    for label, value in fixed.items():
+        if value != 0:
+            raise InputError(f"{label} can be fixed only at 0. Give it a narrow prior instead.")
+    if model.retest and model.parameters() and not model.retested:
+        raise InputError("A retest needs a parameter that differs between people.")
 
 
 def _without_signals(learner: Learner, effects: Mapping[str, Any]) -> tuple[dict, dict]:

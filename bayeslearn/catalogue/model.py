@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+from bayeslearn.catalogue.formulas import columns_in, covers, crossed, split_effect
 from bayeslearn.data.coded import Kind, Scale
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Learner, Product, ResponseRule, Stage
@@ -34,6 +35,37 @@ class Model:
     earlier: dict[str, Parameter] = field(default_factory=dict)
     # For a parameter of the response rule, the learner's signals that it varies with.
     covariates: dict[str, list[str]] = field(default_factory=dict)
+    retest: str | None = None  # the column of sessions
+    # By labels such as boundary_effect[group]: changes to priors, and coefficients held at 0.
+    effect_priors: dict[str, dict[str, float]] = field(default_factory=dict)
+    null_effects: tuple[str, ...] = ()
+
+    @property
+    def retested(self) -> list[str]:
+        """The parameters of which each person has a value in each session."""
+        return [name for name in self.parameters() if self.retest and name not in self.shared]
+
+    @property
+    def formulas(self) -> dict[str, str]:
+        """`effects`, with the sessions of a retest."""
+        sessions = dict.fromkeys(self.retested, self.retest or "")
+        return sessions | {
+            name: f"{sessions[name]} + {formula}" if name in sessions else formula
+            for name, formula in self.effects.items()
+        }
+
+    def has_effect(self, label: str) -> bool:
+        name, term = split_effect(label) or ("", "")
+        columns = columns_in(self.formulas.get(name, ""))
+        return name in self.formulas and (not term or term in columns or crossed(term) <= columns)
+
+    def effect_prior(self, parameter: Parameter, term: str) -> Prior:
+        """On the link scale. People differ less in an effect than in the parameter itself."""
+        prior = Prior(0.0, parameter.prior.sd, parameter.prior.spread / 2)
+        for label in sorted(self.effect_priors, key=len):  # one for all its effects comes first
+            if covers(label, parameter.name, term):
+                prior = replace(prior, **self.effect_priors[label])
+        return prior
 
     @property
     def kind(self) -> Kind:
@@ -132,13 +164,15 @@ class Model:
 
     def __repr__(self) -> str:
         lines = [f"{self.name}: {self.description}"]
+        formulas = self.formulas
         for name, parameter in self.parameters().items():
             prior = parameter.prior
             level = "shared" if name in self.shared else f"spread {prior.spread:g}"
-            effect = f"; varies with {self.effects[name]}" if name in self.effects else ""
+            effect = f"; varies with {formulas[name]}" if name in formulas else ""
             lines.append(
                 f"  {name} ({parameter.symbol}): prior median {prior.median:g}, "
                 f"{parameter.link} SD {prior.sd:g}, {level}{effect}"
             )
         lines += [f"  {name}: fixed at {value:g}" for name, value in self.fixed.items()]
+        lines += [f"  {label}: fixed at 0" for label in self.null_effects]
         return "\n".join(lines)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
+from bayeslearn.data.grouping import changes, combined, count_within
 from bayeslearn.data.roles import ROLES, STEMS, numbered_headers, stand_ins
 from bayeslearn.data.sheet import header_key
 from bayeslearn.data.table import label_column, reasons, set_aside, statuses
@@ -20,6 +21,7 @@ from bayeslearn.data.tasks.simulated import (
     with_choices,
     with_responses,
 )
+from bayeslearn.data.wording import mapping
 from bayeslearn.errors import InputError
 from bayeslearn.status import SCORED
 
@@ -28,6 +30,7 @@ __all__ = [
     "as_kind",
     "draw_schedule",
     "has_schedule",
+    "in_sessions",
     "select",
     "to_frame",
     "with_choices",
@@ -49,8 +52,8 @@ def to_frame(coded: CodedTrials) -> pd.DataFrame:
             rivals += stand_ins(role, others)
     if "run" in coded.roles:  # `session` would be read as part of the run
         for header in (header for header in table if header_key(header) == "session"):
-            changes = np.diff(table[header].factorize()[0], prepend=-1) != 0
-            if changes[coded.position > 1].any() or table[header].isna().any():
+            changed = changes(table[header].factorize()[0])
+            if changed[coded.position > 1].any() or table[header].isna().any():
                 rivals.append(header)
     table = table.rename(columns=set_aside(table, rivals))
     first: dict[str, Any] = {}
@@ -111,6 +114,31 @@ def select(coded: CodedTrials, participant_indices: Sequence[int] | np.ndarray) 
         table=coded.table.take(trials).reset_index(drop=True),
         **arrays,
     )
+
+
+def in_sessions(coded: CodedTrials, header: str | None) -> CodedTrials:
+    """With learning restarted wherever the column of sessions, if there is one, changes."""
+    if header is None:
+        return coded
+    session = coded.column(header, "for retest:").factorize()[0]
+    where = f"{coded.source}, column {header!r}"
+    if (session < 0).any():
+        raise InputError(f"{where}: {coded.place(int(session.argmin()))} names no session.")
+    starts = changes(session) | (coded.position == 1)
+    if (starts == (coded.position == 1)).all():
+        return coded
+    returns = pd.Index(combined(coded.run, session)).duplicated() & starts
+    if returns.any():
+        raise InputError(
+            f"{where}: an earlier session comes back in {coded.place(int(returns.argmax()))}. If "
+            f"the sessions are interleaved, name them as runs too, with {mapping('run', header)}."
+        )
+    notes = [note for note in coded.notes if not ("carries on" in note and repr(header) in note)]
+    notes.append(
+        f"Learning restarts with each {header!r} in a model with retest, and otherwise only with "
+        "each run."
+    )
+    return replace(coded, position=count_within(starts), notes=tuple(notes))
 
 
 def as_kind(coded: CodedTrials, kind: Kind, responses: bool = True) -> CodedTrials:

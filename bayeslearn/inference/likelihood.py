@@ -11,6 +11,7 @@ from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.payoffs import settled
 from bayeslearn.data.coded import CodedTrials, in_slot, slot_of
+from bayeslearn.data.derived import in_sessions
 from bayeslearn.data.trials import as_coded
 from bayeslearn.engine import program as engine
 from bayeslearn.engine.chain import Chain
@@ -18,7 +19,7 @@ from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.links import CODES
 from bayeslearn.errors import InputError
 from bayeslearn.inference import packing
-from bayeslearn.inference.effects import no_effects, read_effects
+from bayeslearn.inference.effects import Effects, no_effects, read_effects
 from bayeslearn.inference.suitability import check_suits
 
 _NOTHING = np.empty(0)
@@ -29,21 +30,26 @@ class Likelihood:
     """Each person has a vector of coefficients on the link scale: for every estimated parameter
     an intercept, then its within-person effects. `columns[name]` is that parameter's slice.
 
-    Making one checks the model against the trials and compiles nothing.
+    Making one checks the model against the trials and compiles nothing. One that is `like`
+    another codes its effects as that does, so that the same group's values serve for both.
     """
 
-    def __init__(self, model: Model, trials: CodedTrials) -> None:
+    def __init__(self, model: Model, trials: CodedTrials, like: Likelihood | None = None) -> None:
+        self.trials = trials = in_sessions(trials, model.retest)
         check_suits(model, trials)
-        self.trials = trials
+        self.is_group: bool = like.is_group if like else len(trials.participants) > 1
         self.model = model = _with_slope_priors(settled(model, trials), trials)
         self.people = np.arange(len(trials.participants))
         self.kernel_parameters = model.kernel_parameters(trials.scale)
         self.parameters = model.parameters(trials.scale)
         self.rounding = packing.rounding_matrix(model, trials.scale)
         learned = {parameter.name for parameter in model.learner.stage.parameters}
-        self.effects = {
-            name: read_effects(name, model.effects[name], trials, trials.scored | (name in learned))
-            if name in model.effects
+        formulas, known = model.formulas, like.effects if like else {}
+        self.effects: dict[str, Effects] = {
+            name: read_effects(
+                model, name, trials, trials.scored | (name in learned), known.get(name)
+            )
+            if name in formulas
             else no_effects(trials)
             for name in self.parameters
         }
@@ -89,7 +95,7 @@ class Likelihood:
             links=self.chain.links,
             owned=owned,
             design=np.vstack(design),
-            limit=self._limit(),
+            limit=self.limit,
             offsets=np.array(self.trials.offsets, dtype=np.int64),
             trials=self.chain.trials,
         )
@@ -98,7 +104,8 @@ class Likelihood:
             self.chain.try_out(program.values(self.people, self.start(), False))
         return program
 
-    def _limit(self) -> np.ndarray:
+    @property
+    def limit(self) -> np.ndarray:
         """s_t ≤ 2 T_er. It is s_t that gives way, unless it is less free than T_er."""
         names, model = list(self.kernel_parameters), self.model
         pair = ("non_decision_range", "non_decision")
@@ -164,6 +171,8 @@ class Likelihood:
             signals.setdefault("strength", predicted[:, 0])
         elif model.learner.signal == "values":
             worth = predicted[: trials.offered.shape[1]] * (model.reward_unit or 1.0)
+            if model.learner.task == "options":
+                signals = _chosen_and_unchosen(worth, trials, rows) | signals
             if len(worth) == 2:
                 signals.setdefault("strength", (worth[0] - worth[1]) / 2)
             elif len(trials.labels) > _MOST_LABELS:  # by place among the options instead
@@ -198,6 +207,20 @@ class Likelihood:
         return coefficients
 
 
+def _chosen_and_unchosen(
+    worth: np.ndarray, trials: CodedTrials, rows: slice
+) -> dict[str, np.ndarray]:
+    """From (slot, trial) values. Where several options were passed over, it is their mean."""
+    offered = trials.offered[rows]
+    slot = slot_of(trials.choice[rows], offered)
+    others = (offered.T >= 0) & (np.arange(len(worth))[:, None] != slot)
+    count = np.where((slot >= 0) & others.any(axis=0), others.sum(axis=0), np.nan)
+    return {
+        "chosen_value": in_slot(worth.T, slot, np.nan),
+        "unchosen_value": worth.sum(axis=0, where=others) / count,
+    }
+
+
 def _with_slope_priors(model: Model, trials: CodedTrials) -> Model:
     """Scale each slope's default prior by its signal's size, at the other priors' medians."""
     slopes = {stage.parameters[0]: stage.shifts[1] for stage in model.stages if stage.shifts}
@@ -212,7 +235,7 @@ def _with_slope_priors(model: Model, trials: CodedTrials) -> Model:
         raise InputError(
             f"{signal!r} is both a column of {trials.source} and a signal. Rename one."
         )
-    is_plain = replace(model, covariates={}, effects={}, correlated=())
+    is_plain = replace(model, covariates={}, effects={}, correlated=(), retest=None)
     plain, priors = Likelihood(is_plain, trials), dict(model.priors)
     signals = plain.signals(plain.values(plain.start()))
     for slope in unsettled:

@@ -77,7 +77,7 @@ def coded_schedule(
     if named:
         if (DESIGNS[design].kind == "rating") != (model.kind == "rating"):
             raise InputError(f"{model.name} does not explain the responses of the design {design}.")
-        source = schedule(design, int(rng.integers(2**31)), participants, trials)
+        source = schedule(design, int(rng.integers(2**31)), participants, trials, model.retest)
     elif (
         isinstance(design, str) and design.replace("-", "").isalnum() and not Path(design).exists()
     ):

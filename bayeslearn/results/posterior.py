@@ -6,6 +6,8 @@ group's median in each condition, and on the link scale `<name>_effect`, `<name>
 and `<name>_own_effect`. Its plain value is then that of the average condition.
 A learner's identified products are named likewise; the group's is that of the group's medians.
 `correlation` is between people, on the link scales, by `parameter` and `parameter_other`.
+In a retest, spreads and correlations are those of each session, and `<name>_reliability` is the
+correlation between two sessions: by `session_pair` if there are more.
 
 s_t cannot exceed twice T_er. Its variables hold what the likelihood can use, and
 `<variable>_uncapped` what was sampled.
@@ -27,7 +29,7 @@ _LAST_SHARE = 0.2  # of each run, over which the drift reached is averaged
 def named_draws(population: Population, values: np.ndarray, people: np.ndarray) -> xr.Dataset:
     """Variables for (chain, draw, ...) values of the group, and people's coefficients."""
     likelihood = population.likelihood
-    means, spreads = values[..., population.means], population.given(values, slice(0)).spreads
+    means, (spreads, correlation) = values[..., population.means], population.stated(values)
     if not population.is_group:
         means = people[:, :, 0]
     limited = _limited_values(likelihood, people)
@@ -41,7 +43,17 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
         variables[name] = (*SAMPLE, "participant"), natural
         median = parameter.from_link(group[..., 0]) if population.is_group else natural[..., 0]
         variables[f"{name}_group"] = SAMPLE, median
-        if has_spread:
+        if name in population.sessions:
+            places, labels = population.sessions[name], [x.label for x in effects.sessions]
+            variables[f"{name}_spread"] = (*SAMPLE, "session"), spreads[..., places]
+            first, second = np.triu_indices(len(places), 1)
+            pairs = correlation[..., places[first], places[second]]
+            variables[f"{name}_reliability"] = SAMPLE, pairs[..., 0]
+            coords["session"] = labels
+            if len(places) > 2:
+                variables[f"{name}_reliability"] = (*SAMPLE, "session_pair"), pairs
+                coords["session_pair"] = list(map(", ".join, itertools.combinations(labels, 2)))
+        elif has_spread:
             variables[f"{name}_spread"] = SAMPLE, spreads[..., columns.start]
         if not effects.levels:
             continue
@@ -50,16 +62,18 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
         weights = np.array([level.group_weights for level in effects.levels])
         coords[condition] = [level.label for level in effects.levels]
         coords[f"{name}_factors"] = condition, [level.term for level in effects.levels]
-        coords[term] = list(effects.group_labels[1:])
         variables[f"{name}_level"] = (*SAMPLE, condition), parameter.from_link(group @ weights.T)
-        variables[f"{name}_effect"] = (*SAMPLE, term), group[..., 1:]
+        if effects.group_labels[1:]:
+            coords[term] = list(effects.group_labels[1:])
+            variables[f"{name}_effect"] = (*SAMPLE, term), group[..., 1:]
         coords[f"{name}_alone"] = condition, [level.alone for level in effects.levels]
         if effects.within_labels:
             coords[own_term] = list(effects.within_labels)
             variables[f"{name}_own_effect"] = (*SAMPLE, "participant", own_term), own[..., 1:]
-            if has_spread:
-                within = spreads[..., columns][..., 1:]
-                variables[f"{name}_effect_spread"] = (*SAMPLE, own_term), within
+        dim, terms = spread_terms(likelihood, name)
+        if has_spread and terms:
+            coords[dim], within = terms, spreads[..., columns.stop - len(terms) : columns.stop]
+            variables[f"{name}_effect_spread"] = (*SAMPLE, dim), within
     for product, end in itertools.product(likelihood.model.products, ("", "_group")):
         known = likelihood.model.constants | {
             x: variables[x + end][1] for x in likelihood.parameters
@@ -69,10 +83,19 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
         if np.ndim(value):  # unless every factor is fixed
             variables[product.name + end] = dims, value, {"symbol": product.symbol}
     if names := population.correlated_names:
-        variables["correlation"] = (*SAMPLE, *PAIR), population.correlation(values)
+        among = np.ix_(population.correlated, population.correlated)
+        variables["correlation"] = (*SAMPLE, *PAIR), correlation[..., *among]
         coords |= dict.fromkeys(PAIR, names)
     coords |= {dim: np.arange(size) for dim, size in zip(SAMPLE, people.shape, strict=False)}
     return xr.Dataset(variables, coords)
+
+
+def spread_terms(likelihood: Likelihood, name: str) -> tuple[str, list[str]]:
+    """The dimension and labels of `<name>_effect_spread`. Sessions have spreads of their own."""
+    labels, sessions = likelihood.effects[name].within_labels, likelihood.effects[name].sessions
+    if sessions:
+        return f"{name}_spread_term", list(labels[len(sessions) - 1 :])
+    return f"{name}_own_term", list(labels)
 
 
 def with_pairs(posterior: xr.Dataset) -> xr.Dataset:
@@ -88,11 +111,11 @@ def with_pairs(posterior: xr.Dataset) -> xr.Dataset:
 
 def _limited_values(likelihood: Likelihood, people: np.ndarray) -> dict[str, np.ndarray]:
     """The values that the likelihood really used, for the parameter that yields to a limit."""
-    if not likelihood.program.limit.size:
+    if not likelihood.limit.size:
         return {}
-    row = int(likelihood.program.limit[0])
+    row = int(likelihood.limit[0])
     name = list(likelihood.kernel_parameters)[row]
-    if name not in likelihood.parameters or name in likelihood.model.effects:
+    if name not in likelihood.parameters or likelihood.effects[name].levels:
         return {}
     owners = np.tile(likelihood.people, people.shape[1])
     chains = (likelihood.values(x.reshape(len(owners), -1), owners, True)[row] for x in people)
@@ -103,7 +126,7 @@ def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) ->
     """Beyond its limit a parameter follows the prior alone, so it is reported at the limit: for
     the group, that of a person at the group's centre, and never beyond everyone's own.
     `people` has the coefficients as they were sampled."""
-    likelihood, limit = population.likelihood, population.likelihood.program.limit
+    likelihood, limit = population.likelihood, population.likelihood.limit
     name = list(likelihood.kernel_parameters)[int(limit[0])] if limit.size else None
     if name not in likelihood.parameters:
         return posterior
@@ -120,7 +143,7 @@ def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) ->
     if population.is_group:
         centres = population.given(group_draws(population, posterior)).centres
         central = limits(centres).clip(max=own.max("participant"))
-    most = {name: own} if name in likelihood.model.effects else {}
+    most = {name: own} if likelihood.effects[name].levels else {}
     most |= {f"{name}_group": central.median("participant")}
     most |= {f"{name}_level": central.max("participant")} if name in most else {}
     sampled = likelihood.parameters[name].from_link(people[..., likelihood.columns[name].start])
@@ -174,7 +197,7 @@ def coefficient_draws(likelihood: Likelihood, posterior: xr.Dataset) -> np.ndarr
 
 
 def group_draws(population: Population, posterior: xr.Dataset) -> np.ndarray:
-    """(chain, draw, ...) values of the group. Without a `correlation`, there is none."""
+    """(chain, draw, ...) values of the group. A correlation that it lacks is 0."""
     likelihood, shape = population.likelihood, tuple(posterior.sizes[dim] for dim in SAMPLE)
     posterior = as_sampled(posterior)
     means, spreads = [np.empty((*shape, 0))], [np.empty((*shape, 0))]
@@ -184,5 +207,13 @@ def group_draws(population: Population, posterior: xr.Dataset) -> np.ndarray:
         for parts, suffix in ((means, "effect"), (spreads, "spread"), (spreads, "effect_spread")):
             if f"{name}_{suffix}" in posterior:
                 parts.append(posterior[f"{name}_{suffix}"].values.reshape(*shape, -1))
-    correlation = posterior["correlation"].values if "correlation" in posterior else None
+    correlation = np.tile(np.eye(population.size), (*shape, 1, 1))
+    if "correlation" in posterior:
+        among = np.ix_(population.correlated, population.correlated)
+        correlation[..., *among] = posterior["correlation"].values
+    for name, places in population.sessions.items():
+        if (pairs := posterior.get(f"{name}_reliability")) is not None:
+            first, second = places[np.array(np.triu_indices(len(places), 1))]
+            correlation[..., first, second] = pairs.values.reshape(*shape, -1)
+            correlation[..., second, first] = correlation[..., first, second]
     return population.pack(np.concatenate(means, 2), np.concatenate(spreads, 2), correlation)

@@ -7,7 +7,6 @@ writes to memory: it crashes on a full disk.
 
 import io
 import json
-import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ import xarray as xr
 
 from bayeslearn.atomic import CHECKSUM, check_writable, checksum, write_file
 from bayeslearn.catalogue import records
+from bayeslearn.catalogue.formulas import columns_in
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data import storage as trial_storage
 from bayeslearn.data.coded import CodedTrials
@@ -39,10 +39,8 @@ def check_destination(path: Path) -> None:
 
 def saved_trials(model: Model, trials: CodedTrials) -> CodedTrials:
     """The trials with only the columns that a fit of `model` uses, or that the user named."""
-    terms = [term for formula in model.effects.values() for term in (formula, *formula.split("+"))]
-    terms += [part.strip() for term in terms for part in re.split("[*:]", term)]
-    factors = [re.sub(r"^C\((.*)\)$", r"\1", term).strip() for term in terms]
-    return trial_storage.narrowed(trials, [*terms, *factors, *model.columns])
+    named = [name for formula in model.effects.values() for name in columns_in(formula)]
+    return trial_storage.narrowed(trials, [*named, *model.columns, *filter(None, [model.retest])])
 
 
 def write(
