@@ -133,6 +133,8 @@ def _reading(command: ArgumentParser) -> None:
     add("--positions", metavar="A,B", help="the responses for the columns of options", **words)
     add("--na", choices=("label", "empty"), help="what NA, null and None are as identifiers")
     add("--carry", metavar="HEADER", help="more columns for a saved fit to keep", **words)
+    add("--people", metavar="FILE", help="a table with a row for each participant")
+    add("--require", metavar="HEADER", help="leave out people with no value there", **words)
     add(
         "--no-split-cues",
         dest="split_cues",
@@ -154,6 +156,8 @@ def _changes(command: ArgumentParser) -> None:
     group.add_argument("--reward-unit", type=float, metavar="X", help="what payoffs are divided by")
     text = "let parameters correlate across people"
     group.add_argument("--correlated", action="store_const", const=True, help=text)
+    text = "the column of sessions, for test-retest reliability"
+    group.add_argument("--retest", metavar="HEADER", help=text)
 
 
 def _simulating(command: ArgumentParser) -> None:

@@ -73,7 +73,7 @@ def init(flags: Namespace) -> int:
     from bayeslearn.cli import keys
     from bayeslearn.study.starter import starter_study
 
-    file = _claimed(flags.out, flags.overwrite, flags.data)
+    file = _claimed(flags.out, flags.overwrite, [*flags.data, flags.people])
     trials = bl.read_trials(flags.data, **keys.reading(flags))
     write_file(file, starter_study(trials, flags.data, file))
     print(f"Wrote {file}. Read it, and then: bayeslearn run {file}")
@@ -94,8 +94,8 @@ def simulate(flags: Namespace) -> int:
     from bayeslearn.study.plan import read_design
 
     model, reading = bl.model(flags.model), keys.reading(flags)
-    out = flags.out and _claimed(flags.out, flags.overwrite, flags.design)
-    truth = flags.truth and _claimed(flags.truth, flags.overwrite, flags.design)
+    out = flags.out and _claimed(flags.out, flags.overwrite, [*flags.design, flags.people])
+    truth = flags.truth and _claimed(flags.truth, flags.overwrite, [*flags.design, flags.people])
     if out and truth and out.resolve() == truth.resolve():
         raise InputError(f"--out and --truth both name {out}. Give each its own file.")
     design = read_design(flags.design, Path(), reading)
@@ -115,12 +115,12 @@ def simulate(flags: Namespace) -> int:
     return DONE
 
 
-def _claimed(name: str, overwrite: bool, inputs: list[str]) -> Path:
+def _claimed(name: str, overwrite: bool, inputs: list[str | None]) -> Path:
     """A file that the user names is replaced if they ask, unless the command reads it."""
     path = Path(name)
     check_writable(path)
     if path.exists():
-        read = [Path(x) for given in inputs for x in (given, *glob(given))]
+        read = [Path(x) for given in inputs if given for x in (given, *glob(given))]
         places = [path] if path.suffix == ".toml" else [path, path.parent]
         if any(x.exists() and x.samefile(place) for x in read for place in places):
             raise InputError(f"{path} is among the data that are being read. Choose another file.")

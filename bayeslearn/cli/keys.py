@@ -1,11 +1,14 @@
 """Flags as the keys of a study."""
 
 import itertools
+import re
 from argparse import Namespace
 from typing import Any
 
 from bayeslearn.errors import InputError
 from bayeslearn.study.schema import Changes, Reading, Sampler
+
+_HEADERS = ("carry", "require")
 
 
 def given(flags: Namespace, *names: str) -> dict[str, Any]:
@@ -18,7 +21,7 @@ def _grouped(pairs: list[tuple[str, Any]]) -> dict[str, list]:
 
 def reading(flags: Namespace) -> dict[str, Any]:
     keys = given(flags, *Reading.model_fields)
-    for name in keys.keys() & {"rt_window", "scale", "labels", "missing", "positions", "carry"}:
+    for name in keys.keys() & {"rt_window", "scale", "labels", "missing", "positions", *_HEADERS}:
         keys[name] = list(itertools.chain(*keys[name]))
     if flags.columns:
         keys["columns"] = _grouped(flags.columns)
@@ -34,8 +37,8 @@ def sampling(flags: Namespace) -> dict[str, Any]:
 def _common(flags: Namespace) -> dict[str, Any]:
     priors: dict[str, dict[str, float]] = {}
     for label, value in flags.priors:
-        name, _, key = label.partition(".")
-        priors.setdefault(name, {})[key or "median"] = value
+        name, *key = re.split(r"\.(?![^[]*\])", label, maxsplit=1)  # a column's name may hold dots
+        priors.setdefault(name, {})["".join(key) or "median"] = value
     changes = given(flags, "models", *Changes.model_fields) | {
         "fixed": dict(flags.fixed),
         "ceilings": dict(flags.ceilings),

@@ -17,7 +17,7 @@ from bayeslearn.results.result import Fit
 
 THRESHOLD = 0.05
 _ANALYSIS = "prior_sensitivity"
-_SUFFIXES = ("group", "spread", "effect", "effect_spread")
+_SUFFIXES = ("group", "spread", "effect", "effect_spread", "reliability")
 
 
 def prior_sensitivity(fit: Fit, cores: int | None = None) -> pd.DataFrame:

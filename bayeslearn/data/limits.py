@@ -5,6 +5,7 @@ from bayeslearn.errors import InputError
 MAX_BYTES = 2_000_000_000
 MAX_ROWS = 5_000_000
 MAX_COLUMNS = 5_000
+MAX_JOINED_CELLS = 100_000_000  # trials times the columns of a table of people
 MAX_CUES = 10_000
 MAX_CUES_TOGETHER = 64
 MAX_OPTIONS = 10_000

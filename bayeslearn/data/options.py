@@ -1,9 +1,12 @@
 """The options of reading, checked once and held as plain values."""
 
 import math
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
+
+import pandas as pd
 
 from bayeslearn.data.cells import cell_text
 from bayeslearn.data.limits import MAX_NODES, within_limit
@@ -30,6 +33,8 @@ class Options:
     positions: tuple[str, ...] = ()
     na: str | None = None
     carry: tuple[str, ...] = ()
+    people: str | pd.DataFrame | None = None
+    require: tuple[str, ...] = ()
 
     def given(self) -> dict[str, Any]:
         """The options that differ from their defaults, as JSON would hold them."""
@@ -37,7 +42,7 @@ class Options:
         return {
             option.name: list(value) if isinstance(value, tuple) else value
             for option, value in values
-            if value not in (option.default, {})
+            if isinstance(value, pd.DataFrame) or value not in (option.default, {})
         }
 
 
@@ -123,6 +128,14 @@ def checked_labels(name: str, values: object, fewest: int = 0) -> tuple[str, ...
     if labels and (len(labels) < fewest or "" in labels or len(set(labels)) < len(labels)):
         raise InputError(f"{name} must list {max(fewest, 1)} or more different labels: {values!r}")
     return labels
+
+
+def checked_people(people: object) -> str | pd.DataFrame | None:
+    if isinstance(people, pd.DataFrame | None):
+        return people
+    if not isinstance(people, str | os.PathLike) or not people:
+        raise InputError(f"people must be a path or a pandas DataFrame, not {people!r:.60}.")
+    return str(people)
 
 
 def checked_headers(headers: object) -> tuple[str, ...]:

@@ -96,10 +96,21 @@ def trial_rows(sheet: Sheet, roles: Roles, kept_by: list[str], notes: list[str])
         _refuse_silent_screens(sheet, roles["response"][0], is_trial, kept_by)
     if is_trial.all():
         return sheet
-    notes.append(
-        f"Left out {counted(int((~is_trial).sum()), 'row')} with no trial in them, such as "
-        f"instructions or totals (the first is {sheet.mention(int(is_trial.argmin()))})."
-    )
+    others = ~is_trial
+    if sheet.file_column:
+        files = sheet.labels(sheet.file_column)
+        has_trials = np.bincount(files.codes, is_trial) > 0
+        others &= has_trials[files.codes]
+        if not has_trials.all():
+            notes.append(
+                f"Left out {listed(np.array(files.names)[~has_trials])}, with no trials. To use a "
+                "table of people's scores, name it with --people FILE (in Python, people=FILE)."
+            )
+    if others.any():
+        notes.append(
+            f"Left out {counted(int(others.sum()), 'row')} with no trial in them, such as "
+            f"instructions or totals (the first is {sheet.mention(int(others.argmax()))})."
+        )
     return sheet.take(np.flatnonzero(is_trial))
 
 

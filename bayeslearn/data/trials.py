@@ -14,9 +14,10 @@ from bayeslearn.data.doubts import refuse_doubtful_roles
 from bayeslearn.data.formats.files import Source, load
 from bayeslearn.data.options import Options
 from bayeslearn.data.order import read_layout
+from bayeslearn.data.people import read_people, with_people, with_values
 from bayeslearn.data.roles import Roles, assign_roles, find_header
 from bayeslearn.data.rows import kept_rows, trial_rows
-from bayeslearn.data.sheet import Sheet
+from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.tasks.coding import code, is_simulated
 from bayeslearn.data.tasks.go_nogo import check_deadline
 from bayeslearn.data.tasks.kinds import likely_kind
@@ -109,6 +110,8 @@ def read_trials(
     positions: Sequence[object] | None = None,
     na: str | None = None,
     carry: str | Sequence[str] | None = None,
+    people: Source | None = None,
+    require: str | Sequence[str] | None = None,
 ) -> Trials:
     """Read one row per trial from a DataFrame, a file, or a folder, pattern or list of files.
 
@@ -128,6 +131,8 @@ def read_trials(
     positions: the response codes that stand for the `options` columns, in order.
     na: "label" or "empty": what NA, null and None are as a participant, run, cue or option.
     carry: columns that a saved fit keeps besides those that it uses.
+    people: a table with a row for each participant. `effects` and `keep` can use its columns.
+    require: columns such as a score. People with no value in one of them are left out.
     """
     deadline = checks.checked_deadline(deadline)
     options = Options(
@@ -147,6 +152,8 @@ def read_trials(
         positions=checks.checked_labels("positions", positions, 2),
         na=checks.checked_word("na", na, ("label", "empty")),
         carry=checks.checked_headers(carry),
+        people=checks.checked_people(people),
+        require=checks.checked_headers(require),
     )
     notes: list[str] = []
     rows = load(source, options, notes)
@@ -154,13 +161,24 @@ def read_trials(
         raise InputError(f"{rows.source} has no rows of data.")
     rows, named, options = translated(rows, options, notes)
     roles = assign_roles(rows, named, notes)
-    if options.keep:
-        rows = kept_rows(rows, roles, options.keep, notes)
-    rows = trial_rows(rows, roles, list(options.keep or ()), notes)
-    refuse_copies(rows, roles)
-    refuse_doubtful_roles(rows, roles, named, notes)
+    rows = _wanted(whole := rows, roles, options, notes)
+    own = replace(rows, frame=rows.frame.filter(whole.headers)) if people is not None else rows
+    refuse_copies(own, roles)
+    refuse_doubtful_roles(own, roles, named, notes)
     options = replace(options, carry=tuple(find_header(rows, x, "carry") for x in options.carry))
     return Trials(rows, roles, options, notes)
+
+
+def _wanted(whole: Sheet, roles: Roles, options: Options, notes: list[str]) -> Sheet:
+    """The trials that were asked for. People's columns play no part in telling what is a trial."""
+    table, keep = read_people(options), options.keep or {}
+    own = {*map(header_key, whole.headers), *(header_key(role) for role in roles if roles[role])}
+    later = {x: keep[x] for x in keep if table is not None and header_key(x) not in own}
+    first = {x: keep[x] for x in keep if x not in later}
+    rows = trial_rows(kept_rows(whole, roles, first, notes), roles, list(first), notes)
+    if table is not None:
+        rows = kept_rows(with_people(rows, roles, table, whole, notes), roles, later, notes)
+    return with_values(rows, roles, options.require, notes)
 
 
 def as_coded(

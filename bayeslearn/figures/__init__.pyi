@@ -11,7 +11,9 @@ from .options import reversal_curve as reversal_curve
 from .options import set_size_curves as set_size_curves
 from .options import staying as staying
 from .parameters import condition_estimates as condition_estimates
+from .parameters import correlations as correlations
 from .parameters import estimates as estimates
+from .parameters import reliability as reliability
 from .plates import for_experiment as for_experiment
 from .quantiles import error_minus_correct as error_minus_correct
 from .quantiles import quantile_probability as quantile_probability

@@ -1,5 +1,7 @@
 """Estimates of a model's parameters."""
 
+from itertools import pairwise
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -22,12 +24,13 @@ def _axis_label(parameter: Parameter) -> str:
     return style.plain(f"{parameter.name}, {parameter.symbol}", 32) + unit_label(parameter)
 
 
-def _log_if_wide(panel: Axes, smallest: float, largest: float) -> None:
-    if 0 < smallest * _WIDE < largest:
-        panel.set_xscale("log")
-        panel.xaxis.set_major_locator(LogLocator(numticks=5))
-        panel.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        panel.xaxis.set_minor_formatter(NullFormatter())
+def _log_if_wide(panel: Axes, smallest: float, largest: float, axes: str = "x") -> None:
+    for name in axes if 0 < smallest * _WIDE < largest else ():
+        panel.set(**{f"{name}scale": "log"})
+        axis = getattr(panel, f"{name}axis")
+        axis.set_major_locator(LogLocator(numticks=5))
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
 
 
 def estimates(fit: Fit, *, colour: int = 0) -> Figure:
@@ -67,7 +70,7 @@ def condition_estimates(fit: Fit, *, colour: int = 0) -> Figure:
     """The group's median and 95% interval at each level of the model's effects."""
     parameters, group = fit.model.parameters(fit.trials.scale), fit.summary()
     levels = {
-        name: group[group.index.str.startswith(f"{name}_level[")] for name in fit.model.effects
+        name: group[group.index.str.startswith(f"{name}_level[")] for name in fit.model.formulas
     }
     if not levels:
         raise InputError(f"No parameter of {fit.model.name} varies by condition.")
@@ -80,4 +83,45 @@ def condition_estimates(fit: Fit, *, colour: int = 0) -> Figure:
         panel.set_yticks(rows, [style.plain(label, 30) for label in table["condition"]])
         panel.set(xlabel=_axis_label(parameters[name]), ylim=(len(table) - 0.4, -0.6))
     axes[0].set_ylabel("Condition")
+    return figure
+
+
+def correlations(fit: Fit, *, colour: int = 0) -> Figure:
+    """Each correlation between people: its median, and its 50% and 95% intervals."""
+    table, inner = fit.summary("correlations"), fit.summary("correlations", 0.5)
+    pairs = table[["parameter", "parameter_other"]].to_numpy()
+    rows, hue = np.arange(len(table)), style.colour(colour)
+    size = (6.0, 0.4 + 0.19 * len(table))
+    figure, (panel,) = style.panels(size=size, simulated=fit.trials.simulated)
+    panel.axvline(0, color=style.PALE, linewidth=0.9, zorder=0)
+    key = {
+        "95% interval": panel.hlines(rows, table["lower"], table["upper"], hue, linewidth=0.9),
+        "50% interval": panel.hlines(rows, inner["lower"], inner["upper"], hue, linewidth=2.6),
+        "Median": panel.plot(table["median"], rows, "o", color=style.INK, markersize=3.5)[0],
+    }
+    panel.set_yticks(rows, [" with ".join(style.plain(x, 34) for x in pair) for pair in pairs])
+    panel.set(xlabel="Correlation between people", xlim=(-1, 1), ylim=(len(table) - 0.4, -0.6))
+    style.legend(figure, key)
+    return figure
+
+
+def reliability(fit: Fit, *, colour: int = 0) -> Figure:
+    """Each person's value in one session against the next, under the estimated reliability."""
+    table, parameters = fit.summary("reliability"), fit.model.parameters(fit.trials.scale)
+    in_turn = set(pairwise(fit.posterior["session"].values))
+    rows = [x for x in table.to_dict("records") if (x["session"], x["session_other"]) in in_turn]
+    people = fit.summary("conditions").groupby(["parameter", "condition"])["median"]
+    figure, axes = style.panels(
+        len(rows), style.balanced(len(rows), 3), size=(2.4, 2.2), simulated=fit.trials.simulated
+    )
+    for panel, row in zip(axes, rows, strict=True):
+        name, sessions = row["parameter"], (row["session"], row["session_other"])
+        values = np.array([people.get_group((name, session)) for session in sessions])
+        ends = values.min(), values.max()
+        panel.plot(ends, ends, color=style.GREY, linewidth=0.8, zorder=0)
+        panel.plot(*values, "o", color=style.colour(colour), markersize=3, mew=0, alpha=0.6)
+        estimate = "r = {median:z.2f} [{lower:z.2f}, {upper:z.2f}]".format_map(row)
+        style.title(panel, name + unit_label(parameters[name]), estimate.replace("-", "−"))
+        panel.set(xlabel=style.plain(sessions[0], 24), ylabel=style.plain(sessions[1], 24))
+        _log_if_wide(panel, *ends, axes="xy")
     return figure

@@ -76,17 +76,33 @@ def _estimates(fit: Fit, name: str, colour: int) -> Iterator[Plate]:
         parameters.estimates(fit, colour=colour),
         "Posterior medians and equal-tailed 95% intervals on the natural scale. People are "
         "ordered afresh in each panel, and axes that span a wide range are logarithmic.",
-        "A parameter with effects is shown for the average condition." * bool(fit.model.effects),
+        "A parameter with effects is shown for the average condition." * bool(fit.model.formulas),
         warning,
         **about,
     )
-    if fit.model.effects:
+    if fit.model.formulas:
         yield plate(
             "conditions",
             "Estimates by condition",
             parameters.condition_estimates(fit, colour=colour),
             "The group's median in each condition, with its 95% interval. To judge a difference, "
             "read its contrast: intervals can overlap where a contrast excludes 0.",
+            warning,
+            **about,
+        )
+    if "correlation" in fit.posterior:
+        figure = parameters.correlations(fit, colour=colour)
+        caption = "Of people's true values on their link scales."
+        yield plate(
+            "correlations", "Correlations between people", figure, caption, warning, **about
+        )
+    if "session" in fit.posterior.dims:
+        yield plate(
+            "reliability",
+            "Test and retest",
+            parameters.reliability(fit, colour=colour),
+            "Each dot is a person's posterior medians, and the line marks no change. Read r, with "
+            "its 95% interval, and not the dots' scatter: each estimate borrows from the other.",
             warning,
             **about,
         )

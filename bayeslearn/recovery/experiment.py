@@ -70,6 +70,8 @@ class Experiment:
         if not isinstance(self.design, str):
             return f"the schedule of {self.design.source}, {size}{self._payoffs(model)}"
         full = DESIGNS[self.design]
+        if model.retest:
+            return f"{full.name} in two sessions, {size} in all"
         if (people, length) == (full.participants, full.trials):
             return f"{full.name}, {size}"
         change = "reduced" if people * length < full.participants * full.trials else "resized"

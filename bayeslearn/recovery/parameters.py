@@ -104,7 +104,7 @@ def recover(
         method: "bayes", "ml" or "both".
         truth: "prior"; "typical"; a fit, or its path, for draws of its group's values; or a
             mapping such as {"boundary": 1.2, "boundary_spread": 0.1} of group medians, and of
-            spreads and effects on the link scale, with typical values for the rest.
+            spreads, effects and reliabilities on the link scale, with typical values for the rest.
         interval: the probability of the posterior intervals whose coverage is counted.
         participants, trials: another size for the design; `trials` is per person.
         sampler: settings of `fit`, such as {"draws": 1000}.

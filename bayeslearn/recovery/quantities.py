@@ -17,6 +17,7 @@ _SUFFIXES = {
     "_effect": False,
     "_own_effect": False,
     "_effect_spread": False,
+    "_reliability": False,
 }
 
 

@@ -24,11 +24,13 @@ from bayeslearn.results.posterior import (
     capped,
     group_draws,
     named_draws,
+    spread_terms,
 )
 from bayeslearn.results.result import Fit, load
 
 type TruthSource = str | Path | Mapping[str, Any] | Fit
 
+_TYPICAL_RELIABILITY = 0.6
 _MOST_DRAWS = 1000  # of a saved fit, since they travel with every job
 
 
@@ -109,8 +111,10 @@ def _typical(population: Population) -> dict[str, np.ndarray]:
         values[name] = np.array([median], float)
         values[f"{name}_effect"] = np.zeros(len(effects.target) - 1)
         if varies in population.individual:
-            values[f"{name}_spread"] = np.array([spread], float)
-            values[f"{name}_effect_spread"] = np.full(len(effects.within), spread / 2)
+            sessions, terms = len(effects.sessions), spread_terms(likelihood, name)[1]
+            values[f"{name}_spread"] = np.full(sessions or 1, spread, float)
+            values[f"{name}_effect_spread"] = np.full(len(terms), spread / 2)
+            values[f"{name}_reliability"] = np.full(math.comb(sessions, 2), _TYPICAL_RELIABILITY)
     values["correlation"] = np.eye(len(population.correlated)).ravel()
     return {name: value for name, value in values.items() if value.size}
 
@@ -126,6 +130,11 @@ def _given(given: Mapping[str, Any], population: Population) -> Truth:
             count = values[name].size
             form = f"a number or {count} of them" if count > 1 else "a number"
             raise InputError(f"The true {name} must be {form}, not {value!r}.") from None
+    if "correlation" in given:  # which holds their reliabilities too
+        within = {f"{name}_reliability" for name in population.likelihood.model.correlated}
+        values = {name: x for name, x in values.items() if name in given or name not in within}
+    elif population.sessions:
+        values.pop("correlation", None)
     listed = ", ".join(f"{name} = {' '.join(f'{x:g}' for x in values[name])}" for name in values)
     rows = {name: value[None] for name, value in values.items()}
     return Truth(f"{'given' if given else 'typical'} values ({listed})", _rows(rows, population))
@@ -163,7 +172,13 @@ def _rows(values: dict[str, np.ndarray], population: Population) -> np.ndarray:
         else:
             variables[name] = (*SAMPLE, f"{name}_element"), value[None]  # type: ignore[assignment]
     if population.is_group:
-        return group_draws(population, xr.Dataset(variables))[0]
+        try:
+            return group_draws(population, xr.Dataset(variables))[0]
+        except np.linalg.LinAlgError:
+            raise InputError(
+                "No group can have those reliabilities. Each lies between -1 and 1, must suit the "
+                "other correlations, and needs a spread in both sessions."
+            ) from None
     parts = []
     for name in likelihood.columns:
         parts.append(likelihood.parameters[name].to_link(values[name]))

@@ -31,10 +31,13 @@ def _model(found: Findings, name: str) -> Section:
         None if fit.diagnostics.ok else Text("Do not report these.", "bad", "Not converged."),
         _group(fit, group),
         Text(tone="warning", lead="Cautions", points=cautions) if cautions else None,
-        *_effects(fit, group),
+        _effects(fit),
+        *_levels(fit, group),
         _correlations(fit) if "correlation" in fit.posterior else None,
+        _reliability(fit) if "session" in fit.posterior.dims else None,
         *(figures if leading else [Section("Figures of the estimates", figures, folded=True)]),
         _individuals(fit) if len(fit.trials.participants) > 1 else None,
+        _conditions(fit),
         _sensitivity(found, name),
         None if trajectories is None else Data("trajectories", trajectories, alone=True),
     ]
@@ -42,14 +45,13 @@ def _model(found: Findings, name: str) -> Section:
 
 
 def _group(fit: Fit, table: pd.DataFrame) -> Table:
-    rows, parameters = table.set_index("variable"), fit.model.parameters()
+    parameters = fit.model.parameters()
     medians = table[table["variable"] == table["parameter"] + "_group"]
     names, alone = medians["parameter"].tolist(), len(fit.trials.participants) == 1
 
     def spread(name: str) -> str:
-        if f"{name}_spread" not in rows.index:
-            return "shared" if name in fit.model.shared else ""
-        return intervals(rows.loc[[f"{name}_spread"]])[0]
+        own = table[table["variable"].str.match(rf"{name}_spread(\[|$)")]
+        return "shared" if name in fit.model.shared else "; ".join(intervals(own))
 
     shown = pd.DataFrame(
         {
@@ -64,7 +66,8 @@ def _group(fit: Fit, table: pd.DataFrame) -> Table:
     )
     notes = {
         "R-hat and ESS are those of the group median.": not alone,
-        "A parameter with effects is given for the average condition.": fit.model.effects,
+        "A parameter with effects is given for the average condition.": fit.model.formulas,
+        "SDs are those of each session in turn.": "session" in fit.posterior.dims,
         "drift_reached is the mean absolute drift over the last fifth of a run. It is often well "
         "measured where the parameters behind it trade off.": "drift_reached" in names,
     }
@@ -77,8 +80,28 @@ def _group(fit: Fit, table: pd.DataFrame) -> Table:
     )
 
 
-def _effects(fit: Fit, group: pd.DataFrame) -> list[Block]:
-    if not fit.model.effects:
+def _effects(fit: Fit) -> Table | None:
+    table = fit.summary("effects")
+    if table.empty:
+        return None
+    per_unit = table.filter(like="_per_unit").rename(columns=lambda x: x.removesuffix("_per_unit"))
+    is_scaled = table["per"] == "SD"
+    shown = pd.DataFrame(
+        {
+            "Parameter": table["parameter"],
+            "Effect": table["effect"] + (", per " + table["per"]).where(table["per"] != "", ""),
+            "Scale": table["link"],
+            _ESTIMATE: intervals(table),
+            "Per unit": pd.Series(intervals(per_unit)).where(is_scaled, ""),
+            "P(effect > 0)": table["probability_positive"].map(probability),
+        }
+    )
+    shown = shown if is_scaled.any() else shown.drop(columns="Per unit")
+    return Table("effects", table, "Effects, on each parameter's link scale", shown)
+
+
+def _levels(fit: Fit, group: pd.DataFrame) -> list[Block]:
+    if not fit.model.formulas:
         return []
     levels = group[group["variable"].str.match(r"\w+_level\[")]
     contrasts = fit.summary("contrasts")
@@ -102,6 +125,30 @@ def _correlations(fit: Fit) -> Table:
     shown = pd.DataFrame(pairs | {_ESTIMATE: intervals(table)})
     note = "Of people's true values on their link scales, allowing for the error in each."
     return Table("correlations", table, "Correlations between people", shown, note)
+
+
+def _reliability(fit: Fit) -> Table:
+    table = fit.summary("reliability").reset_index()
+    sessions = table["session"] + " with " + table["session_other"]
+    shown = {"Parameter": table["parameter"], "Sessions": sessions, _ESTIMATE: intervals(table)}
+    note = (
+        "The correlation between sessions of people's true values, on the link scale. Estimates "
+        "from single sessions carry error as well, and so correlate less."
+    )
+    return Table("reliability", table, "Test-retest reliability", pd.DataFrame(shown), note)
+
+
+def _conditions(fit: Fit) -> Table | None:
+    table = fit.summary("conditions")
+    if table.empty:
+        return None
+    cells = table.assign(cell=intervals(table)).rename(columns=str.title)
+    shown = cells.pivot_table(
+        "Cell", ["Participant", "Condition"], "Parameter", "first", sort=False
+    )
+    caption = "Each participant in each condition"
+    shown = shown.fillna("").reset_index()
+    return Table("individual-conditions", table, caption, shown, folded=True)
 
 
 def _individuals(fit: Fit) -> Table:

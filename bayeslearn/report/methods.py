@@ -1,6 +1,7 @@
 """A methods paragraph for a paper, with the priors and the sources."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -111,6 +112,8 @@ def specification(model: Model) -> str:
     details = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
     details += [f"{name} shared by everyone" for name in model.shared]
     details += [f"{name} varying with {formula}" for name, formula in model.effects.items()]
+    details += [f"{label} fixed at 0" for label in model.null_effects]
+    details += [f"a value for each person in each {model.retest}"] * bool(model.retest)
     meanings = {name: f" ({meaning})" for name, meaning in model.additions.items()}
     details += [f"{name} added{meanings.get(name, '')}" for name in model.included]
     parts = f"the {model.learner.name} learner to the {model.response.name} response rule"
@@ -139,14 +142,22 @@ def _hierarchy(fit: Fit) -> Iterator[str]:
     )
     if "correlation" in fit.posterior:
         yield (
-            f"In {fit.model.name}, {joined(fit.model.correlated)} were jointly normal, with an "
-            f"LKJ({LKJ_SHAPE:g}) prior on their correlations (Lewandowski et al., 2009)."
+            f"In {fit.model.name}, {joined(fit.model.correlated)} were jointly normal"
+            f"{' over all sessions' * bool(fit.model.retest)}, with an LKJ({LKJ_SHAPE:g}) prior "
+            "on their correlations (Lewandowski et al., 2009)."
         )
-    if fit.model.effects:
+    if fit.model.retest:
+        flat = [x for x in fit.model.retested if x not in fit.model.correlated]
+        yield (
+            f"In {fit.model.name}, learning restarted with each {fit.model.retest}, and each had "
+            "its own group means and SDs."
+        )
+        if flat:
+            yield f"The correlations between sessions of {joined(flat)} had flat priors."
+    if fit.model.formulas:
         yield (
             "Effects were coded by sum-to-zero contrasts or standardised covariates, with normal "
-            "priors centred on 0 and the SD of their parameter's prior. Those within people varied "
-            "by participant, with half of the parameter's prior SD between people."
+            "priors on the link scale. Those within people varied by participant."
         )
 
 
@@ -203,16 +214,28 @@ def _software(fit: Fit) -> str:
     return f"{versions}; built on PyMC (Abril-Pla et al., 2023)."
 
 
+def _prior_rows(fit: Fit) -> Iterator[dict[str, object]]:
+    model = fit.model
+    for name, x in model.parameters(fit.trials.scale).items():
+        link = {"link": x.link, "ceiling": x.ceiling if x.link == "logit" else None}
+        about = {"parameter": name, "symbol": x.symbol, "meaning": x.meaning + unit_label(x)}
+        yield about | link | asdict(x.prior) | ({"spread": None} if name in model.shared else {})
+        effects = fit.likelihood.effects[name]
+        for term in dict.fromkeys(effects.group_terms[1:]):
+            varies = term in effects.within_terms and term != model.retest
+            prior = asdict(model.effect_prior(x, term))
+            prior |= {} if varies and name not in model.shared else {"spread": None}
+            meaning = "a difference between levels, or the slope per SD"
+            about = {"parameter": f"{name}_effect[{term}]", "symbol": "", "meaning": meaning}
+            yield about | link | prior
+
+
 def _priors(found: list[Findings]) -> Table:
     table = pd.DataFrame(
-        {"experiment": one.name, "model": model, "parameter": name, "symbol": x.symbol}
-        | {"meaning": x.meaning + unit_label(x)}
-        | {"link": x.link, "ceiling": x.ceiling if x.link == "logit" else None}
-        | {"median": x.prior.median, "sd": x.prior.sd}
-        | {"spread": None if name in fit.model.shared else x.prior.spread}
+        {"experiment": one.name, "model": model} | row
         for one in found
         for model, fit in one.fits.items()
-        for name, x in fit.model.parameters(fit.trials.scale).items()
+        for row in _prior_rows(fit)
     )
     cells = table.assign(
         link=[
@@ -220,15 +243,16 @@ def _priors(found: list[Findings]) -> Table:
             for x, top in zip(table["link"], table["ceiling"].astype(float), strict=True)
         ],
         **{
-            x: ["shared" if pd.isna(v) else f"{v:g}" for v in table[x]]
+            x: ["" if pd.isna(v) else f"{v:g}" for v in table[x]]
             for x in ("median", "sd", "spread")
         },
     )
+    cells.loc[table["spread"].isna() & (table["symbol"] != ""), "spread"] = "shared"
     headers = {"parameter": "Parameter", "symbol": "Symbol", "link": "Link", "median": "Median"}
     headers |= {"sd": "SD", "spread": "Mean SD between people", "meaning": "Meaning"}
     shown = cells.groupby(list(headers), sort=False)["model"].agg(lambda x: ", ".join(x.unique()))
     shown = shown.reset_index().rename(columns=headers | {"model": "Models"})
     if shown["Parameter"].is_unique:  # every model that has a parameter gives it the same prior
         shown = shown.drop(columns="Models")
-    note = "The median is on the natural scale, and both SDs are on the link scale."
+    note = "A parameter's median is on the natural scale, and all else is on the link scale."
     return Table("priors", table, "Parameters and their priors", shown, note)

@@ -65,6 +65,10 @@ def _fit(fit: Fit) -> dict[str, Any]:
         "initial_value": fit.model.constants.get("initial_value"),
         "diagnostics": {k: x for k, x in asdict(fit.diagnostics).items() if k != "by_parameter"},
         "estimates": records(fit.summary()),
+        "effects": records(fit.summary("effects")),
+        "reliability": records(fit.summary("reliability"))
+        if "session" in fit.posterior.dims
+        else [],
         "contrasts": records(fit.summary("contrasts")),
         "correlations": records(fit.summary("correlations"))
         if "correlation" in fit.posterior

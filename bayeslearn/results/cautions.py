@@ -76,6 +76,8 @@ def _repeating_priors(
         if f"{name}_spread" in posterior:
             draws = posterior[f"{name}_spread"].values
             moments[f"{name}_spread"] = (draws, prior.spread, prior.spread / np.sqrt(2))
+        if f"{name}_reliability" in posterior:  # which is uniform a priori
+            moments[f"{name}_reliability"] = (posterior[f"{name}_reliability"].values, 0, 3**-0.5)
         unlearned += [
             label
             for label, (draws, mean, sd) in moments.items()

@@ -122,6 +122,22 @@ def _limited_values(likelihood: Likelihood, people: np.ndarray) -> dict[str, np.
     return {name: np.stack([x.copy() for x in chains]).reshape(people.shape[:3])}
 
 
+def limit_of(likelihood: Likelihood, people: np.ndarray) -> np.ndarray:
+    """(..., person) bounds on the parameter that yields, from the other's most extreme trial."""
+    other, factor = (
+        list(likelihood.kernel_parameters)[int(likelihood.limit[1])],
+        likelihood.limit[2],
+    )
+    if other not in likelihood.parameters:
+        return np.full(people.shape[:-1], abs(factor) * likelihood.model.constants[other])
+    own, within = people[..., likelihood.columns[other]], likelihood.effects[other].within
+    linked, extreme = own[..., 0].copy(), np.min if factor > 0 else np.max
+    designs = np.split(within, likelihood.trials.offsets[1:-1], axis=1) if len(within) else ()
+    for person, design in enumerate(designs):
+        linked[..., person] += extreme(own[..., person, 1:] @ np.unique(design, axis=1), axis=-1)
+    return abs(factor) * likelihood.parameters[other].from_link(linked)
+
+
 def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) -> xr.Dataset:
     """Beyond its limit a parameter follows the prior alone, so it is reported at the limit: for
     the group, that of a person at the group's centre, and never beyond everyone's own.
@@ -133,11 +149,7 @@ def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) ->
     side = np.sign(limit[2])  # with this sign, every limit is an upper one
 
     def limits(coefficients: np.ndarray) -> xr.DataArray:
-        rows, row = np.concatenate(coefficients), int(limit[0])
-        rows[..., likelihood.columns[name]] = 0
-        rows[..., likelihood.columns[name].start] = 100 * side
-        found = [likelihood.values(x, first_only=True)[row] for x in rows]
-        return xr.DataArray(side * np.reshape(found, people.shape[:3]), dims=posterior[name].dims)
+        return xr.DataArray(side * limit_of(likelihood, coefficients), dims=posterior[name].dims)
 
     own = central = limits(people)
     if population.is_group:

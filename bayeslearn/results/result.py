@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from html import escape
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,10 @@ from bayeslearn.results import arviz_groups, pointwise, storage, summary
 from bayeslearn.results.diagnostics import Diagnostics
 from bayeslearn.results.posterior import SAMPLE, coefficient_draws
 from bayeslearn.sampler.settings import Settings
+
+Summary = Literal[
+    "group", "individual", "conditions", "effects", "contrasts", "correlations", "reliability"
+]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -50,21 +54,30 @@ class Fit:
         step = max(1, posterior.sizes["chain"] * posterior.sizes["draw"] // count) if count else 1
         return coefficient_draws(self.likelihood, posterior.isel(draw=slice(None, None, step)))
 
-    def summary(
-        self,
-        level: Literal["group", "individual", "contrasts", "correlations"] = "group",
-        interval: float = 0.95,
-    ) -> pd.DataFrame:
-        """Posterior medians and equal-tailed intervals (`lower`, `upper`), means and SDs."""
+    def summary(self, level: Summary = "group", interval: float = 0.95) -> pd.DataFrame:
+        """Posterior medians and equal-tailed intervals (`lower`, `upper`), means and SDs.
+
+        "conditions" has each person's value in each condition or session. "effects" are on the
+        link scale, and "contrasts" are differences between the group's medians.
+        """
         parameters, checks = self.model.parameters(self.trials.scale), self.diagnostics.by_parameter
-        if level == "group":
-            return summary.group_table(parameters, self.posterior, checks, interval)
-        if level == "correlations":
-            return summary.correlation_table(self.posterior, checks, interval)
-        tables = {"individual": summary.individual_table, "contrasts": summary.contrast_table}
-        if level not in tables:
-            raise unknown("level", level, ("group", "correlations", *tables))
-        return tables[level](parameters, self.posterior, interval)
+        posterior = self.posterior
+        match level:
+            case "group":
+                return summary.group_table(parameters, posterior, checks, interval)
+            case "individual":
+                return summary.individual_table(parameters, posterior, interval)
+            case "conditions":
+                return summary.condition_table(self.likelihood, posterior, interval)
+            case "effects":
+                return summary.effect_table(self.likelihood, posterior, interval)
+            case "contrasts":
+                return summary.contrast_table(parameters, posterior, interval)
+            case "correlations":
+                return summary.correlation_table(posterior, checks, interval)
+            case "reliability":
+                return summary.reliability_table(parameters, posterior, checks, interval)
+        raise unknown("level", level, get_args(Summary))
 
     @property
     def trial_terms(self) -> xr.Dataset:

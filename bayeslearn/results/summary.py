@@ -1,4 +1,4 @@
-"""Tables of estimates, on the natural scale."""
+"""Tables of estimates."""
 
 import itertools
 
@@ -8,7 +8,8 @@ import xarray as xr
 
 from bayeslearn.engine.parameters import Parameter
 from bayeslearn.errors import InputError, check_share
-from bayeslearn.results.posterior import PAIR, with_pairs
+from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.results.posterior import PAIR, coefficient_draws, limit_of, with_pairs
 
 _DRIFT_REACHED = ("drift_reached", "|v|")
 
@@ -81,6 +82,75 @@ def correlation_table(
         **_describe(draws.values, interval)
     )
     return table.join(_checks(convergence))
+
+
+def reliability_table(
+    parameters: dict[str, Parameter],
+    posterior: xr.Dataset,
+    convergence: dict[str, list[float]],
+    interval: float,
+) -> pd.DataFrame:
+    """A row for each parameter and pair of sessions: the correlation of people's true values."""
+    if "session" not in posterior.dims:
+        raise InputError('This fit has no reliabilities. Fit a group with retest="session".')
+    pairs = list(itertools.combinations(posterior["session"].values.tolist(), 2))
+    ends = [f"[{x}]" for x in posterior["session_pair"].values] if len(pairs) > 1 else [""]
+    parts = [
+        pd.DataFrame(
+            [(name, parameter.symbol, *pair) for pair in pairs],
+            [f"{name}_reliability{end}" for end in ends],
+            ["parameter", "symbol", "session", "session_other"],
+        ).assign(**_describe(posterior[f"{name}_reliability"].values, interval))
+        for name, parameter in parameters.items()
+        if f"{name}_reliability" in posterior
+    ]
+    return pd.concat(parts).join(_checks(convergence)).rename_axis("variable")
+
+
+def effect_table(likelihood: Likelihood, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
+    """A row for each effect, on the link scale: a level against its factor's first, or a slope
+    `per` SD of a covariate or per unit of a signal. Any slope is also given per unit."""
+    rows = []
+
+    def add(name: str, term: str, label: str, draws: np.ndarray, per: str, sd: float) -> None:
+        found = {key: x[0] for key, x in _describe(draws, interval).items()}
+        per_unit = (found[key] / sd for key in ("median", "lower", "upper"))
+        parameter, positive = likelihood.kernel_parameters[name], (draws > 0).mean()
+        about = name, parameter.symbol, term, label, parameter.link, per
+        rows.append((*about, *found.values(), positive, *per_unit))
+
+    for name, effects in likelihood.effects.items():
+        for x in effects.differences:
+            draws = posterior[f"{name}_effect"].values @ x.group_weights[1:]
+            add(name, x.term, x.label, draws, "" if np.isnan(x.sd) else "SD", x.sd)
+    for stage in likelihood.model.stages:
+        if stage.shifts and (slope := f"{stage.parameters[0].name}_group") in posterior:
+            name, signal = stage.shifts
+            add(name, signal, signal, posterior[slope].values, "unit", 1.0)
+    names = "parameter symbol term effect link per median lower upper mean sd probability_positive"
+    names += " median_per_unit lower_per_unit upper_per_unit"
+    return pd.DataFrame(rows, columns=names.split())
+
+
+def condition_table(likelihood: Likelihood, posterior: xr.Dataset, interval: float) -> pd.DataFrame:
+    """A row for each participant, parameter and within-person condition."""
+    people, limit = posterior["participant"].values, likelihood.limit
+    coefficients, names = coefficient_draws(likelihood, posterior), [*likelihood.kernel_parameters]
+
+    columns = ["participant", "parameter", "symbol", "condition", "median", "lower", "upper"]
+    parts = []
+    for name, parameter in likelihood.parameters.items():
+        for level in likelihood.effects[name].own_levels:
+            own = coefficients[..., likelihood.columns[name]]
+            draws = parameter.from_link(own @ level.own_weights)
+            if limit.size and name == names[int(limit[0])]:
+                bound = limit_of(likelihood, coefficients)
+                draws = (np.minimum if limit[2] > 0 else np.maximum)(draws, bound)
+            about = dict(zip(columns, (people, name, parameter.symbol, level.label), strict=False))
+            parts.append(pd.DataFrame(about | _describe(draws, interval)))
+    if not parts:
+        return pd.DataFrame(columns=[*columns, "mean", "sd"])
+    return pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
 
 
 def _checks(convergence: dict[str, list[float]]) -> pd.DataFrame:

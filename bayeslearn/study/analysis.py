@@ -18,9 +18,10 @@ from bayeslearn.errors import InputError
 from bayeslearn.figures.plates import for_experiment
 from bayeslearn.prediction.checks import predict
 from bayeslearn.prediction.tables import block_table
-from bayeslearn.prediction.trajectories import trajectories
+from bayeslearn.prediction.trajectories import beside, input_columns, trajectories
 from bayeslearn.report.findings import Findings
 from bayeslearn.results.result import Fit
+from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.folder import Entry
 from bayeslearn.study.schema import Analyses
 
@@ -71,16 +72,17 @@ def analyse(
 
 
 def _trajectories(fit: Fit) -> pd.DataFrame:
-    """In the input's row order, after the columns that say which trial each row is."""
+    """In the input's row order, after the columns that a saved fit keeps."""
     if "trajectories" not in fit.analyses:
         # A signal can be named after an option, and a variable's name cannot hold a slash.
         signals = trajectories(fit).items()
         columns = {quote(str(x), ""): ("input row", v.to_numpy(np.float32)) for x, v in signals}
         fit.analyses["trajectories"] = xr.Dataset(columns)
-    trials = fit.trials
+    trials = saved_trials(fit.model, fit.trials)
     roles = [x for x in ("participant", "run", "block", "trial", "cue") if x in trials.roles]
-    labels = {x: trials.table[x].to_numpy() for x in (trials.file_column, *roles) if x}
+    names = [x for x in (trials.file_column, *roles, *trials.table) if x and x != "reason"]
     rows = trials.input_index[trials.row].to_numpy() if trials.line is None else trials.line
-    places = trials.aligned({"row": rows} | labels).reset_index(drop=True).convert_dtypes()
+    own = input_columns(trials, names).rename(columns={"row": "row_input"})
+    own = beside(trials.aligned({"row": rows}), own).reset_index(drop=True).convert_dtypes()
     kept = {unquote(str(x)): v.values for x, v in fit.analyses["trajectories"].items()}
-    return places.join(pd.DataFrame(kept), suffixes=("", "_recorded"))
+    return beside(own, pd.DataFrame(kept))

@@ -11,6 +11,7 @@ from typing import Any
 from bayeslearn.atomic import check_writable
 from bayeslearn.classical.quantiles import fit_quantiles
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.derived import in_sessions
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.errors import InputError
 from bayeslearn.execution import run_jobs
@@ -73,11 +74,10 @@ def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial],
             labels[file] = f"{model.name} by G², for {name}"
         for model in experiment.models:
             entry.fits.append(file := fit_file(name, model))
-            data = fingerprint(saved_trials(model, trials))
+            own = in_sessions(trials, model.retest)
+            data = fingerprint(saved_trials(model, own))
             work[file] = identity(data, model, plan.settings, study.seed, release)
-            jobs[file] = partial(
-                fit if local else _fit_remotely, model, trials, **sampler, **common
-            )
+            jobs[file] = partial(fit if local else _fit_remotely, model, own, **sampler, **common)
             labels[file] = f"{model.name}, for {name}"
     about = {"title": study.title, "description": study.description, "analyses": study.analyses}
     return Record(**about, experiments=entries, work=work), jobs, labels  # type: ignore[arg-type]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bayeslearn.catalogue.configure import model as configured
+from bayeslearn.catalogue.formulas import split_effect
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.errors import InputError, unknown
@@ -57,11 +58,18 @@ class Models:
                 for x, columns in study.effects.items()
                 if x in free
             },
+            "retest": model.retest or study.retest,
             "round_to": (model.round_to or study.round_to) if "rounding" in free else None,
         }
         if "reward" in model.learner.needs:
             changes["reward_unit"] = model.reward_unit or study.reward_unit
         model = configured(model, **changes)
+        own = model.effect_priors
+        model = configured(
+            model,
+            fixed={x: value for x, value in study.fixed.items() if model.has_effect(x)},
+            priors={x: y | own.get(x, {}) for x, y in study.priors.items() if model.has_effect(x)},
+        )
         if model.correlated or not study.correlated:
             return model
         varying = [x for x in model.parameters() if x not in model.shared]
@@ -79,11 +87,16 @@ class Models:
             changes["round_to"] = ["rounding"]
         if isinstance(study.correlated, bool):
             del changes["correlated"]
+        changes.pop("retest", None)
         paid = ["reward" in model.learner.needs for model in self._plain]
         if changes.pop("reward_unit", None) is not None and paid and not any(paid):
             raise InputError("No model reads payoffs, so `reward_unit` would change nothing.")
         for key, names in changes.items() if self._plain else ():
             for name in names:
+                if key in ("fixed", "priors") and split_effect(name):
+                    if not any(self._changed(model).has_effect(name) for model in self._plain):
+                        raise InputError(f"No model has {name}, so `{key}` would change nothing.")
+                    continue
                 if name not in known:
                     raise unknown(f"parameter in `{key}`:", name, known)
                 if name not in estimated and not (key == "fixed" and self._can_fix(name)):

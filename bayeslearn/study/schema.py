@@ -1,8 +1,10 @@
 """The keys of a study file. Their values are checked by the functions that use them."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     BeforeValidator,
     ConfigDict,
@@ -10,12 +12,18 @@ from pydantic import (
     NonNegativeInt,
     PositiveInt,
     StrictBool,
+    ValidationInfo,
 )
 
 from bayeslearn.recovery.specs import Checks
 
 Texts = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
 Name = Annotated[str, Field(min_length=1)]
+
+
+def _from_study(path: Path, about: ValidationInfo) -> Path:
+    """The context is the study file's folder."""
+    return (about.context or Path()) / path.expanduser()
 
 
 class Keys(BaseModel):
@@ -45,6 +53,8 @@ class Reading(Keys):
     positions: list[Any] | None = None
     na: str | None = None
     carry: Texts | None = None
+    people: Annotated[Path, AfterValidator(_from_study)] | None = None
+    require: Texts | None = None
 
 
 class Changes(Keys):
@@ -59,6 +69,7 @@ class Changes(Keys):
     round_to: float | None = None
     reward_unit: float | None = None
     correlated: StrictBool | Texts | None = None
+    retest: Name | None = None
 
 
 class ModelKeys(Changes):

@@ -58,7 +58,8 @@ def read_study(
         keys[key] = {**keys[key], **value} if merged else value
     _check_depth(keys, file.name if file else "The study")
     try:
-        return Source(Study.model_validate(keys), file.stem if file else "study", file)
+        checked = Study.model_validate(keys, context=file and file.parent)
+        return Source(checked, file.stem if file else "study", file)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the better clue.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")

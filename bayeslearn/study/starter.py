@@ -36,6 +36,8 @@ def starter_study(trials: Trials, data: list[str], file: Path) -> str:
     parameter = next(iter(configured(chosen[0]).parameters(coded.scale).values()))
     paths = [_seen_from(file.parent, path) for path in data]
     options = trials.options
+    if "people" in options:
+        options["people"] = _seen_from(file.parent, options["people"])
     used = {role: x for role, x in trials.roles.items() if role in coded.roles or role == "rt"}
     columns = {"participant": ""} | used
     columns |= {role: "" for role, x in options.pop("columns", {}).items() if not x}

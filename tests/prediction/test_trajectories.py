@@ -77,3 +77,15 @@ def test_nodes_are_summarised_by_their_mean_and_spread(fit_at):
     np.testing.assert_allclose(found["strength_sd"], [np.arange(101).std(), 5])
     density = np.exp(-0.5) / (5 * np.sqrt(2 * np.pi))
     np.testing.assert_allclose(found["strength_at_outcome"], [0, 0.4 * density])
+
+
+def test_chosen_and_unchosen_values_stand_beside_the_users_columns(fit_at):
+    frame = pd.DataFrame(
+        {"response": [*"ABC", None, "A"], "reward": [1, 0, 1, None, 0], "strength": [*"vwxyz"]},
+        index=[3, 3, 1, 0, 8],
+    )
+    parameters = {"learning_rate": 0.5, "associability_rate": 0.5, "inverse_temperature": 2}
+    found = bl.trajectories(fit_at("pearce-hall", frame, **parameters), columns="strength")
+    assert found["strength"].equals(frame["strength"])
+    np.testing.assert_allclose(found["chosen_value"], [0.5, 0.5, 0.5, np.nan, 0.75])
+    np.testing.assert_allclose(found["unchosen_value"], [0.5, 0.625, 0.5, np.nan, 0.5])

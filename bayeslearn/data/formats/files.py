@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Sequence
+from os.path import expanduser
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,8 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
         if isinstance(error, InputError):
             raise
         raise InputError(f"{source} cannot be read: {error}.") from None
+    if isinstance(options.people, str) and os.path.isfile(people := expanduser(options.people)):
+        paths = [path for path in paths if not path.samefile(people)] or paths
     size = sum(path.stat().st_size for path in paths)
     within_limit(name, size, MAX_BYTES, "bytes", "Leave out the columns that are not needed.")
     several = len(paths) > 1 or name != paths[0].name
@@ -88,7 +91,7 @@ def _find_files(source: object) -> tuple[str, list[Path]]:
         return found[0][0] if len(found) == 1 else counted(len(paths), "file"), paths
     if not isinstance(source, str | os.PathLike) or source == "":
         raise InputError(f"The data must be a path or a pandas DataFrame, not {source!r:.60}.")
-    path = Path(os.path.expanduser(source))
+    path = Path(expanduser(source))
     if os.path.isfile(path):
         return path.name, [path]
     if os.path.isdir(path):
@@ -164,8 +167,8 @@ def _read_workbook(path: Path, name: str, wanted: str | None, known: frozenset[s
     tables = [title for title in grids if scores[title] >= min(3, max(scores.values()))]
     if len(tables) > 1 and wanted is None:
         raise InputError(
-            f"{name}: the trials could be on any of the sheets {listed(tables)}. "
-            "Set sheet to one of them, or to '*' to read them all."
+            f"{name}: the data could be on any of the sheets {listed(tables)}. Set sheet to one of "
+            f"them, or to '*' to read them all. Name a table of people as {name}[{tables[-1]}]."
         )
     return [grids[title] for title in tables]
 
