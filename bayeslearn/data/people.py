@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
-from bayeslearn.data.cells import EMPTY, NULL_WORDS, Labels, typed
+from bayeslearn.data.cells import EMPTY, NULL_WORDS, Labels, to_labels, typed
 from bayeslearn.data.formats.files import load
 from bayeslearn.data.limits import MAX_JOINED_CELLS, within_limit
 from bayeslearn.data.options import Options
@@ -19,17 +20,37 @@ from bayeslearn.data.wording import counted, listed
 from bayeslearn.errors import InputError
 
 _MOST_NAMED = 30
+_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 _SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))\[(.+)\]", re.IGNORECASE)
 
 
-def read_people(options: Options) -> Sheet | None:
+def read_people(options: Options, notes: list[str]) -> Sheet | None:
     source, sheet = options.people, None
     if source is None:
         return None
     if isinstance(source, str) and not os.path.exists(source) and (x := _SHEET.fullmatch(source)):
         source, sheet = x.groups()
-    table = load(source, replace(options, people=None, sheet=sheet), [])
-    return replace(table, source="the table of people") if table.line is None else table
+    table = load(source, replace(options, people=None, sheet=sheet), [], as_written=True)
+    if table.line is None:
+        return replace(table, source="the table of people")
+    return _without_thousands_points(table, notes)
+
+
+def _without_thousands_points(table: Sheet, notes: list[str]) -> Sheet:
+    """An income of 25.000 is no fraction in a file whose scores are written as 3,5."""
+    written = {x: table.frame[x].dropna().astype("str").str.strip() for x in table.headers}
+    if not any(x.str.fullmatch(r"-?\d+,\d\d?").any() for x in written.values()):
+        return table
+    frame = table.frame.copy()
+    for header, cells in written.items():
+        pointed = cells[cells.str.contains(r"\d\.\d")]
+        is_text = not is_numeric_dtype(frame[header])
+        if is_text and len(pointed) and pointed.str.fullmatch(_THOUSANDS).all():
+            frame[header] = cells.str.replace(".", "")
+            notes.append(
+                f"In {header!r}, points group thousands: {table.source} has decimal commas."
+            )
+    return replace(table, frame=frame)
 
 
 def with_people(rows: Sheet, roles: Roles, table: Sheet, whole: Sheet, notes: list[str]) -> Sheet:
@@ -108,10 +129,16 @@ def _matched(people: list[str], names: list[str], table: Sheet, notes: list[str]
 
 def _values(table: Sheet, header: str, own: np.ndarray) -> pd.Series:
     """For each participant. Rows of nobody's, such as a line of units, do not make numbers text."""
-    values = table.plain(header).reindex(own).reset_index(drop=True)
-    if table.line is None or pd.api.types.is_numeric_dtype(values):
+    values = table.frame[header].reindex(own).reset_index(drop=True)
+    if table.line is None or is_numeric_dtype(values):
         return values
-    return replace(table, frame=typed(values).to_frame(header)).plain(header)
+    if is_numeric_dtype(numbers := typed(values.astype(object))):
+        return numbers
+    return to_labels(values, bool(table.match_case)).without(_blank(table)).text()
+
+
+def _blank(sheet: Sheet) -> frozenset[str]:
+    return EMPTY - NULL_WORDS if sheet.na == "label" else EMPTY
 
 
 def _is_new(rows: Sheet, roles: Roles, table: Sheet, header: str, row: np.ndarray) -> bool:
@@ -139,8 +166,7 @@ def with_values(rows: Sheet, roles: Roles, required: tuple[str, ...], notes: lis
     """Without the people who have no value at all in one of the `required` columns."""
     for name in required:
         header, people = find_header(rows, name, "require"), read_participants(rows, roles, [])
-        blank = EMPTY - NULL_WORDS if rows.na == "label" else EMPTY
-        filled = rows.words(header).without(blank | {"-999"}).codes >= 0
+        filled = rows.words(header).without(_blank(rows) | {"-999"}).codes >= 0
         has = np.bincount(people.codes, filled) > 0
         if not has.any():
             raise InputError(f"{rows.source}: nobody has a value of {header!r}, which is required.")

@@ -155,6 +155,7 @@ class Sheet:
             return
         row, others = int(wrong.argmax()), int(wrong.sum()) - 1
         cell = self.frame[header].iloc[row : row + 1]
-        value = "the empty cell" if cell.isna().all() else listed([cell_text(cell.iloc[0])])
+        text = "" if cell.isna().all() else cell_text(cell.iloc[0])
+        value = listed([text]) if text else "the empty cell"
         more = f" The same goes for {counted(others, 'other row')}." if others else ""
         raise InputError(f"{self.place(row, header)}: {value} {problem}{more}")

@@ -171,7 +171,7 @@ def read_trials(
 
 def _wanted(whole: Sheet, roles: Roles, options: Options, notes: list[str]) -> Sheet:
     """The trials that were asked for. People's columns play no part in telling what is a trial."""
-    table, keep = read_people(options), options.keep or {}
+    table, keep = read_people(options, notes), options.keep or {}
     own = {*map(header_key, whole.headers), *(header_key(role) for role in roles if roles[role])}
     later = {x: keep[x] for x in keep if table is not None and header_key(x) not in own}
     first = {x: keep[x] for x in keep if x not in later}

@@ -1,5 +1,7 @@
 """A table of people is joined by participant, and nobody goes missing in silence."""
 
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -43,6 +45,20 @@ def test_each_trial_gets_its_persons_values(read, text):
     coded = read(text)
     assert coded.table["anxiety"].tolist() == [3.5, 3.5, 7, 7, 4, 4, 9, 9]
     assert any("in people.csv with no trials" in x and "9'" in x for x in coded.notes)
+
+
+def test_thousands_points_and_letter_case_are_format(read):
+    table = read("subject;x;income;site\n1;3,5;25.000;a\n2;4;850;A\n3;4;1.200;a\n4;1;;b\n").table
+    np.testing.assert_array_equal(table["income"][::2], [25000, 850, 1200, np.nan])
+    assert table["site"][::2].tolist() == [*"aaab"]
+
+
+def test_a_workbook_can_hold_the_trials_and_the_people(tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "all.xlsx") as writer:
+        TRIALS.to_excel(writer, sheet_name="trials", index=False)
+        pd.read_csv(io.StringIO(PEOPLE)).to_excel(writer, sheet_name="scores", index=False)
+    coded = bl.read_trials(book, people=f"{book}[scores]").coded("choice")
+    assert coded.table["anxiety"][::2].tolist() == [3.5, 7, 4, 9]
 
 
 def test_a_missing_score_names_its_people_and_offers_to_leave_them_out(read):

@@ -35,7 +35,7 @@ BIDS = ("sub-*/**/*_events.tsv", "sub-*/**/*_beh.tsv")
 UNREAD = (".rdata", ".rda", ".rds", ".mat", ".sav", ".edat2", ".edat3", ".psydat", ".json", ".pkl")
 
 
-def load(source: Source, options: Options, notes: list[str]) -> Sheet:
+def load(source: Source, options: Options, notes: list[str], as_written: bool = False) -> Sheet:
     if isinstance(source, pd.DataFrame):
         within_row_limit("the data", len(source))
         frame, rows = _with_plain_axes(source), np.arange(len(source))
@@ -72,7 +72,8 @@ def load(source: Source, options: Options, notes: list[str]) -> Sheet:
         notes.append(f"Read {counted(len(grids), 'table')}; {file_column!r} names each row's own.")
     else:
         frame = frames[0]
-    frame = pd.DataFrame({header: typed(frame[header]) for header in frame}, copy=False)
+    if not as_written:
+        frame = pd.DataFrame({header: typed(frame[header]) for header in frame}, copy=False)
     index, row, line = pd.RangeIndex(len(frame)), np.arange(len(frame)), np.concatenate(lines)
     return Sheet(frame, name, index, row, line, file_column, options.match_case, options.na)
 
