@@ -102,7 +102,7 @@ def _covers(fuller: Likelihood, simpler: Likelihood, name: str) -> bool:
         if low <= simpler.model.constants[name] <= high:
             return True
         # A switch outside the range ties the parameter to another of its learner's.
-        return not any(p.name in simpler.model.effects for p in simpler.model.stages[0].parameters)
+        return not any(p.name in simpler.model.formulas for p in simpler.model.stages[0].parameters)
     wide, narrow = [
         np.vstack([np.ones(len(x.trials)), x.effects[name].within]).T for x in (fuller, simpler)
     ]

@@ -11,11 +11,11 @@ from typing import Any
 from bayeslearn.atomic import check_writable
 from bayeslearn.classical.quantiles import fit_quantiles
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import in_sessions
 from bayeslearn.data.storage import fingerprint
 from bayeslearn.errors import InputError
 from bayeslearn.execution import run_jobs
 from bayeslearn.fitting import fit
+from bayeslearn.inference.likelihood import bind
 from bayeslearn.results.result import Fit, load
 from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.experiments import ready
@@ -74,7 +74,8 @@ def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial],
             labels[file] = f"{model.name} by G², for {name}"
         for model in experiment.models:
             entry.fits.append(file := fit_file(name, model))
-            own = in_sessions(trials, model.retest)
+            bound = bind(model, trials)  # as a fit holds them: with its units, and its sessions
+            model, own = bound.model, bound.trials
             data = fingerprint(saved_trials(model, own))
             work[file] = identity(data, model, plan.settings, study.seed, release)
             jobs[file] = partial(fit if local else _fit_remotely, model, own, **sampler, **common)

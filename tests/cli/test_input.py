@@ -88,7 +88,7 @@ def test_every_key_of_reading_changing_and_sampling_has_a_flag():
         "--effect d=x*y --prior e.sd=2 --prior e.median=3 --ceiling f=9 --round-to 5 --seed 0 "
         "--draws 10 --tune 11 --chains 2 --target-accept 0.9 --attempts 3 --skip new-participant "
         "--labels 1,2,3 --missing -1 --positions f j --na label --carry age "
-        "--reward-unit 100 --correlated"
+        "--reward-unit 100 --correlated --people p.csv --require age --retest day"
     )
     found = keys.fit_study(arguments.parser().parse_args(line.split()))
     assert found == {
@@ -100,6 +100,7 @@ def test_every_key_of_reading_changing_and_sampling_has_a_flag():
         **{"match_case": True, "split_cues": False, "seed": 0},
         **{"labels": ["1", "2", "3"], "missing": ["-1"], "positions": ["f", "j"]},
         **{"na": "label", "carry": ["age"], "reward_unit": 100, "correlated": True},
+        **{"people": "p.csv", "require": ["age"], "retest": "day"},
         **{"fixed": {"a": 1}, "shared": ["b"], "include": ["c"], "effects": {"d": ["x*y"]}},
         **{"priors": {"e": {"sd": 2, "median": 3}}, "ceilings": {"f": 9}, "round_to": 5},
         "sampler": {"draws": 10, "tune": 11, "chains": 2, "target_accept": 0.9, "attempts": 3},

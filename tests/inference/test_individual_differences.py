@@ -1,5 +1,7 @@
 """Effects as they are reported, and retests, on made-up draws."""
 
+from importlib.metadata import version
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,11 +16,15 @@ from bayeslearn.recovery.truth import read_truth
 from bayeslearn.results.diagnostics import Diagnostics
 from bayeslearn.results.posterior import group_draws, named_draws
 from bayeslearn.sampler.settings import Settings
+from bayeslearn.study.fitting import _jobs
 from bayeslearn.study.plan import make_plan
+from bayeslearn.study.reporting import identity_of
+from bayeslearn.study.resources import Resources
 from bayeslearn.study.source import read_study
 
 RATE, GAIN = "learning_rate", "inverse_temperature"
 PEOPLE, LENGTH = 6, 12
+VERSIONS = {"bayeslearn": version("bayeslearn")}
 
 
 def experiment():
@@ -36,14 +42,16 @@ def experiment():
     )
 
 
-def from_the_prior(model):
+def from_the_prior(model, trials=None):
     """A fit whose draws are the prior's, and people's coefficients in them."""
-    population, rng = Population(bind(model, experiment())), np.random.default_rng(1)
+    population, rng = Population(bind(model, trials or experiment())), np.random.default_rng(1)
     groups = np.array([[population.draw_group(rng) for _ in range(21)]])
     people, likelihood = population.draw_people(rng, groups), population.likelihood
     trace = xr.DataTree.from_dict({"posterior": named_draws(population, groups, people)})
     checks = Diagnostics(1, 1, 400, 400, 0, 0, 3, 1)
-    return bl.Fit(likelihood.model, likelihood.trials, trace, checks, 1, Settings(), {}), people[0]
+    return bl.Fit(
+        likelihood.model, likelihood.trials, trace, checks, 1, Settings(), VERSIONS
+    ), people[0]
 
 
 def test_effects_are_the_coefficients_of_a_regression_on_the_files_own_units():
@@ -181,3 +189,13 @@ def test_flags_and_a_study_file_say_the_same(tmp_path):
         population = Population(bind(found.models[0], found.data))
         assert population.people == PEOPLE - 1 and RATE in population.sessions
         assert population.mean_scale[population.mean_slices[RATE]][-1] == 0.2
+
+
+def test_a_study_knows_its_saved_fit_of_payoffs_and_sessions_again(tmp_path):
+    experiment().to_csv(file := tmp_path / "trials.csv", index=False)
+    study = {"models": ["q-choice"], "retest": "day", "experiments": [{"data": str(file)}]}
+    plan = make_plan(read_study(study))
+    (wanted,) = _jobs(plan, Resources(1, None, False))[0].work.values()
+    fit, _ = from_the_prior(plan.experiments[0].models[0], plan.experiments[0].data)
+    fit.checkpoint(tmp_path / "fit.nc")
+    assert identity_of(bl.load(tmp_path / "fit.nc")) == wanted
