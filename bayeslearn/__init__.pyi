@@ -8,7 +8,9 @@ from .classical.maximum_likelihood import fit_ml as fit_ml
 from .classical.nesting import compare_quantile_fits as compare_quantile_fits
 from .classical.quantile_fit import QuantileFit as QuantileFit
 from .classical.quantiles import fit_quantiles as fit_quantiles
+from .comparison.bayes_factors import bayes_factors as bayes_factors
 from .comparison.compare import compare as compare
+from .comparison.marginal_likelihood import marginal_likelihood as marginal_likelihood
 from .comparison.result import Comparison as Comparison
 from .comparison.sensitivity import prior_sensitivity as prior_sensitivity
 from .data.designs import DESIGNS as DESIGNS

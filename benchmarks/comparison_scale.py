@@ -56,7 +56,9 @@ def measure(count, per_person, loo_only):
     options = {"bic": False, "cores": 1}
     bl.compare(simulated_fits(40, 20), **options)  # loads the machine code
     fits, start = simulated_fits(count, per_person), time.process_time()
-    comparison = bl.compare(fits, new_participant=False, sensitivity=False, **options)
+    comparison = bl.compare(
+        fits, new_participant=False, marginal_likelihood=False, sensitivity=False, **options
+    )
     loo = time.process_time() - start
     sampling = len(fits) * count * GRADIENTS * SECONDS_PER_TRIAL_AND_GRADIENT
     line = (

@@ -5,7 +5,10 @@ from collections.abc import Callable
 from importlib.metadata import version
 from typing import Any
 
-ANALYSES = ("bic", "new-participant", "sensitivity", "predictions", "trajectories")
+ANALYSES = (
+    *("bic", "new-participant", "marginal-likelihood", "bayes-factors"),
+    *("sensitivity", "predictions", "trajectories"),
+)
 _DATA = "a CSV, TSV, Excel or Parquet file, or several, or a folder or pattern of them"
 _DESIGN = "a design's name, or a data file whose schedule is used"
 
@@ -31,6 +34,7 @@ def parser() -> ArgumentParser:
     fit = command("fit", "fit and compare models of one data file, and write a report")
     fit.add_argument("data", metavar="DATA", nargs="+", help=_DATA)
     fit.add_argument("--quantiles", action="store_true", help="also fit RT quantiles by G²")
+    fit.add_argument("--marginal-likelihood", action="store_true", help="even of a single model")
     _several(fit, "--skip", help="leave an analysis out", choices=ANALYSES, metavar=None)
     _add(fit, _models, _running, _reading, _changes, _sampler)
 

@@ -51,7 +51,8 @@ def _common(flags: Namespace) -> dict[str, Any]:
 def fit_study(flags: Namespace) -> dict[str, Any]:
     return _common(flags) | {
         "experiments": [{"data": flags.data, "quantiles": {} if flags.quantiles else None}],
-        "analyses": {name.replace("-", "_"): False for name in flags.skip},
+        "analyses": {"marginal_likelihood": flags.marginal_likelihood or None}
+        | {name.replace("-", "_"): False for name in flags.skip},
     }
 
 

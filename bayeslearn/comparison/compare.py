@@ -22,20 +22,33 @@ def compare(
     bic: bool = True,
     new_participant: bool = True,
     sensitivity: bool = True,
+    marginal_likelihood: bool | None = None,
+    bayes_factors: bool = True,
     cores: int | None = None,
 ) -> Comparison:
-    """LOO, WAIC, BIC and prediction for a new participant, side by side, with a verdict.
+    """LOO, WAIC, BIC, marginal likelihood and prediction for a new participant, with a verdict.
 
     What is worked out is kept with each fit, and saved with it.
 
     Args:
         fits: of the same trials. A mapping gives them names; otherwise they take their models',
             with " (2)" and so on after a repeated one.
-        bic, new_participant, sensitivity: whether to work these out.
+        bic, new_participant, sensitivity, bayes_factors: whether to work these out.
+        marginal_likelihood: the same; by default, only if there are several fits.
         cores: how many participants are worked on at once; by default, one for each core.
     """
     check_cores(cores)
-    scores = gather(_named(fits), bic, new_participant, sensitivity, cores)
+    named = _named(fits)
+    wanted = {
+        "bic": bic,
+        "new_participant": new_participant,
+        "sensitivity": sensitivity,
+        "marginal_likelihood": len(named) > 1
+        if marginal_likelihood is None
+        else marginal_likelihood,
+        "bayes_factors": bayes_factors,
+    }
+    scores = gather(named, wanted, cores)
     table = _table(scores)
     frequencies, membership = _frequencies(scores, table.index)
     winner, verdict = decide(scores, table)
@@ -46,6 +59,7 @@ def compare(
         notes=notes(scores, table, frequencies),
         by_participant=_by_participant(scores, table.index, membership),
         frequencies=frequencies,
+        bayes_factors=scores.bayes_factors,
         sensitivity=scores.sensitivity,
         fits=scores.fits,
     )
@@ -79,6 +93,7 @@ def _table(scores: Scores) -> pd.DataFrame:
         criteria.waic_columns(trials["lppd"], trials["p_waic"], ranking[0]),
         criteria.person_columns(people["bic"], ranking, ["bic", "bic_diff", "bic_dse"]),
         criteria.person_columns(people["elpd"], ranking, ["elpd_new", "new_diff", "new_dse"]),
+        criteria.marginal_columns(scores.marginal, ranking),
         pd.DataFrame(checks),
     )
     return pd.concat(parts, axis=1).reindex(ranking)[list(COLUMNS)]

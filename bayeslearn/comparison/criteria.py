@@ -99,3 +99,18 @@ def person_columns(people: pd.DataFrame, ranking: pd.Index, names: list[str]) ->
     gaps = differences(people, reference(people, ranking))
     columns = (people.sum(skipna=False), gaps.sum(skipna=False), standard_error(gaps))
     return pd.concat(columns, axis=1, keys=names)
+
+
+def marginal_columns(marginal: pd.DataFrame, ranking: pd.Index) -> pd.DataFrame:
+    """From each model's log marginal likelihood, its error, and its change under wider priors."""
+    value, error, wide = (marginal[name] for name in ("value", "error", "wide"))
+    first = reference(marginal.T, ranking)
+    return pd.DataFrame(
+        {
+            "log_ml": value,
+            "ml_mcse": error,
+            "log_bf": value - value[first],
+            "bf_mcse": np.hypot(error, error[first]) * (marginal.index != first),
+            "log_bf_double_width": value + wide - value[first] - wide[first],
+        }
+    )

@@ -65,9 +65,8 @@ def _about_reliability(scores: Scores) -> Iterator[str]:
         people = unreliable.index[unreliable.any(axis=1)]
         yield (
             f"Of {len(unreliable):,} people, the new-participant score is unreliable for "
-            f"{counts(unreliable)} ({listed(people)}). This happens when leaving one person out "
-            "would change the group a lot, as in a small sample. Such a score is probably too "
-            "kind, and its Monte Carlo error too small."
+            f"{counts(unreliable)} ({listed(people)}). Such a score is probably too kind, and its "
+            "Monte Carlo error too small. Fit more draws."
         )
 
 
@@ -95,8 +94,12 @@ def _about_people(scores: Scores, frequencies: pd.DataFrame | None) -> Iterator[
 
 
 def _about_references(scores: Scores, table: pd.DataFrame) -> Iterator[str]:
-    for label, key in (("BIC", "bic"), ("new-participant score", "elpd")):
-        if (name := criteria.reference(scores.people[key], table.index)) != table.index[0]:
+    for label, values in {
+        "BIC": scores.people["bic"],
+        "new-participant score": scores.people["elpd"],
+        "marginal likelihood": scores.marginal.T,
+    }.items():
+        if (name := criteria.reference(values, table.index)) != table.index[0]:
             yield f"Differences in {label} are taken from {name}, as {table.index[0]} has none."
 
 

@@ -33,6 +33,11 @@ COLUMNS = {
     "new_dse": "its standard error across participants",
     "new_mcse": "Monte Carlo error of elpd_new",
     "new_unreliable": "participants whose elpd_new is unreliable",
+    "log_ml": "log marginal likelihood; higher is better",
+    "ml_mcse": "its Monte Carlo error",
+    "log_bf": "difference in log_ml, which is a log Bayes factor",
+    "bf_mcse": "its Monte Carlo error",
+    "log_bf_double_width": "log_bf if all priors on the group's means were twice as wide",
     "converged": "whether the fit passed its diagnostics",
 }
 _SHOWN = {
@@ -47,6 +52,7 @@ _SHOWN = {
     "bic_diff": ("BIC", "Δ", ",.1f"),
     "new_diff": ("New person", "Δ", ",.1f"),
     "new_dse": ("New person", "SE", ",.1f"),
+    "log_bf": ("Marginal", "Δ", ",.1f"),
 }
 _KEY = "Δ is from the best model by LOO. Higher is better, except for BIC."
 
@@ -61,6 +67,7 @@ class Comparison:
     notes: tuple[str, ...]
     by_participant: pd.DataFrame  # indexed by (participant, model)
     frequencies: pd.DataFrame | None  # by model; None with one model or one participant
+    bayes_factors: pd.DataFrame | None  # of effects, indexed by (model, parameter, term)
     sensitivity: pd.DataFrame | None  # indexed by (model, parameter)
     fits: dict[str, Fit]  # under the names that the tables use, in the order given
 

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.classical import maximum_likelihood
+from bayeslearn.comparison.bayes_factors import of_effects
+from bayeslearn.comparison.group_posterior import group_posterior
+from bayeslearn.comparison.marginal_likelihood import integrated
 from bayeslearn.comparison.matching import match
 from bayeslearn.comparison.new_participant import new_participant_terms
 from bayeslearn.comparison.sensitivity import prior_sensitivity
@@ -14,6 +17,8 @@ from bayeslearn.engine.psis import TERMS
 from bayeslearn.errors import InputError
 from bayeslearn.results.pointwise import reliable_k
 from bayeslearn.results.result import Fit
+
+_MARGINAL = ("value", "error", "wide")
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,35 +30,43 @@ class Scores:
     trials: dict[str, pd.DataFrame]  # `TERMS`, and high_k
     people: dict[str, pd.DataFrame]  # bic, n_parameters, elpd, mcse, pareto_k, reliable
     new_mcse: pd.Series
+    marginal: pd.DataFrame  # by model: value, error, wide
+    bayes_factors: pd.DataFrame | None
     sensitivity: pd.DataFrame | None
     absences: tuple[str, ...]  # why a criterion that was asked for is missing
 
 
-def gather(
-    fits: dict[str, Fit], bic: bool, new_participant: bool, sensitivity: bool, cores: int | None
-) -> Scores:
+def gather(fits: dict[str, Fit], wanted: dict[str, bool], cores: int | None) -> Scores:
+    """`wanted` has the switches of `compare`."""
     trials, absences = _trial_tables(fits, cores), list[str]()
     participants = trials["elpd_loo"].index.unique().astype(str)
+    posteriors = {name: group_posterior(fit, cores) for name, fit in fits.items()}
 
-    def each[T](wanted: bool, what: str, work: Callable[[Fit, int | None], T]) -> dict[str, T]:
+    def each[T](key: str, what: str, work: Callable[[str], T]) -> dict[str, T]:
         found = {}
-        for name, fit in fits.items() if wanted else ():
+        for name in fits if wanted[key] else ():
             try:
-                found[name] = work(fit, cores)
+                found[name] = work(name)
             except InputError as error:  # a saved fit does not hold a user's learner's code
                 absences.append(f"{what} is not available for {name}. {error}")
         return found
 
-    if new_participant and len(participants) == 1:
+    if wanted["new_participant"] and len(participants) == 1:
         absences.append("With one participant, there is nobody from whom to predict a new one.")
+        wanted = wanted | {"new_participant": False}
     left_out = each(
-        new_participant and len(participants) > 1,
+        "new_participant",
         "Prediction for a new participant",
-        new_participant_terms,
+        lambda x: new_participant_terms(posteriors[x]),
     )
-    maxima = each(bic, "BIC", maximum_likelihood.of_fit)
+    marginal = each(
+        "marginal_likelihood", "The marginal likelihood", lambda x: integrated(posteriors[x])
+    )
+    tested = each("bayes_factors", "A Bayes factor", lambda x: of_effects(posteriors[x]))
+    effects = {name: table for name, table in tested.items() if table is not None}
+    maxima = each("bic", "BIC", lambda x: maximum_likelihood.of_fit(fits[x], cores))
     absences += [_why_no_bic(name, fits[name]) for name, x in maxima.items() if x is None]
-    scaled = each(sensitivity, "Prior sensitivity", prior_sensitivity)
+    scaled = each("sensitivity", "Prior sensitivity", lambda x: prior_sensitivity(fits[x], cores))
 
     def across_models(tables: dict[str, pd.DataFrame], column: str) -> pd.DataFrame:
         columns = {name: x[column] for name, x in tables.items() if x is not None}
@@ -67,6 +80,12 @@ def gather(
         trials,
         people,
         pd.Series({name: x.attrs["mcse"] for name, x in left_out.items()}, dtype=float),
+        pd.DataFrame(
+            {k: {name: float(x[k]) for name, x in marginal.items()} for k in _MARGINAL},
+            list(fits),
+            dtype=float,
+        ),
+        pd.concat(effects, names=["model"]) if effects else None,
         pd.concat(scaled, names=["model"]) if scaled else None,
         tuple(absences),
     )

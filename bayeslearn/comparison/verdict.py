@@ -90,6 +90,7 @@ def _other_criteria(scores: Scores, table: pd.DataFrame) -> list[str]:
         "WAIC": table["elpd_waic"],
         "BIC": -table["bic"],
         "prediction for a new participant": table["elpd_new"],
+        "marginal likelihood": table["log_ml"],
     }.items():
         if values.count() > 1 and pd.notna(values[leader]):
             favourites.setdefault(values.idxmax(), []).append(label)

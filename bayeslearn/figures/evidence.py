@@ -21,6 +21,7 @@ _CRITERIA = {
     ),
     "new_diff": ("New participant", "Δ elpd\n(higher is better)", {_ACROSS_PEOPLE: "new_dse"}),
     "bic_diff": ("BIC", "ΔBIC\n(lower is better)", {_ACROSS_PEOPLE: "bic_dse"}),
+    "log_bf": ("Marginal likelihood", "Log Bayes factor\n(higher is better)", {}),
 }
 
 
@@ -34,7 +35,7 @@ def model_comparison(comparison: Comparison) -> Figure:
     shown = [column for column in _CRITERIA if table[column].notna().any()]
     figure, axes = style.panels(
         len(shown),
-        size=(2.3 if len(shown) > 1 else 5.5, 0.8 + 0.28 * len(table)),
+        size=(min(5.5, 6.9 / len(shown)), 0.8 + 0.28 * len(table)),
         simulated=_is_simulated(comparison),
         sharey=True,
     )

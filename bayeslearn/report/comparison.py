@@ -14,6 +14,10 @@ _SIDE_BY_SIDE = (
     "density (elpd). BIC is summed over each person's maximum-likelihood fit. Weight is the "
     "model's share of the mixture that predicts best by LOO, and is not a probability."
 )
+_MARGINAL = (
+    " The log Bayes factor is the difference in log marginal likelihood, which weighs each model "
+    "with its priors; its ± is Monte Carlo error."
+)
 _DETAILS = {
     "loo": (
         "PSIS-LOO",
@@ -35,8 +39,13 @@ _DETAILS = {
         {"elpd_new": "elpd", "new_diff": "Δ", "new_dse": "SE of Δ, people"}
         | {"new_mcse": "Monte Carlo error", "new_unreliable": "People with unreliable scores"},
     ),
+    "marginal-likelihood": (
+        "Marginal likelihood",
+        {"log_ml": "Log", "ml_mcse": "Monte Carlo error", "log_bf": "Δ (log Bayes factor)"}
+        | {"log_bf_double_width": "Δ, with priors on means twice as wide"},
+    ),
 }
-_DECIMALS = {"max_pareto_k": 2, "n_high_k": 0, "n_parameters": 0, "new_unreliable": 0}
+_DECIMALS = {"max_pareto_k": 2, "n_high_k": 0, "n_parameters": 0, "new_unreliable": 0, "ml_mcse": 2}
 
 
 def section(found: Findings) -> Section:
@@ -63,7 +72,7 @@ def _differences(values: pd.Series, errors: pd.Series) -> list[str]:
         if pd.isna(value) or value == 0:
             return MISSING if value else "0"
         signed = "+" * (value > 0) + number(value, 1)
-        return signed if pd.isna(error) else f"{signed} ± {number(error, 1)}"
+        return signed if pd.isna(error) else f"{signed} ± {number(error, 1 + (error < 0.05))}"
 
     return [cell(*pair) for pair in zip(values.tolist(), errors.tolist(), strict=True)]
 
@@ -78,11 +87,14 @@ def _side_by_side(overall: Table, comparison: Comparison) -> Table:
         "New person": ("new_diff", "new_dse"),
         "BIC": ("bic_diff", "bic_dse"),
     }
+    if has_marginal := bool(table["log_bf"].notna().any()):
+        pairs["Log Bayes factor"] = "log_bf", "bf_mcse"
     columns = {label: _differences(table[x], table[error]) for label, (x, error) in pairs.items()}
     shown = pd.DataFrame(
         {"Model": _labels(table), **columns, "Weight": numbers(table["weight"], 2)}
     )
     note = _SIDE_BY_SIDE.format(across="participants" if people else "trials")
+    note += _MARGINAL * has_marginal
     return Table(overall.name, overall.data, overall.caption, shown, note)
 
 

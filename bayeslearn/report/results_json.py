@@ -45,6 +45,7 @@ def _experiment(found: Findings, files: list[str]) -> dict[str, Any]:
         "comparison": records(comparison.table),
         "comparison_notes": comparison.notes,
         "frequencies": records(comparison.frequencies),
+        "bayes_factors": records(comparison.bayes_factors),
         "bic_evidence": [x.summary() for x in found.bic_evidence],
         "g2": records(found.quantile_tests.get("group")),
         "fits": {

@@ -2,6 +2,7 @@
 
 from bayeslearn.data.wording import joined
 from bayeslearn.report import (
+    bayes_factors,
     classical,
     comparison,
     convergence,
@@ -32,6 +33,7 @@ def _experiment(found: Findings, heading: str) -> Section:
         trials.simulation_notice(found),
         Text(tone="warning", points=found.absences) if found.absences else None,
         comparison.section(found),
+        bayes_factors.section(found),
         _checks(found),
         estimates.section(found),
         classical.maximum_likelihood(found),

@@ -5,7 +5,7 @@ import textwrap
 from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.ratings import heaping
 from bayeslearn.data.wording import counted, joined
-from bayeslearn.report import trials
+from bayeslearn.report import bayes_factors, trials
 from bayeslearn.report.blocks import Block, Section, Text
 from bayeslearn.report.convergence import restarts
 from bayeslearn.report.findings import Findings
@@ -18,6 +18,7 @@ def section(found: list[Findings]) -> Section:
         own: list[Block | None] = [
             Text(_data(one), "aside"),
             _comparison(one),
+            bayes_factors.verdict(one),
             _caveats(one),
             _cautioned(one),
         ]

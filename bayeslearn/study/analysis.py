@@ -44,7 +44,7 @@ def analyse(
                 absences.append(f"There are no {what} for {fit.model.name}. {error}")
         return {name: value for name, value in found.items() if value is not None}
 
-    criteria = wanted.model_dump(include={"bic", "new_participant", "sensitivity"})
+    criteria = wanted.model_dump(exclude={"predictions", "trajectories"})
     comparison = compare(fits, cores=cores, **criteria)
     ml = each(wanted.bic, "maximum-likelihood fits", lambda x: maximum_likelihood.of_fit(x, cores))
     predictions = each(wanted.predictions, "predictive checks", predict)

@@ -131,6 +131,8 @@ class Analyses(Keys):
     bic: bool = True
     new_participant: bool = True
     sensitivity: bool = True
+    marginal_likelihood: bool | None = None  # by default, where there are several models
+    bayes_factors: bool = True
     predictions: bool = True
     trajectories: bool = True
 

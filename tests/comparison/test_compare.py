@@ -96,7 +96,7 @@ def test_a_repeated_model_gets_a_name_of_its_own(learner):
 
 
 def test_one_fit_gets_scores_and_no_win(learner):
-    result = bl.compare(learner, cores=1)
+    result = bl.compare(learner, marginal_likelihood=True, cores=1)
     assert result.winner is None and result.frequencies is None
     assert "nothing to compare" in result.verdict and result.table.notna().all(axis=None)
 
@@ -122,7 +122,12 @@ def test_bic_does_not_apply_across_people(sampled, learner, choices, options):
 
 def test_loo_is_explained_for_a_learner_that_depends_on_choices(made_up_fit, comparison):
     trials = bl.simulate("q-diffusion", "sewell2019", seed=1, participants=2, trials=40)
-    result = bl.compare(made_up_fit("q-diffusion", trials), bic=False, new_participant=False)
+    result = bl.compare(
+        made_up_fit("q-diffusion", trials),
+        bic=False,
+        new_participant=False,
+        marginal_likelihood=False,
+    )
     assert any("one-step-ahead" in note for note in result.notes)
     assert not any("one-step-ahead" in note for note in comparison.notes)
 
@@ -142,7 +147,7 @@ def test_saved_fits_are_compared_without_their_learners_code(comparison, tmp_pat
     bare = {name: fits[0].analyses[name] for name in ("trial_terms", "draw_terms")}
     partial = bl.compare([replace(fits[0], analyses=bare), fits[1]])
     assert partial.table.loc[SLOW, ["bic", "elpd_new"]].isna().all()
-    assert sum("not available" in note for note in partial.notes) == 2
+    assert sum("not available" in note for note in partial.notes) == 3
     assert (partial.frequencies["evidence"] == "summed LOO").all()
 
 

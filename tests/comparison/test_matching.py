@@ -3,7 +3,13 @@ import pytest
 
 import bayeslearn as bl
 
-ONLY_LOO = {"bic": False, "new_participant": False, "sensitivity": False, "cores": 1}
+ONLY_LOO = {
+    "bic": False,
+    "new_participant": False,
+    "marginal_likelihood": False,
+    "sensitivity": False,
+    "cores": 1,
+}
 
 
 def changed(frame, column, value):

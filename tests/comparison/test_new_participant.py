@@ -6,10 +6,14 @@ from scipy import stats
 from scipy.special import logsumexp
 
 import bayeslearn as bl
-from bayeslearn.comparison.marginal import Person
+from bayeslearn.catalogue.population import Normal
+from bayeslearn.comparison.group_posterior import beyond_limit, group_posterior
 from bayeslearn.comparison.new_participant import new_participant_terms
-from bayeslearn.comparison.proposal import fit_proposal
 from bayeslearn.inference.likelihood import bind
+
+
+def terms_of(fit, cores=1):
+    return new_participant_terms(group_posterior(fit, cores))
 
 
 def predicted_by_refit(refit, trials, people_per_draw):
@@ -31,7 +35,7 @@ def predicted_by_refit(refit, trials, people_per_draw):
 
 
 def check_against_refits(sampled, fit, frame, people, people_per_draw):
-    terms = new_participant_terms(fit, cores=1).to_dataframe()
+    terms = terms_of(fit).to_dataframe()
     for person in people:
         own = frame["participant"].astype(str) == person
         refit = sampled(fit.model, frame[~own])
@@ -56,8 +60,9 @@ def test_matches_refits_of_a_diffusion_model(sampled, shared):
     check_against_refits(sampled, fit, frame, ["1", "2", "3"], 100)
 
 
-def test_threads_change_nothing(learner):
-    one, two = (new_participant_terms(replace(learner, analyses={}), cores) for cores in (1, 2))
+def test_threads_change_nothing(learner, monkeypatch):
+    monkeypatch.setattr("bayeslearn.comparison.group_posterior._THREADED_FROM", 0)
+    one, two = (terms_of(replace(learner, analyses={}), cores) for cores in (1, 2))
     assert one.identical(two)
 
 
@@ -68,43 +73,25 @@ def test_with_everything_shared_a_person_is_the_sum_of_their_trials(sampled, cho
     totals = values.groupby("participant").sum().sel(participant=list(fit.trials.participants))
     people = totals.transpose("chain", "draw", ...).values.reshape(800, 8)
     unsmoothed = np.log(800) - logsumexp(-people, axis=0)
-    assert new_participant_terms(fit)["elpd"].values == pytest.approx(unsmoothed, abs=0.1)
+    assert terms_of(fit)["elpd"].values == pytest.approx(unsmoothed, abs=0.1)
 
 
-def test_the_proposal_integrates_two_modes_on_a_bend():
-    rng = np.random.default_rng(0)
-    x = rng.normal(rng.choice([-3, 2], 1000, p=[0.2, 0.8]), 0.5)
-    proposal = fit_proposal(np.column_stack([x, rng.normal(x**2, 0.3)]), np.zeros(2), np.full(2, 5))
-    x, y = (points := proposal.draw(20_000, rng)).T
-    modes = 0.2 * stats.norm.pdf(x, -3, 0.5) + 0.8 * stats.norm.pdf(x, 2, 0.5)
-    weights = modes * stats.norm.pdf(y, x**2, 0.3) / np.exp(proposal.log_density(points))
-    assert weights.mean() == pytest.approx(1, abs=0.03)
-    assert weights.mean() ** 2 / (weights**2).mean() > 0.5
-
-
-@pytest.mark.parametrize(
-    ("shared", "name", "bound", "tail"),
-    [
+def test_draws_held_at_a_limit_go_back_beyond_it(timed):
+    for shared, name, bound, tail in [
         ((), "non_decision_range", 0.4, (0, np.inf)),
         ("non_decision_range", "non_decision", 0.2, (-np.inf, 0)),
-    ],
-)
-def test_draws_held_at_a_limit_go_back_beyond_it(timed, shared, name, bound, tail):
-    likelihood = bind(bl.model("delta-diffusion", shared=shared), timed)
-    k, draws = likelihood.columns[name].start, np.tile(likelihood.start()[0], (1000, 1))
-    draws[:, likelihood.columns["non_decision"]] = np.log(0.2)
-    draws[:, likelihood.columns["non_decision_range"]] = np.log(0.4)
-    centres = draws.copy()
-    draws[0, k] += 0.1 if shared else -0.1  # inside the limit
-    person = Person(
-        likelihood,
-        0,
-        draws,
-        centres,
-        np.full(draws.shape, 0.5),
-        np.tile(np.eye(likelihood.size), (len(draws), 1, 1)),
-    )
-    found = person.unlimited_draws(np.random.default_rng(0))[:, k]
-    assert found[0] == draws[0, k]
-    expected = stats.truncnorm(*tail, np.log(bound), 0.5)
-    assert stats.kstest(found[1:], expected.cdf).pvalue > 0.01
+    ]:
+        likelihood = bind(bl.model("delta-diffusion", shared=shared), timed)
+        k, people, rng = (
+            likelihood.columns[name].start,
+            likelihood.start(),
+            np.random.default_rng(0),
+        )
+        people[:, likelihood.columns["non_decision"]] = np.log(0.2)
+        people[:, likelihood.columns["non_decision_range"]] = np.log(0.4)
+        normal = Normal(people.copy(), np.full(likelihood.size, 0.5), np.eye(likelihood.size))
+        people[0, k] += 0.1 if shared else -0.1  # inside the limit
+        found = np.array([beyond_limit(likelihood, people, normal, rng)[:, k] for _ in range(500)])
+        assert (found[:, 0] == people[0, k]).all()
+        expected = stats.truncnorm(*tail, np.log(bound), 0.5)
+        assert stats.kstest(found[:, 1:].ravel(), expected.cdf).pvalue > 0.01

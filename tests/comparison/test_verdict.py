@@ -4,7 +4,12 @@ import xarray as xr
 
 import bayeslearn as bl
 
-ONLY_LOO = {"bic": False, "new_participant": False, "sensitivity": False}
+ONLY_LOO = {
+    "bic": False,
+    "new_participant": False,
+    "marginal_likelihood": False,
+    "sensitivity": False,
+}
 NOISE = np.random.default_rng(0).normal(0, 0.05, 480)
 
 

@@ -1,0 +1,76 @@
+"""The marginal likelihood, by bridge sampling (Meng and Wong 1996) over the group's values."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import xarray as xr
+from scipy.optimize import brentq
+from scipy.special import expit
+from scipy.stats import norm
+
+from bayeslearn.comparison.group_posterior import GroupPosterior, group_posterior
+from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio, relative_error
+from bayeslearn.results.result import Fit
+
+_ANALYSIS = "marginal_likelihood"
+_NOISE = 3.0  # the variance that importance points may add to a log density
+_MOST_POINTS = 32
+_LIKELIHOODS, _FEWEST_DRAWS = 4000, 200  # of each person, at either end of the bridge
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float  # Monte Carlo
+
+
+def marginal_likelihood(fit: Fit, cores: int | None = None) -> Estimate:
+    """The log probability of the responses, with every group and person parameter integrated over
+    its prior, and the Monte Carlo error of that. It is kept with the fit."""
+    found = integrated(group_posterior(fit, cores))
+    return Estimate(float(found["value"]), float(found["error"]))
+
+
+def integrated(posterior: GroupPosterior) -> xr.Dataset:
+    """Its `value` and `error`, and the change if the priors on means were twice as `wide`."""
+    analyses = posterior.fit.analyses
+    if _ANALYSIS not in analyses:
+        wide = log_ratio(posterior, Change(places=posterior.means, width=2)).value
+        analyses[_ANALYSIS] = xr.Dataset(_estimate(posterior)._asdict() | {"wide": wide})
+    return analyses[_ANALYSIS]
+
+
+def _estimate(posterior: GroupPosterior) -> Estimate:
+    """Each half of the draws is bridged to a normal that is fitted to the other half."""
+    draws, rng = posterior.draws, np.random.default_rng([posterior.fit.seed, *b"bridge"])
+    count, size = draws.shape
+    points = int(np.clip(2 * round(posterior.noise / _NOISE / 2), POINTS, _MOST_POINTS))
+    step = max(1, round(count / max(_LIKELIHOODS / points, _FEWEST_DRAWS)))
+    halves = np.array_split(np.arange(count), 2)
+    at_draws, at_proposals = list[np.ndarray](), list[np.ndarray]()
+    for own, other in (halves, halves[::-1]):
+        centre, root = draws[other].mean(axis=0), posterior.root(other)
+        keys = own[::step]
+        proposed = centre + rng.standard_normal((len(keys), size)) @ root.T
+        for found, groups, people in (
+            (at_draws, draws[keys], posterior.at_draws(keys, points)),
+            (at_proposals, proposed, posterior.people(proposed, count + keys, points)),
+        ):
+            standard = np.linalg.solve(root, (groups - centre).T)
+            proposal = norm.logpdf(standard).sum(axis=0) - np.log(np.diag(root)).sum()
+            found.append(people.sum(axis=1) + posterior.log_priors(groups) - proposal)
+    return bridge(np.concatenate(at_draws), np.concatenate(at_proposals))
+
+
+def bridge(at_draws: np.ndarray, at_proposals: np.ndarray) -> Estimate:
+    """From log(density / proposal) at equally many draws of each; the first may be autocorrelated.
+
+    The error is that of Frühwirth-Schnatter (2004).
+    """
+
+    def terms(value: float) -> tuple[np.ndarray, np.ndarray]:
+        return expit(value - at_draws), expit(at_proposals - value)
+
+    ends = min(at_draws.min(), np.median(at_proposals)), max(at_draws.max(), at_proposals.max())
+    value = brentq(lambda x: np.subtract(*terms(x)).mean(), ends[0] - 1, ends[1] + 1)
+    return Estimate(value, math.hypot(*map(relative_error, terms(value))))
