@@ -6,8 +6,8 @@ from importlib.metadata import version
 from typing import Any
 
 ANALYSES = (
-    *("bic", "new-participant", "marginal-likelihood", "bayes-factors"),
-    *("sensitivity", "predictions", "trajectories"),
+    *("bic", "new-participant", "sensitivity", "marginal-likelihood", "bayes-factors"),
+    *("predictions", "trajectories"),
 )
 _DATA = "a CSV, TSV, Excel or Parquet file, or several, or a folder or pattern of them"
 _DESIGN = "a design's name, or a data file whose schedule is used"

@@ -49,10 +49,10 @@ def _common(flags: Namespace) -> dict[str, Any]:
 
 
 def fit_study(flags: Namespace) -> dict[str, Any]:
+    asked = {"marginal_likelihood": True} if flags.marginal_likelihood else {}
     return _common(flags) | {
         "experiments": [{"data": flags.data, "quantiles": {} if flags.quantiles else None}],
-        "analyses": {"marginal_likelihood": flags.marginal_likelihood or None}
-        | {name.replace("-", "_"): False for name in flags.skip},
+        "analyses": asked | {name.replace("-", "_"): False for name in flags.skip},
     }
 
 

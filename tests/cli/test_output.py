@@ -23,6 +23,7 @@ ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(bl.__file__).parents[1])}
 OUT = Path("out")
 FIT = ["fit", "t.csv", "--model", "delta-choice", "--draws", 20, "--tune", 20, "--attempts", 1]
 FIT += ["--cores", 1, "--out", OUT, "--quiet", "--skip", "new-participant", "--skip", "sensitivity"]
+FIT += ["--skip", "marginal-likelihood"]
 FIT += ["--skip", "predictions", "--skip", "bic"]
 RECOVER = ["recover", "sewell2019", "--model", "delta-choice", "--method", "ml", "--cores", 1]
 RECOVER += ["--participants", 3, "--trials", 40, "--replicates", 2, "--out", OUT, "--quiet"]

@@ -57,7 +57,9 @@ def test_a_diffusion_experiment(timed_fit):
 
 
 def test_a_rating_experiment_with_awkward_labels(rating_fits):
-    comparison = bl.compare(rating_fits, new_participant=False, sensitivity=False, cores=1)
+    comparison = bl.compare(
+        rating_fits, new_participant=False, marginal_likelihood=False, sensitivity=False, cores=1
+    )
     ml = [bl.fit_ml(fit.model, fit.trials, starts=3, cores=1) for fit in rating_fits]
     plates = bl.figures.for_experiment(bl.predict(rating_fits), rating_fits, comparison, ml=ml)
     assert names(plates) == {

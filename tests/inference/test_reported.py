@@ -65,7 +65,9 @@ def test_arviz_pairs_the_same_trials_whatever_their_order_in_the_file(choices):
     one, other = (x["observed_data"].to_dataset() for x in traces.values())
     np.testing.assert_array_equal(one.response, other.response)
     np.testing.assert_array_equal(choices.index[one.row], backwards.index[other.row])
-    ours = bl.compare(fits, bic=False, new_participant=False, sensitivity=False).table
+    ours = bl.compare(
+        fits, bic=False, new_participant=False, marginal_likelihood=False, sensitivity=False
+    ).table
     theirs = az.compare(traces, round_to="none")
     assert theirs["dse"].max() == pytest.approx(ours["dse"].max(), rel=1e-6)
 

@@ -19,7 +19,9 @@ def test_scores_are_those_that_compare_reports(monkeypatch, nine_point_schedule,
     models, options = ["simple-delta", "distributed"], {"participants": 2, "trials": 20}
     result = bl.recover_models(models, nine_point_schedule, 1, scale=(1, 9), **options, **quick)
     assert fits[0].trials.scale.points == 9
-    table = bl.compare(fits[:2], new_participant=False, sensitivity=False, cores=1).table
+    table = bl.compare(
+        fits[:2], new_participant=False, marginal_likelihood=False, sensitivity=False, cores=1
+    ).table
     expected = table.loc[models, ["elpd_loo", "elpd_waic", "bic"]].to_numpy()
     assert result.scores[list(CRITERIA)][:2].to_numpy() == pytest.approx(expected)
 
