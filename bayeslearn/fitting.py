@@ -23,7 +23,7 @@ from bayeslearn.errors import check_cores
 from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.results import arviz_groups, storage
-from bayeslearn.results.cautions import cautions
+from bayeslearn.results.cautions import cautions, unexpected_heaps
 from bayeslearn.results.diagnostics import ARVIZ_NAMES, convergence, diagnose
 from bayeslearn.results.posterior import SAMPLE, capped, drift_reached, named_draws
 from bayeslearn.results.result import Fit
@@ -82,7 +82,7 @@ def fit(
         judged["last"] = posterior, statistics, diagnose(posterior, statistics)
         return judged["last"][2].outcome
 
-    with _progress_bar(likelihood.model.name, progress) as report:
+    with _progress_bar(likelihood.model.name, progress, unexpected_heaps(likelihood)) as report:
         sampled = sample(target, settings, np.random.default_rng(seed), assess, report)
     posterior, statistics, diagnostics = judged["last"]
     diagnostics = with_rivals(replace(diagnostics, attempts=tuple(sampled.attempts)), sampled)
@@ -118,9 +118,13 @@ def target_of(likelihood: Likelihood, cores: int = 1) -> Target:
 
 
 @contextmanager
-def _progress_bar(name: str, shown: bool) -> Iterator[Callable[[str, int, int], None]]:
-    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TimeRemainingColumn())
-    with Progress(*columns, console=Console(stderr=True), disable=not shown, transient=True) as bar:
+def _progress_bar(name: str, shown: bool, notes: list[str]) -> Iterator[Callable[..., None]]:
+    """The time left is a lower bound: only the draws can show that more will be needed."""
+    console, label = Console(stderr=True), TextColumn("{task.description}", markup=False)
+    for note in notes if shown else ():
+        console.print(f"{name}: {note}", markup=False, highlight=False)
+    columns = label, BarColumn(), "at least", TimeRemainingColumn(), "left"
+    with Progress(*columns, console=console, disable=not shown, transient=True) as bar:
         task = bar.add_task(f"{name}: finding the posterior's modes", total=None)
         yield lambda action, made, total: bar.update(
             task, description=f"{name}: {action}", completed=made, total=total

@@ -109,9 +109,11 @@ def _caveats(found: Findings) -> Text | None:
     if heaps := heaping(found.trials):
         text = f"Responses are heaped: {heaps[1]:.0%} are multiples of {heaps[0]:g}. "
         if bare := [x for x, fit in found.fits.items() if "rounding" not in fit.model.parameters()]:
+            rounded = [f"{x}+rounding" for x in bare]
+            advice = "Rely on" if found.fits.keys() >= set(rounded) else "Fit"
             text += (
                 f"No allowance is made for that in {joined(bare)}, and it can decide the "
-                f"comparison. Fit {joined([f'{x}+rounding' for x in bare])} instead."
+                f"comparison. {advice} {joined(rounded)} instead."
             )
         else:
             text += "Each model has a round-number component to allow for that."

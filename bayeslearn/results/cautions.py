@@ -25,7 +25,8 @@ def cautions(population: Population, posterior: xr.Dataset) -> list[str]:
         *_at_bounds(likelihood, posterior),
         *_repeating_priors(likelihood, posterior, links),
         *_trade_offs(likelihood, posterior, links),
-        *_heaped(likelihood, posterior),
+        *unexpected_heaps(likelihood),
+        *_fitted_heaps(likelihood, posterior),
         *_anticipations(likelihood),
         *_unvarying(likelihood),
         *_groups_of_one(likelihood),
@@ -111,29 +112,30 @@ def _trade_offs(
 
 def fits_the_rounding(likelihood: Likelihood, posterior: xr.Dataset) -> bool:
     """Whether responses are heaped and many people's widths are narrow enough to fit the heaps."""
-    heaps = heaping(likelihood.trials) if likelihood.trials.scale else None
+    heaps = heaping(likelihood.trials)
     widths = [name for name, p in likelihood.parameters.items() if p.unit == "scale"]
     return heaps is not None and any(
         (posterior[name].median(("chain", "draw")) < heaps[0] / 4).mean() >= 0.1 for name in widths
     )
 
 
-def _heaped(likelihood: Likelihood, posterior: xr.Dataset) -> list[str]:
-    heaps = heaping(likelihood.trials) if likelihood.trials.scale else None
-    if heaps is None:
+def unexpected_heaps(likelihood: Likelihood) -> list[str]:
+    """Unlike most cautions, this one is known before sampling."""
+    heaps = heaping(likelihood.trials)
+    if heaps is None or "rounding" in likelihood.parameters:
         return []
-    found = []
-    if "rounding" not in likelihood.parameters:
-        found.append(
-            f"{heaps[1]:.0%} of responses are multiples of {heaps[0]:g}, which this model does not "
-            f"expect. Fit {likelihood.model.name}+rounding."
-        )
-    if fits_the_rounding(likelihood, posterior):
-        found.append(
-            "Many people's widths are far narrower than the gap between round numbers. The model "
-            "is fitting the rounding, so a win is no evidence about what people learn."
-        )
-    return found
+    return [
+        f"{heaps[1]:.0%} of responses are multiples of {heaps[0]:g}, which this model does not "
+        f"expect. Prefer {likelihood.model.name}+rounding."
+    ]
+
+
+def _fitted_heaps(likelihood: Likelihood, posterior: xr.Dataset) -> list[str]:
+    text = (
+        "Many people's widths are far narrower than the gap between round numbers. The model "
+        "is fitting the rounding, so a win is no evidence about what people learn."
+    )
+    return [text] if fits_the_rounding(likelihood, posterior) else []
 
 
 def _anticipations(likelihood: Likelihood) -> list[str]:

@@ -132,14 +132,14 @@ class Chains:
 
     def draw(self, plan: Plan, since: Draws | None = None) -> tuple[Draws, Attempt]:
         """Go on until each chain has the plan's draws. The record leaves out those of `since`."""
-        action, tune, count, accept, changed = plan
+        action, tune, count, accept, changed, foreseen = plan
         self._began = time.perf_counter() if since else self._began
         running = [self._pool.submit(chain.run, count, self._stop) for chain in self._chains]
         while (state := wait(running, constants.POLL)).not_done:
             for finished in state.done:
                 finished.result()  # raises its error
             made = sum(len(chain.recorded) for chain in self._chains)
-            self._report(action, made, len(running) * (tune + count))
+            self._report(action, made, len(running) * (tune + max(count, foreseen)))
         statistics = {
             name: np.concatenate([x.result()[name].values[:, :count] for x in running])
             for name in _STATISTICS

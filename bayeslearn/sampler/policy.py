@@ -15,6 +15,7 @@ class Plan(NamedTuple):
     draws: int
     target_accept: float
     changed: str = ""  # what a restart does differently, in words; empty for any other attempt
+    foreseen: int = 0  # the draws that convergence should take, if they are more than `draws`
 
 
 class Outcome(NamedTuple):
@@ -62,4 +63,5 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
             return None
         longer = last.tune + settings.tune // 2
         return same._replace(action=_FOR_MIXING, tune=longer, changed=f"a longer warm-up{refitted}")
-    return same._replace(draws=int(min(needed, constants.MOST_GROWTH * last.draws)))
+    draws = min(needed, constants.MOST_GROWTH * last.draws)
+    return same._replace(draws=int(draws), foreseen=int(needed))

@@ -36,7 +36,8 @@ def sample(
         with Chains(density, plan, rng.spawn(settings.chains), target.cores, report) as chains:
             # New chains that diverge early are left there, if the policy would restart them.
             is_long = plan.draws > 2 * EARLY_DRAWS
-            draws, made = chains.draw(plan._replace(draws=EARLY_DRAWS) if is_long else plan)
+            first = plan._replace(draws=EARLY_DRAWS, foreseen=plan.draws) if is_long else plan
+            draws, made = chains.draw(first)
             early = Outcome(1, made.divergences or 0, 0)
             if is_long and not next_plan(early, [*attempts, made], settings):
                 draws, made = chains.draw(plan)

@@ -5,9 +5,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials
 from bayeslearn.data.designs import DESIGNS
+from bayeslearn.data.ratings import heaping
 from bayeslearn.data.trials import Trials, read_trials
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.sampler.settings import Settings
@@ -127,10 +129,21 @@ def _experiment(source: Source, name: str, keys: ExperimentKeys, models: Models)
         data = _recipe(source, name, keys.simulate, models, reading)
     else:
         data = read_trials(located(keys.data, source.folder), **reading).coded(first.kind)
+        if (heaps := heaping(data)) and "rounding" not in source.keys.fixed:
+            fitted = _led_by_rounding(fitted, source.keys.round_to or heaps[0])
     options = (
         keys.quantiles.model_dump(exclude={"models"}, exclude_none=True) if keys.quantiles else {}
     )
     return Experiment(name, keys.description, data, fitted, by_quantiles, options)
+
+
+def _led_by_rounding(models: tuple[Model, ...], step: float) -> tuple[Model, ...]:
+    """Heaps can decide a comparison, so each model is also fitted with an allowance for them."""
+    bare = [x for x in models if "rounding" in x.additions.keys() - {*x.included, *x.fixed}]
+    added = [configured(x, include="rounding", round_to=x.round_to or step) for x in bare]
+    named = {x.name.casefold() for x in models}
+    every = [*(x for x in added if x.name.casefold() not in named), *models]
+    return tuple(sorted(every, key=lambda x: x in bare))
 
 
 def _recipe(

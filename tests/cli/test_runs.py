@@ -14,6 +14,8 @@ import pytest
 import bayeslearn as bl
 from bayeslearn.report.files import to_html
 from bayeslearn.study import fitting, reporting
+from bayeslearn.study.plan import make_plan
+from bayeslearn.study.source import read_study
 
 STUDY = """
 models = [
@@ -214,16 +216,33 @@ def test_write_report_refuses_fits_of_different_trials(original, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_fit_on_one_person_warns_of_heaping(command, text_of):
+def test_heaped_ratings_are_announced_and_also_fitted_with_rounding(command, text_of):
     frame = bl.simulate("simple-delta", "chow-3", participants=1, trials=56, seed=1)
-    frame.assign(response=frame["response"].round(-1)).to_csv("one.csv", index=False)
-    flags = ["--draws", 20, "--tune", 20, "--attempts", 1, "--cores", 1]
-    status, output, _ = command("fit", "one.csv", "--model", "simple-delta", *flags)
+    frame.assign(response=5 * (frame["response"] / 5).round()).to_csv("one.csv", index=False)
+    line = ["fit", "one.csv", "--model", "simple-delta", "--draws", 20, "--tune", 20]
+    status, output, errors = command(*line, "--attempts", 1, "--cores", 1)
     assert status == 3
-    assert "100% are multiples of 10" in " ".join(output.split())
-    assert "Fit simple-delta+rounding" in Path("results/one/report.html").read_text(
-        encoding="utf-8"
-    )
+    assert "simple-delta: 100% of responses are multiples of 5" in errors
+    assert errors.index("Fitting simple-delta+rounding,") < errors.index("Fitting simple-delta,")
+    assert "Rely on simple-delta+rounding" in " ".join(output.split())
+    assert bl.load("results/one/one--simple-delta+rounding.nc").model.round_to == 5
+
+
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        ({"models": ["distributed"], "fixed": {"rounding": 0}}, ["distributed"]),
+        (
+            {"models": ["distributed", "distributed+rounding"]},
+            ["distributed+rounding", "distributed"],
+        ),
+    ],
+)
+def test_no_rounding_version_is_added_against_the_users_word_or_twice(keys, expected, tmp_path):
+    frame = bl.simulate("simple-delta", "chow-3", participants=1, trials=56, seed=1)
+    frame.assign(response=frame["response"].round(-1)).to_csv(tmp_path / "one.csv", index=False)
+    study = read_study(keys | {"experiments": [{"data": str(tmp_path / "one.csv")}]}, {})
+    assert [model.name for model in make_plan(study).experiments[0].models] == expected
 
 
 def test_recover_extends_a_run_but_does_not_mix_settings(command, monkeypatch):
