@@ -106,6 +106,11 @@ class _Chain:
             blocking=False,
             progress_bar=False,
             exact_normal_trajectory=True,
+            # Dual averaging would first try steps far smaller than these coordinates need.
+            step_size_adapt_method="adam",
+            initial_step=constants.FIRST_LEAP,
+            early_window_switch_freq=constants.SETTLING_DRAWS,
+            mass_matrix_switch_freq=constants.ENDLESS,  # scales pool all the later warm-up draws
         )
 
 

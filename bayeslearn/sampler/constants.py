@@ -46,10 +46,11 @@ APART, APART_SDS = 1.0, 5.0  # between modes of the group: on the link scale, an
 
 # Chains.
 DISPERSION = (1.0, 2.0)  # SDs from the middle in every coordinate, so that R-hat can see trouble
+FIRST_LEAP, SETTLING_DRAWS = 0.3, 8  # a usual step size; draws that still remember the start
 MOST_DEPTH = 8  # a posterior that needs more than 255 steps needs better maps instead
 EARLY_DRAWS = 100  # after which chains that have diverged are given up
 MOST_ACCEPT = 0.99  # beyond it, kinks in a likelihood drive the step size to nothing
-SAFETY, LEAST_GROWTH, MOST_GROWTH = 1.2, 1.4, 2.0  # for more draws, as an ESS is itself noisy
+SAFETY, LEAST_GROWTH, MOST_GROWTH = 1.2, 1.25, 1.5  # for more draws, as an ESS is itself noisy
 MOST_DRAWS, GRADIENTS_PER_DRAW = 4000, 40  # the budget: chains 13 times as long, at 40 steps a draw
 MOST_RESTARTS = 3  # for slow mixing; after that the trouble lies in the posterior itself
 POLL = 0.2  # seconds between looks at running chains

@@ -17,10 +17,10 @@ class Settings:
     """`draws` and `tune` are per chain, in the first of at most `attempts` attempts."""
 
     draws: int = 300
-    tune: int = 120
+    tune: int = 60
     chains: int = 4
     target_accept: float = 0.85
-    attempts: int = 16
+    attempts: int = 24
 
     def __post_init__(self) -> None:
         for name, (least, most) in _RANGES.items():
