@@ -77,7 +77,11 @@ def _widened(current: Approximation, sds: float) -> Approximation:
 
 def _finished(current: Approximation, starts: list, rng: np.random.Generator) -> Approximation:
     """Add the modes that open when a chain tries a wide spread, and fit all maps with care."""
-    grown = with_person_modes(_widened(current, constants.WIDE_SDS), starts, rng)
+    grown = _widened(current, constants.WIDE_SDS)
+    for _ in range(constants.MOST_SEARCHES):
+        before, grown = grown, with_person_modes(grown, starts, rng, constants.RANDOM_STARTS)
+        if grown is before:
+            break
     current = replace(grown, group=current.group)
     pilot = start_pilot(current, rng)
     for moves in (constants.SHORT_PILOT, constants.LONG_PILOT):

@@ -16,13 +16,14 @@ def main_rows(current: Approximation) -> np.ndarray:
 
 
 def with_person_modes(
-    current: Approximation, starts: list[np.ndarray], rng: np.random.Generator
+    current: Approximation, starts: list[np.ndarray], rng: np.random.Generator, draws: int = 1
 ) -> Approximation:
-    """Add new peaks above `starts`, the model's hints, the prior's centre and a draw of it."""
+    """Add new peaks above `starts`, the model's hints, the prior's centre and draws of it."""
     target, prior, components = current.target, current.prior, current.components
     main, people = main_rows(current), target.population.people
-    middles, drawn = components.centres[main], rng.normal(prior.centres, prior.spreads)
-    starts = [middles, prior.centres, drawn, *starts, *target.hints.person_starts]
+    middles = components.centres[main]
+    drawn = rng.normal(prior.centres, prior.spreads, (draws, *middles.shape))
+    starts = [middles, prior.centres, *drawn, *starts, *target.hints.person_starts]
     starts = [np.where(np.isnan(start), middles, start) for start in starts]
     peaks = climb(target, prior, np.tile(np.arange(people), len(starts)), np.vstack(starts))
 

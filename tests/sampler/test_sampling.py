@@ -93,9 +93,9 @@ def after(outcome, draws=500, accept=0.85):
 def test_chains_that_disagree_are_extended_only_if_that_could_be_enough(perfect):
     assert after(diagnose(*perfect).outcome) is None
     perfect[0]["x"][0, :, 0] += 1.5
-    assert after(diagnose(*perfect).outcome)[:3] == ("drew more", 120, 1000)
+    assert after(diagnose(*perfect).outcome)[:3] == ("drew more", 120, 750)
     perfect[0]["x"][0, :, 0] += 5
-    assert after(diagnose(*perfect).outcome)[:3] == ("restarted, for slow mixing", 180, 300)
+    assert after(diagnose(*perfect).outcome)[:3] == ("restarted, for slow mixing", 150, 300)
 
 
 def test_saturated_trees_lead_to_a_restart_that_changes_a_setting():
@@ -170,4 +170,4 @@ def test_a_posterior_that_stays_slow_is_given_up_after_three_restarts():
     attempts = [Attempt("sampling", 120, 300, 0.85, 1, 1, 1)]
     while plan := next_plan(Outcome(50, 0, 0), attempts, Settings()):
         attempts.append(Attempt(*plan[:4], 1, 1, 1))
-    assert [attempt.tune for attempt in attempts] == [120, 180, 240, 300]
+    assert [attempt.tune for attempt in attempts] == [120, 150, 180, 210]
