@@ -20,13 +20,15 @@ from .engine.parameters import Prior as Prior
 from .errors import InputError as InputError
 from .fitting import fit as fit
 from .inference.learning import learn as learn
-from .inference.simulation import simulate as simulate
-from .inference.values import log_likelihood as log_likelihood
 from .learners.declare import learner as learner
 from .learners.declare import parameter as parameter
 from .ops.wiener import Wiener as Wiener
 from .prediction.checks import predict as predict
 from .prediction.checks import predict_ml as predict_ml
+from .prediction.checks import predict_prior as predict_prior
+from .prediction.new_data import log_likelihood as log_likelihood
+from .prediction.new_data import score as score
+from .prediction.new_data import simulate as simulate
 from .prediction.result import Prediction as Prediction
 from .prediction.tables import block_table as block_table
 from .prediction.trajectories import trajectories as trajectories

@@ -29,14 +29,14 @@ def parser() -> ArgumentParser:
 
     run = command("run", "run a study file, and write its report")
     run.add_argument("study", metavar="STUDY", help="a TOML file, or a shipped study's name")
-    _add(run, _running, _sampler)
+    _add(run, _prior_only, _running, _sampler)
 
     fit = command("fit", "fit and compare models of one data file, and write a report")
     fit.add_argument("data", metavar="DATA", nargs="+", help=_DATA)
     fit.add_argument("--quantiles", action="store_true", help="also fit RT quantiles by G²")
     fit.add_argument("--marginal-likelihood", action="store_true", help="even of a single model")
     _several(fit, "--skip", help="leave an analysis out", choices=ANALYSES, metavar=None)
-    _add(fit, _models, _running, _reading, _changes, _sampler)
+    _add(fit, _models, _held_out, _prior_only, _running, _reading, _changes, _sampler)
 
     check = command("check", "show how a data file is understood, and account for its trials")
     check.add_argument("data", metavar="DATA", nargs="+", help=_DATA)
@@ -57,6 +57,7 @@ def parser() -> ArgumentParser:
     report = command("report", "write a report from saved fits, with no new sampling")
     report.add_argument("fits", metavar="PATH", nargs="+", help="a results folder, or .nc files")
     _output(report, "DIR", "for .nc files; by default results/report")
+    _held_out(report)
     report.add_argument("--cores", type=int, metavar="N", help="by default, all")
     return top
 
@@ -98,6 +99,16 @@ def _output(group: Any, metavar: str, text: str, default: str | None = None) -> 
 def _models(command: ArgumentParser) -> None:
     text = "repeat it for rival models; `bayeslearn models` lists them"
     _several(command, "--model", dest="models", required=True, help=text)
+
+
+def _held_out(command: ArgumentParser) -> None:
+    text = "also predict and score these trials, which are not fitted"
+    command.add_argument("--held-out", metavar="DATA", nargs="+", help=text)
+
+
+def _prior_only(command: ArgumentParser) -> None:
+    text = "fit nothing: report what the priors predict"
+    command.add_argument("--prior-only", action="store_const", const=True, help=text)
 
 
 def _running(command: ArgumentParser) -> None:
@@ -167,7 +178,9 @@ def _changes(command: ArgumentParser) -> None:
 def _simulating(command: ArgumentParser) -> None:
     add = command.add_argument
     add("design", metavar="DESIGN", nargs="+", help=_DESIGN)
-    add("--model", metavar="NAME", required=True, help="the model that responds")
+    source = command.add_mutually_exclusive_group(required=True)
+    source.add_argument("--model", metavar="NAME", help="the model that responds")
+    source.add_argument("--fit", metavar="FILE", help="or a saved fit, whose posterior responds")
     _pairs(command, "--set", "parameters", "NAME=NUMBER", "by default, typical values", float)
     _pairs(command, "--spread", "spreads", "NAME=NUMBER", "link-scale SD between people", float)
     add("--participants", type=int, metavar="N", help="for a named design")

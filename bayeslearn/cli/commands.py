@@ -15,13 +15,13 @@ DONE, NOT_CONVERGED = 0, 3
 def run(flags: Namespace) -> int:
     from bayeslearn.cli import keys
 
-    return _study(flags.study, flags, **keys.sampling(flags))
+    return _study(flags.study, flags, **keys.sampling(flags), **keys.given(flags, "prior_only"))
 
 
 def fit(flags: Namespace) -> int:
     from bayeslearn.cli import keys
 
-    return _study(keys.fit_study(flags), flags)
+    return _study(keys.fit_study(flags), flags, **keys.given(flags, "prior_only"))
 
 
 def recover(flags: Namespace) -> int:
@@ -48,9 +48,12 @@ def report(flags: Namespace) -> int:
 
     out = flags.out and Path(flags.out)
     if len(paths) == 1 and paths[0].is_dir():
+        if flags.held_out:
+            raise InputError("With --held-out, name the .nc files, and a new folder with --out.")
         return _finished(rebuild(paths[0], out, overwrite=flags.overwrite, cores=flags.cores))
     out = out or Path("results", "report")
-    return _finished(bl.write_report(paths, out, overwrite=flags.overwrite, cores=flags.cores))
+    options = {name: getattr(flags, name) for name in ("held_out", "overwrite", "cores")}
+    return _finished(bl.write_report(paths, out, **options))
 
 
 def check(flags: Namespace) -> int:
@@ -93,14 +96,17 @@ def simulate(flags: Namespace) -> int:
     from bayeslearn.cli import keys
     from bayeslearn.study.plan import read_design
 
-    model, reading = bl.model(flags.model), keys.reading(flags)
-    out = flags.out and _claimed(flags.out, flags.overwrite, [*flags.design, flags.people])
-    truth = flags.truth and _claimed(flags.truth, flags.overwrite, [*flags.design, flags.people])
+    model = bl.load(flags.fit) if flags.fit else bl.model(flags.model)
+    reading, read = keys.reading(flags), [*flags.design, flags.people, flags.fit]
+    out = flags.out and _claimed(flags.out, flags.overwrite, read)
+    truth = flags.truth and _claimed(flags.truth, flags.overwrite, read)
     if out and truth and out.resolve() == truth.resolve():
         raise InputError(f"--out and --truth both name {out}. Give each its own file.")
-    design = read_design(flags.design, Path(), reading)
+    design: Any = flags.design[0] if len(flags.design) == 1 else flags.design
+    if not flags.fit:  # which reads a file as it read its own
+        design = read_design(flags.design, Path(), reading)
     options = keys.given(flags, "seed", "participants", "trials")
-    options |= reading if isinstance(design, str) else {}
+    options |= {} if isinstance(design, bl.Trials) else reading
     frame = bl.simulate(
         model, design, dict(flags.parameters), spreads=dict(flags.spreads), **options
     )

@@ -49,9 +49,10 @@ def _common(flags: Namespace) -> dict[str, Any]:
 
 
 def fit_study(flags: Namespace) -> dict[str, Any]:
+    experiment = {"data": flags.data, "quantiles": {} if flags.quantiles else None}
     asked = {"marginal_likelihood": True} if flags.marginal_likelihood else {}
     return _common(flags) | {
-        "experiments": [{"data": flags.data, "quantiles": {} if flags.quantiles else None}],
+        "experiments": [experiment | given(flags, "held_out")],
         "analyses": asked | {name.replace("-", "_"): False for name in flags.skip},
     }
 

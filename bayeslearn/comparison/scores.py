@@ -114,7 +114,7 @@ def _trial_tables(fits: dict[str, Fit], cores: int | None) -> dict[str, pd.DataF
 
 
 def _why_no_bic(name: str, fit: Fit) -> str:
-    between = any(x.between.shape[1] > 1 + len(x.within) for x in fit.likelihood.effects.values())
+    between = any(y.own_weights is None for x in fit.likelihood.effects.values() for y in x.levels)
     if fit.model.shared or between:
         return (
             f"BIC is not applicable to {name}: it comes from fitting each person alone, and this "

@@ -1,5 +1,6 @@
 """Reading a researcher's trials."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -73,6 +74,12 @@ class Trials:
     def options(self) -> dict[str, Any]:
         """JSON-able keywords with which `read_trials` reads the same source in the same way."""
         return self._options.given()
+
+    def with_options(self, **changes: Any) -> Trials:
+        """The same rows, to be coded with other checked `Options`, such as labels or limits."""
+        other = copy.copy(self)
+        other._options, other._coded = replace(self._options, **changes), {}
+        return other
 
     def coded(self, kind: Kind, responses: bool = True) -> CodedTrials:
         """Validated arrays for one kind of model. `responses=False` accepts a bare schedule."""

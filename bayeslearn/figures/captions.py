@@ -15,7 +15,9 @@ QUANTILE_PROBABILITY = (
 def simulations(predictions: list[Prediction], bands: bool = True) -> str:
     """Where the lines and bands come from."""
     first = predictions[0]
-    origin = "a draw from the posterior" if first.from_posterior else "maximum-likelihood estimates"
+    origin = (
+        "maximum-likelihood estimates" if first.tag == "ML" else f"a draw from the {first.origin}"
+    )
     marks = (
         "A model's line and shading are the mean and central 95%"
         if bands

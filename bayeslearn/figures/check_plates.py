@@ -27,7 +27,7 @@ def overlays(predictions: Sequence[Prediction]) -> list[list[Prediction]]:
     groups: list[list[Prediction]] = []
     for prediction in predictions:
         for group in groups:
-            alike = group[0].from_posterior == prediction.from_posterior
+            alike = group[0].origin == prediction.origin
             if len(group) < _MOST_OVERLAID and alike and group[0].same_data(prediction):
                 group.append(prediction)
                 break
@@ -46,11 +46,27 @@ def checks(predictions: Sequence[Prediction]) -> Iterator[Plate]:
             "Means over people, with one standard error either side.",
             topic="checks",
         )
-    for number, group in enumerate(groups, 1):
-        yield from _overlaid(group, f"-{number}" * (len(groups) > 1), "checks")
+    yield from overlaid(predictions)
     for group in groups:
         for colour, prediction in enumerate(group):
             yield from _one_model(prediction, colour)
+
+
+def overlaid(predictions: Sequence[Prediction]) -> Iterator[Plate]:
+    """The figures that models share."""
+    groups = overlays(predictions)
+    for number, group in enumerate(groups, 1):
+        yield from _overlaid(group, f"-{number}" * (len(groups) > 1), "checks")
+
+
+def _marks(prediction: Prediction) -> tuple[str, str]:
+    """What ends a figure's name and its title, unless it is of the posterior."""
+    if prediction.from_posterior:
+        return "", ""
+    return (
+        f"-{prediction.tag.lower()}",
+        f", from {'the ' * (prediction.tag != 'ML')}{prediction.origin}",
+    )
 
 
 def _overlaid(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plate]:
@@ -98,7 +114,7 @@ def _overlaid(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plat
 
 
 def histograms(group: list[Prediction], suffix: str, topic: str) -> Iterator[Plate]:
-    first, remark = group[0], "" if group[0].from_posterior else ", from maximum likelihood"
+    first, remark = group[0], _marks(group[0])[1]
     yield plate(
         f"histograms{suffix}",
         f"Responses to each cue{remark}",
@@ -122,11 +138,11 @@ def histograms(group: list[Prediction], suffix: str, topic: str) -> Iterator[Pla
 
 
 def terminal(prediction: Prediction, colour: int, topic: str) -> Plate:
-    posterior = prediction.from_posterior
-    source = "the posterior mean" if posterior else "from maximum-likelihood estimates"
+    (ending, remark), source = _marks(prediction), f"the {prediction.origin} mean"
+    source = "from maximum-likelihood estimates" if prediction.tag == "ML" else source
     return plate(
-        "terminal-strengths" + "-ml" * (not posterior),
-        "Terminal associative strengths" + ", from maximum likelihood" * (not posterior),
+        "terminal-strengths" + ending,
+        "Terminal associative strengths" + remark,
         ratings.terminal_strengths(prediction, colour=colour),
         f"ΣV of each cue with the context after a run's last trial; a person's value is {source}.",
         f"At most {ratings.MOST_LINES} people's own lines are drawn."
@@ -138,12 +154,12 @@ def terminal(prediction: Prediction, colour: int, topic: str) -> Plate:
 
 def _one_model(prediction: Prediction, colour: int) -> Iterator[Plate]:
     about: Any = {"topic": "checks", "model": prediction.model}
-    simulations, ml = captions.simulations([prediction]), "-ml" * (not prediction.from_posterior)
+    simulations, ending = captions.simulations([prediction]), _marks(prediction)[0]
     if "terminal" in prediction.data:
         yield terminal(prediction, colour, "estimates")
     if "rt_quantile" in prediction.data:
         yield plate(
-            f"rt-quantiles{ml}",
+            f"rt-quantiles{ending}",
             "RT quantiles",
             quantiles.rt_quantiles(prediction, colour=colour),
             "Symbols are the observed quantiles.",
@@ -153,7 +169,7 @@ def _one_model(prediction: Prediction, colour: int) -> Iterator[Plate]:
         )
         if prediction.data.attrs["cues"] == "probability":
             yield plate(
-                f"quantile-probability{ml}",
+                f"quantile-probability{ending}",
                 "Quantile-probability plot",
                 quantiles.quantile_probability(prediction, colour=colour),
                 captions.QUANTILE_PROBABILITY,
@@ -161,9 +177,9 @@ def _one_model(prediction: Prediction, colour: int) -> Iterator[Plate]:
                 captions.quantiles(prediction),
                 **about,
             )
-    if prediction.data.sizes["participant"] > 1:
+    if prediction.data.sizes["participant"] > 1 and prediction.tag != "prior":
         yield plate(
-            f"worst-fitted{ml}",
+            f"worst-fitted{ending}",
             "The worst-fitted people",
             curves.worst_fitted(prediction, colour=colour),
             "The people whose own statistics, drawn here, lie furthest from their simulations. "

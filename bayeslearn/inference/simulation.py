@@ -37,23 +37,17 @@ def simulate(
     random_start: bool = False,
     **reading: Any,
 ) -> pd.DataFrame:
-    """Simulated trials that `read_trials` accepts. `attrs["parameters"]` has each person's values.
-
-    Args:
-        design: a design's name, or trials whose schedule of cues and outcomes is used.
-        parameters: values, in any form that `log_likelihood` takes. Parameters left out vary
-            between people around typical values.
-        spreads: SDs between people, on the link scale, around the values given or typical.
-        participants, trials: the size of a named design; `trials` is per person.
-        random_start: start a distributed learner's weights uniform in ±0.001, not at 0.
-        reading: options of `read_trials`, such as `deadline` and `scale`.
-    """
+    """`bayeslearn.simulate`, for a model."""
     model, rng = as_model(model), np.random.default_rng(chosen_seed(seed))
     likelihood = Likelihood(
         model, coded_schedule(model, design, rng, participants, trials, reading)
     )
     values = varied_values(likelihood, as_mapping(parameters), as_mapping(spreads), rng)
-    simulated = simulate_trials(likelihood, values, rng, random_start)
+    return with_truth(likelihood, simulate_trials(likelihood, values, rng, random_start), values)
+
+
+def with_truth(likelihood: Likelihood, simulated: CodedTrials, values: np.ndarray) -> pd.DataFrame:
+    """As a table, with each person's mean of the (kernel parameter, trial) values."""
     frame = to_frame(simulated)
     means = np.add.reduceat(values, simulated.offsets[:-1], axis=1) / np.diff(simulated.offsets)
     frame.attrs["parameters"] = {
@@ -78,9 +72,7 @@ def coded_schedule(
         if (DESIGNS[design].kind == "rating") != (model.kind == "rating"):
             raise InputError(f"{model.name} does not explain the responses of the design {design}.")
         source = schedule(design, int(rng.integers(2**31)), participants, trials, model.retest)
-    elif (
-        isinstance(design, str) and design.replace("-", "").isalnum() and not Path(design).exists()
-    ):
+    elif is_unknown_design(design):
         raise unknown("design", design, DESIGNS)
     elif participants or trials:
         raise InputError("participants and trials set the size of a named design only.")
@@ -94,6 +86,12 @@ def coded_schedule(
     elif coded.task == "categories" and model.learner.task == "options":
         coded = _as_bandit(coded)
     return replace(coded, source=f"design {design}") if named else coded
+
+
+def is_unknown_design(design: Any) -> bool:
+    """Whether something that is not a design's name looks like one."""
+    is_word = isinstance(design, str) and design.replace("-", "").isalnum()
+    return is_word and not Path(design).exists()
 
 
 def _as_bandit(trials: CodedTrials) -> CodedTrials:

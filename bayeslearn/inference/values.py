@@ -76,11 +76,7 @@ def _reorders(index: pd.Index, trials: CodedTrials) -> bool:
 
 
 def log_likelihood(model: str | Model, trials: Any, parameters: Mapping[str, Any]) -> pd.Series:
-    """Each trial's log-likelihood, in the input's row order; NaN where it is unscored.
-
-    A parameter's value is a number, a column's name, a mapping from participants to numbers, or
-    an array with an entry for each participant or for each row.
-    """
+    """`bayeslearn.log_likelihood`, for a model."""
     likelihood = bind(model, trials)
     values, terms = (
         trial_values(likelihood, as_mapping(parameters)),

@@ -8,10 +8,16 @@ import pandas as pd
 import xarray as xr
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.population import Population
+from bayeslearn.data.coded import CodedTrials
+from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.limits import within_limit
+from bayeslearn.data.trials import Trials, read_trials
 from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.prediction import result, statistics
+from bayeslearn.inference.new_trials import NewTrials, bind_new
+from bayeslearn.inference.simulation import simulate
+from bayeslearn.prediction import new_data, result, statistics
 from bayeslearn.prediction.behaviour import Behaviour, is_one_step_ahead, observed, simulations
 from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
 from bayeslearn.prediction.layout import Layout
@@ -30,6 +36,7 @@ _ANALYSIS = "prediction"
 def predict(
     fits: Fit,
     *,
+    trials: Any = ...,
     draws: int | None = ...,
     by: str | Sequence[str] = ...,
     blocks: int | None = ...,
@@ -39,6 +46,7 @@ def predict(
 def predict(
     fits: Sequence[Fit],
     *,
+    trials: Any = ...,
     draws: int | None = ...,
     by: str | Sequence[str] = ...,
     blocks: int | None = ...,
@@ -47,6 +55,7 @@ def predict(
 def predict(
     fits: Fit | Sequence[Fit],
     *,
+    trials: Any = None,
     draws: int | None = None,
     by: str | Sequence[str] = (),
     blocks: int | None = None,
@@ -57,15 +66,22 @@ def predict(
     Without options, the result is kept in `fit.analyses` and saved with the fit.
 
     Args:
+        trials: others than were fitted. People who were not fitted are drawn from the group.
         draws: how many simulations; by default 100, and down to 40 where they are slow.
         by: a column, or several, to group trials by in place of the cue.
         blocks: cut each run into this many stretches, in place of the file's blocks.
         seed: by default, the fit's.
     """
     if isinstance(fits, list | tuple):
-        return [predict(fit, draws=draws, by=by, blocks=blocks, seed=seed) for fit in fits]
+        return [
+            predict(x, trials=trials, draws=draws, by=by, blocks=blocks, seed=seed) for x in fits
+        ]
     if not isinstance(fits, Fit):
         raise InputError(f"predict takes a fit or a list of fits, not a {type(fits).__name__}.")
+    if trials is not None:
+        return Prediction(
+            check_new(fits, bind_new(fits.likelihood, trials), draws, by, blocks, seed)
+        )
     usual = draws is None and blocks is None and seed is None and not by
     if usual and _ANALYSIS in fits.analyses:
         return Prediction(fits.analyses[_ANALYSIS])
@@ -75,6 +91,47 @@ def predict(
     if usual:
         fits.analyses[_ANALYSIS] = data
     return Prediction(data)
+
+
+def check_new(
+    fit: Fit,
+    new: NewTrials,
+    draws: int | None = None,
+    by: str | Sequence[str] = (),
+    blocks: int | None = None,
+    seed: int | None = None,
+) -> xr.Dataset:
+    draws, seed = _draw_count(new.likelihood, draws), fit.seed if seed is None else seed
+    drawn = new_data.coefficients(fit, new, draws, _stream(seed, b"people"))
+    return _check(new.likelihood, drawn, result.POSTERIOR, draws, by, blocks, seed)
+
+
+def predict_prior(
+    model: str | Model,
+    trials: Any,
+    *,
+    draws: int | None = None,
+    by: str | Sequence[str] = (),
+    blocks: int | None = None,
+    seed: int = 0,
+) -> Prediction:
+    """The checks of `predict` before any fit: each simulation draws a group and its people from
+    the priors.
+
+    For a design's name or a bare schedule, one simulation at typical values stands in for the data.
+    """
+    if not isinstance(trials, Trials | CodedTrials) and not (
+        isinstance(trials, str) and trials in DESIGNS
+    ):
+        trials = read_trials(trials)
+    if isinstance(trials, str) or (isinstance(trials, Trials) and trials.is_schedule):
+        trials = simulate(model, trials, seed=seed)
+    likelihood, rng = bind(model, trials), _stream(seed, b"people")
+    population, draws = Population(likelihood), _draw_count(likelihood, draws)
+    drawn = np.array(
+        [population.draw_people(rng, population.draw_group(rng)) for _ in range(draws)]
+    )
+    return Prediction(_check(likelihood, drawn, result.PRIOR, draws, by, blocks, seed))
 
 
 def predict_ml(
@@ -104,6 +161,12 @@ def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
     return asked
 
 
+def _stream(seed: int, purpose: bytes) -> np.random.Generator:
+    """Data simulated with the same seed must not share these random numbers."""
+    check_count("seed", seed, 0)
+    return np.random.default_rng([seed, *purpose])
+
+
 def _check(
     likelihood: Likelihood,
     coefficients: np.ndarray,
@@ -114,7 +177,6 @@ def _check(
     seed: int,
 ) -> xr.Dataset:
     """Simulate from the (draw, person, coefficient) `coefficients` in turn, `draws` times."""
-    check_count("seed", seed, 0)
     trials, grid = likelihood.trials, Layout(likelihood.trials, by, blocks)
     summaries = statistics.summaries(grid)
     histograms = next((x for x in summaries if isinstance(x, statistics.Histograms)), None)
@@ -122,8 +184,7 @@ def _check(
     def summarise(behaviour: Behaviour) -> statistics.Named:
         return _merged(summary(behaviour) for summary in summaries)
 
-    # A stream of its own: data simulated with the same seed must not share these random numbers.
-    rng = np.random.default_rng([seed, *b"predict"])
+    rng = _stream(seed, b"predict")
     seen = summarise(observed(trials))
     stacks = {name: np.empty((draws, *np.shape(x))) for name, (_, x) in seen.items()}
     variables, counts = _merged(summary.constants() for summary in summaries), np.zeros(())

@@ -10,7 +10,7 @@ from bayeslearn.errors import unknown
 
 VALUES = ("observed", "predicted", "lower", "upper")
 INTERVAL = 0.95
-POSTERIOR, MAXIMUM_LIKELIHOOD = "posterior", "maximum likelihood"
+POSTERIOR, PRIOR, MAXIMUM_LIKELIHOOD = "posterior", "prior", "maximum likelihood"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -48,12 +48,21 @@ class Prediction:
         return next((x for x in ("chose_likelier", "chose_better") if x in self.data), "chose_a")
 
     @property
+    def origin(self) -> str:
+        """Of the parameters: the posterior, the prior or maximum likelihood."""
+        return self.data.attrs["parameters"]
+
+    @property
     def from_posterior(self) -> bool:
-        return self.data.attrs["parameters"] == POSTERIOR
+        return self.origin == POSTERIOR
+
+    @property
+    def tag(self) -> str:
+        return {POSTERIOR: "", PRIOR: "prior", MAXIMUM_LIKELIHOOD: "ML"}[self.origin]
 
     @property
     def label(self) -> str:
-        remarks = ["ML"] * (not self.from_posterior) + ["one step ahead"] * self.one_step_ahead
+        remarks = [self.tag] * bool(self.tag) + ["one step ahead"] * self.one_step_ahead
         return f"{self.model} ({', '.join(remarks)})" if remarks else self.model
 
     @property

@@ -67,7 +67,7 @@ def _labels(table: pd.DataFrame) -> list[str]:
     return [name if ok else f"{name} (not converged)" for name, ok in table["converged"].items()]
 
 
-def _differences(values: pd.Series, errors: pd.Series) -> list[str]:
+def differences(values: pd.Series, errors: pd.Series) -> list[str]:
     def cell(value: float, error: float) -> str:
         if pd.isna(value) or value == 0:
             return MISSING if value else "0"
@@ -89,7 +89,7 @@ def _side_by_side(overall: Table, comparison: Comparison) -> Table:
     }
     if has_marginal := bool(table["log_bf"].notna().any()):
         pairs["Log Bayes factor"] = "log_bf", "bf_mcse"
-    columns = {label: _differences(table[x], table[error]) for label, (x, error) in pairs.items()}
+    columns = {label: differences(table[x], table[error]) for label, (x, error) in pairs.items()}
     shown = pd.DataFrame(
         {"Model": _labels(table), **columns, "Weight": numbers(table["weight"], 2)}
     )
@@ -137,7 +137,7 @@ def _each_person(comparison: Comparison) -> Table:
     shown = pd.DataFrame({"Participant": first.index, "Trials": first["n_trials"].astype(int)})
     for name in rivals:
         own = people.xs(name, level="model")
-        shown[name] = _differences(own["elpd_diff"], own["dse"])
+        shown[name] = differences(own["elpd_diff"], own["dse"])
     caption = f"Each person's LOO difference from {leader}"
     note = f"With standard errors across that person's trials. Below 0, {leader} is the better."
     return Table(

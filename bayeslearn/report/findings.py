@@ -14,6 +14,13 @@ from bayeslearn.results.result import Fit
 
 
 @dataclass(frozen=True, eq=False)
+class HeldOut:
+    source: str
+    scores: pd.DataFrame  # a column for each model, by participant, new_participant and row
+    plates: list[Plate]
+
+
+@dataclass(frozen=True, eq=False)
 class Findings:
     """Mappings are by model, and leave out those to which an analysis does not apply."""
 
@@ -26,6 +33,7 @@ class Findings:
     behaviour: pd.DataFrame  # by participant, block and cue
     comparison: Comparison
     predictions: dict[str, Prediction]
+    held_out: HeldOut | None
     trajectories: dict[str, pd.DataFrame]
     maximum_likelihood: dict[str, pd.DataFrame]
     bic_evidence: list[BicEvidence]

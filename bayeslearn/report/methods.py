@@ -31,6 +31,10 @@ _SOURCES = {
     "Software.",
     "Lewandowski": "Lewandowski, Kurowicka and Joe (2009). Generating random correlation matrices "
     "based on vines and extended onion method. Journal of Multivariate Analysis.",
+    "Meng and Wong": "Meng and Wong (1996). Simulating ratios of normalizing constants via a "
+    "simple identity: a theoretical exploration. Statistica Sinica.",
+    "Paananen et al.": "Paananen, Piironen, Bürkner and Vehtari (2021). Implicitly adaptive "
+    "importance sampling. Statistics and Computing.",
     "Rigoux": "Rigoux, Stephan, Friston and Daunizeau (2014). Bayesian model selection for group "
     "studies - revisited. NeuroImage.",
     "Sewell": SEWELL,
@@ -200,6 +204,16 @@ def _comparison(found: Findings) -> Iterator[str]:
         yield (
             "Prediction for a new participant left each person out by importance sampling, with "
             "their parameters integrated out."
+        )
+    if comparison.table["log_ml"].notna().any():
+        yield (
+            "Marginal likelihoods came from bridge sampling (Meng and Wong, 1996), with each "
+            "person's parameters integrated out."
+        )
+    if comparison.bayes_factors is not None:
+        yield (
+            "Bayes factors for effects came from importance sampling, with posterior draws moved "
+            "onto the model without the effect (after Paananen et al., 2021)."
         )
     if comparison.frequencies is not None:
         yield "Model frequencies came from random-effects selection (Rigoux et al., 2014)."

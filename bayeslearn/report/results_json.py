@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from bayeslearn.data.ledger import COUNTS
+from bayeslearn.report import held_out
 from bayeslearn.report.findings import Findings
 from bayeslearn.results.result import Fit
 
@@ -46,6 +47,7 @@ def _experiment(found: Findings, files: list[str]) -> dict[str, Any]:
         "comparison_notes": comparison.notes,
         "frequencies": records(comparison.frequencies),
         "bayes_factors": records(comparison.bayes_factors),
+        "held_out": found.held_out and records(held_out.summary(found.held_out.scores)),
         "bic_evidence": [x.summary() for x in found.bic_evidence],
         "g2": records(found.quantile_tests.get("group")),
         "fits": {

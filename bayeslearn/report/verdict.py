@@ -5,7 +5,7 @@ import textwrap
 from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.ratings import heaping
 from bayeslearn.data.wording import counted, joined
-from bayeslearn.report import bayes_factors, trials
+from bayeslearn.report import bayes_factors, held_out, trials
 from bayeslearn.report.blocks import Block, Section, Text
 from bayeslearn.report.convergence import restarts
 from bayeslearn.report.findings import Findings
@@ -19,6 +19,7 @@ def section(found: list[Findings]) -> Section:
             Text(_data(one), "aside"),
             _comparison(one),
             bayes_factors.verdict(one),
+            held_out.verdict(one),
             _caveats(one),
             _cautioned(one),
         ]

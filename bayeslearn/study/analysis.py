@@ -23,6 +23,7 @@ from bayeslearn.report.findings import Findings
 from bayeslearn.results.result import Fit
 from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.folder import Entry
+from bayeslearn.study.held_out import gathered
 from bayeslearn.study.schema import Analyses
 
 
@@ -61,6 +62,7 @@ def analyse(
         behaviour=block_table(trials),
         comparison=comparison,
         predictions=predictions,
+        held_out=gathered(fits),
         trajectories=each(wanted.trajectories, "trajectories", _trajectories),
         maximum_likelihood=ml,
         bic_evidence=list(itertools.starmap(bic_evidence, itertools.combinations(ml.values(), 2))),

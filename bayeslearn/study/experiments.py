@@ -13,7 +13,9 @@ from bayeslearn.data.wording import counted
 from bayeslearn.errors import InputError
 from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.inference.simulation import coded_schedule, simulate, varied_values
+from bayeslearn.inference.simulation import coded_schedule, varied_values
+from bayeslearn.prediction.new_data import simulate
+from bayeslearn.study.held_out import unseen
 from bayeslearn.study.plan import Experiment, Plan, Recipe
 
 # The options that still apply to simulated trials, which come back in tidy columns.
@@ -42,7 +44,9 @@ def ready(plan: Plan) -> list[tuple[Experiment, CodedTrials, list[str]]]:
 
 def _check_models(experiment: Experiment, trials: CodedTrials) -> None:
     for model in experiment.models:
-        check_fittable(bind(model, trials))
+        check_fittable(likelihood := bind(model, trials))
+        if experiment.held_out:
+            unseen(likelihood, experiment.held_out)
     for model in experiment.quantile_models:
         if model.kind != "timed-choice":
             raise InputError(f"A G² fit needs a diffusion model, and {model.name} is not one.")
@@ -66,7 +70,9 @@ def _check_recipe(experiment: Experiment, recipe: Recipe) -> None:
 
 
 def _simulated(experiment: Experiment, recipe: Recipe) -> tuple[CodedTrials, list[str]]:
-    frame = simulate(recipe.model, recipe.design, **recipe.options, **_schedule_options(recipe))
+    frame = simulate(
+        recipe.fit or recipe.model, recipe.design, **recipe.options, **_schedule_options(recipe)
+    )
     scoring = {key: value for key, value in recipe.reading.items() if key in _SCORING}
     trials = read_trials(frame, **scoring).coded(experiment.models[0].kind)
     people = len(trials.participants)
@@ -76,8 +82,9 @@ def _simulated(experiment: Experiment, recipe: Recipe) -> tuple[CodedTrials, lis
         for name, values in frame.attrs["parameters"].items()
     )
     name = recipe.design if isinstance(recipe.design, str) else recipe.design.source
+    maker = recipe.model.name + (f" as fitted to {recipe.fit.trials.source}" if recipe.fit else "")
     origin = [
-        f"{size} were simulated from {recipe.model.name}, with seed {recipe.options['seed']}. "
+        f"{size} were simulated from {maker}, with seed {recipe.options['seed']}. "
         f"The medians of people's true values are {medians}."
     ]
     if design := DESIGNS.get(name):

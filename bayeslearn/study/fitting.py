@@ -20,6 +20,7 @@ from bayeslearn.results.result import Fit, load
 from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.experiments import ready
 from bayeslearn.study.folder import Entry, Identity, Record, claimed, fit_file, identity
+from bayeslearn.study.held_out import hold_out
 from bayeslearn.study.plan import Plan
 from bayeslearn.study.quantile_files import load_quantile_fit, save_quantile_fit
 from bayeslearn.study.reporting import identity_of, report_on
@@ -47,6 +48,10 @@ def fit_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> R
                 else:
                     save_quantile_fit(result, folder.place(file))
         resources.say("Comparing and checking the fits, and writing the report")
+        for experiment, entry in zip(plan.experiments, record.experiments, strict=True):
+            for file in entry.fits:
+                if hold_out(fits[file], experiment.held_out, record.analyses.predictions):
+                    fits[file].checkpoint(folder.place(file))
         return report_on(folder, fits, resources.cores)
 
 

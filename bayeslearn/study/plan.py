@@ -3,7 +3,7 @@
 import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.catalogue.model import Model
@@ -17,6 +17,9 @@ from bayeslearn.study.models import Models, check_distinct
 from bayeslearn.study.schema import ExperimentKeys, Reading, Simulation
 from bayeslearn.study.source import Source, located
 
+if TYPE_CHECKING:
+    from bayeslearn.results.result import Fit
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -26,6 +29,7 @@ class Recipe:
     design: str | Trials
     options: dict[str, Any]
     reading: dict[str, Any]
+    fit: Fit | None = None  # whose model it is
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Experiment:
     models: tuple[Model, ...]
     quantile_models: tuple[Model, ...]
     quantile_options: dict[str, Any]
+    held_out: Trials | None = None
 
     @property
     def place(self) -> str:
@@ -96,6 +101,8 @@ def _check_purpose(source: Source) -> None:
         )
     if study.checks and not study.design:
         raise InputError(f"[{next(iter(study.checks))}] needs a `design`: a name, or a data file.")
+    if study.checks and study.prior_only:
+        raise InputError("prior_only is for a study with [[experiments]].")
     if not study.experiments and not study.checks:
         raise InputError(f"There is nothing to do. Add [[experiments]], or one of {sections}.")
     for number, keys in enumerate(study.experiments, 1):
@@ -134,7 +141,8 @@ def _experiment(source: Source, name: str, keys: ExperimentKeys, models: Models)
     options = (
         keys.quantiles.model_dump(exclude={"models"}, exclude_none=True) if keys.quantiles else {}
     )
-    return Experiment(name, keys.description, data, fitted, by_quantiles, options)
+    held = read_trials(located(keys.held_out, source.folder), **reading) if keys.held_out else None
+    return Experiment(name, keys.description, data, fitted, by_quantiles, options, held)
 
 
 def _led_by_rounding(models: tuple[Model, ...], step: float) -> tuple[Model, ...]:
@@ -151,6 +159,15 @@ def _recipe(
 ) -> Recipe:
     # By name, so that adding or moving one experiment leaves the others' data as they were.
     seed = zlib.crc32(f"{source.keys.seed} {name}".encode())
-    options = {"seed": seed} | keys.model_dump(exclude={"design", "model"}, exclude_none=True)
+    options = {"seed": seed} | keys.model_dump(
+        exclude={"design", "model", "fit"}, exclude_none=True
+    )
     design = read_design([keys.design], source.folder, reading)
-    return Recipe(models.one(keys.model), design, options, reading)
+    if keys.model and not keys.fit:
+        return Recipe(models.one(keys.model), design, options, reading)
+    if keys.model or not keys.fit:
+        raise InputError("`simulate` needs a `model` or a `fit`, and not both.")
+    from bayeslearn.results.result import load  # it imports the kernels
+
+    fit = load(located([keys.fit], source.folder)[0])
+    return Recipe(fit.model, design, options, reading, fit)

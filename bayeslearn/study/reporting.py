@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from bayeslearn.atomic import write_file
 from bayeslearn.comparison.matching import match
@@ -28,6 +29,7 @@ from bayeslearn.study.folder import (
     identity,
     read_record,
 )
+from bayeslearn.study.held_out import hold_out
 from bayeslearn.study.models import check_distinct
 from bayeslearn.study.quantile_files import load_quantile_fit
 from bayeslearn.study.results import Results
@@ -40,6 +42,7 @@ def write_report(
     out: str | Path,
     *,
     title: str = "",
+    held_out: Any = None,
     overwrite: bool = False,
     cores: int | None = None,
 ) -> Results:
@@ -48,6 +51,7 @@ def write_report(
     Args:
         fits: fits or their files. Those of one data source are an experiment, and are compared.
             A mapping from experiments' names to their fits groups them in another way.
+        held_out: other trials of the one experiment, for every fit to predict and score.
         overwrite: replace the results of a different analysis.
     """
     if isinstance(fits, Mapping):
@@ -67,6 +71,11 @@ def write_report(
         match({fit.model.name: fit.trials for fit in own.values()})
         entries.append(Entry(name=name, fits=list(own)))
         files |= own
+    if held_out is not None:
+        if len(groups) > 1:
+            raise InputError("Held-out trials belong to one experiment. Report each on its own.")
+        for fit in files.values():
+            hold_out(fit, held_out)
     record = Record(
         title=title,
         experiments=entries,

@@ -33,12 +33,17 @@ def run(
         changes: keys that replace the study's own, such as `seed` or `sampler`.
     """
     resources, plan = Resources(cores, scheduler, progress), make_plan(read_study(study, changes))
-    folder = Path("results", plan.source.name) if out is None else Path(out)
+    name = plan.source.name + "-prior" * plan.source.keys.prior_only
+    folder = Path("results", name) if out is None else Path(out)
     # Imported late, so that a mistake in the study or its data is answered without Numba.
     if plan.source.keys.checks:
         from bayeslearn.study.checking import check_study
 
         return check_study(plan, folder, overwrite, resources)
+    if plan.source.keys.prior_only:
+        from bayeslearn.study.priors import prior_study
+
+        return prior_study(plan, folder, overwrite)
     from bayeslearn.study.fitting import fit_study
 
     return fit_study(plan, folder, overwrite, resources)

@@ -88,7 +88,8 @@ class Simulation(Keys):
     """Arguments of `simulate`."""
 
     design: str
-    model: AnyModel
+    model: AnyModel | None = None
+    fit: str | None = None  # a saved one, in place of a model
     participants: PositiveInt | None = None
     trials: PositiveInt | None = None
     parameters: dict[str, Any] | None = None
@@ -110,6 +111,7 @@ class ExperimentKeys(Reading):
     name: Name | None = None
     description: str = ""
     data: Texts = []
+    held_out: Texts = []
     simulate: Simulation | None = None
     models: Models = []
     quantiles: Quantiles | None = None
@@ -151,3 +153,4 @@ class Study(Reading, Changes, Checks):
     design: Texts = []
     sampler: Sampler = Sampler()
     analyses: Analyses = Analyses()
+    prior_only: bool = False
