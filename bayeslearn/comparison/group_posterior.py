@@ -33,7 +33,7 @@ from bayeslearn.sampler.adaptation import readapt
 from bayeslearn.sampler.approximation import IMPOSSIBLE, Approximation
 from bayeslearn.sampler.group_modes import from_start
 
-_MOST_DRAWS = 1200
+_USUAL_DRAWS = 1200  # that are used, unless more were asked for
 _WIDE_SHARE, _WIDE_SD = 1 / 8, 2.2  # of the points that cover the tails which a map misses
 _THREADED_FROM = 5000  # trials; with fewer, threads only wait for each other
 
@@ -48,7 +48,8 @@ class GroupPosterior:
     def __init__(self, fit: Fit, cores: int | None = None) -> None:
         self.fit, self.cores = fit, cores or joblib.cpu_count()
         sizes = fit.posterior.sizes
-        step = -(-sizes["chain"] * sizes["draw"] // _MOST_DRAWS)
+        most = max(_USUAL_DRAWS, fit.settings.chains * fit.settings.draws)
+        step = max(1, round(sizes["chain"] * sizes["draw"] / most))
         self._posterior = fit.posterior.isel(draw=slice(None, None, step))
         self._at_draws: dict[int, np.ndarray] = {}
 

@@ -15,8 +15,7 @@ from bayeslearn.results.result import Fit
 
 _ANALYSIS = "marginal_likelihood"
 _NOISE = 3.0  # the variance that importance points may add to a log density
-_MOST_POINTS = 32
-_LIKELIHOODS, _FEWEST_DRAWS = 4000, 200  # of each person, at either end of the bridge
+_MOST_POINTS, _LONGEST_STEP = 32, 6
 
 
 class Estimate(NamedTuple):
@@ -45,7 +44,7 @@ def _estimate(posterior: GroupPosterior) -> Estimate:
     draws, rng = posterior.draws, np.random.default_rng([posterior.fit.seed, *b"bridge"])
     count, size = draws.shape
     points = int(np.clip(2 * round(posterior.noise / _NOISE / 2), POINTS, _MOST_POINTS))
-    step = max(1, round(count / max(_LIKELIHOODS / points, _FEWEST_DRAWS)))
+    step = min(round(points / POINTS), _LONGEST_STEP)  # more points for each, and fewer draws
     halves = np.array_split(np.arange(count), 2)
     at_draws, at_proposals = list[np.ndarray](), list[np.ndarray]()
     for own, other in (halves, halves[::-1]):

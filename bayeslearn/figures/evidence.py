@@ -35,6 +35,7 @@ def model_comparison(comparison: Comparison) -> Figure:
     shown = [column for column in _CRITERIA if table[column].notna().any()]
     figure, axes = style.panels(
         len(shown),
+        len(shown),
         size=(min(5.5, 6.9 / len(shown)), 0.8 + 0.28 * len(table)),
         simulated=_is_simulated(comparison),
         sharey=True,
