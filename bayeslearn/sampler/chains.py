@@ -106,8 +106,9 @@ class _Chain:
             blocking=False,
             progress_bar=False,
             exact_normal_trajectory=True,
-            # Dual averaging would first try steps far smaller than these coordinates need.
-            step_size_adapt_method="adam",
+            # Adam wastes less warm-up on tiny steps, but only dual averaging heeds the cap.
+            step_size_adapt_method="dual_average" if self.density.is_nearly_normal else "adam",
+            max_step_size=constants.LONGEST_LEAP,
             initial_step=constants.FIRST_LEAP,
             early_window_switch_freq=constants.SETTLING_DRAWS,
             mass_matrix_switch_freq=constants.ENDLESS,  # scales pool all the later warm-up draws

@@ -48,6 +48,8 @@ APART, APART_SDS = 1.0, 5.0  # between modes of the group: on the link scale, an
 # Chains.
 DISPERSION = (1.0, 2.0)  # SDs from the middle in every coordinate, so that R-hat can see trouble
 FIRST_LEAP, SETTLING_DRAWS = 0.3, 8  # a usual step size; draws that still remember the start
+LONGEST_LEAP = 0.8  # an eighth of a normal's orbit; steps of a half would only flip signs
+NEARLY_NORMAL = 2.0  # the root of all maps' squared misfits; with more, steps stay well below that
 MOST_DEPTH = 8  # a posterior that needs more than 255 steps needs better maps instead
 EARLY_DRAWS = 100  # after which chains that have diverged are given up
 MOST_ACCEPT = 0.99  # beyond it, kinks in a likelihood drive the step size to nothing

@@ -12,7 +12,7 @@ from bayeslearn.engine.boxed import Boxed
 from bayeslearn.engine.jit import entry_point
 from bayeslearn.engine.mixture import Components, add_log_weights, sum_by_owner
 from bayeslearn.sampler.approximation import Approximation
-from bayeslearn.sampler.constants import MIRROR_ABOVE
+from bayeslearn.sampler.constants import MIRROR_ABOVE, NEARLY_NORMAL
 from bayeslearn.sampler.group import fit_group_map
 
 
@@ -87,6 +87,7 @@ class Density:
             parts = own.arrays, fit_group_map(mode), maps, components, own.varying, signs
             self._modes.append((_boxed(*parts, all_modes, index), maps.owner))
         self.size = len(modes[0].group) + own.people * len(own.varying)
+        self.is_nearly_normal = np.linalg.norm(modes[0].misfit) < NEARLY_NORMAL
         self.rows = sum(len(owner) for _, owner in self._modes)
 
     def evaluate(self, position: np.ndarray) -> tuple[float, np.ndarray, list[tuple]]:

@@ -171,3 +171,14 @@ def test_a_posterior_that_stays_slow_is_given_up_after_three_restarts():
     while plan := next_plan(Outcome(50, 0, 0), attempts, Settings()):
         attempts.append(Attempt(*plan[:4], 1, 1, 1))
     assert [attempt.tune for attempt in attempts] == [120, 150, 180, 210]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_posterior_that_is_all_but_normal_converges(seed):
+    """Its steps would grow to half an orbit, which only flips every sign."""
+    frame = bl.simulate("q-choice", "reversal", seed=1, participants=2, trials=80)
+    frame["group"] = frame["participant"].astype(int) % 2
+    gain = "inverse_temperature"
+    model = bl.model("q-choice", fixed={"learning_rate": 0.3}, effects={gain: "group"}, shared=gain)
+    fit = bl.fit(model, frame, seed=seed, cores=1, progress=False)
+    assert fit.diagnostics.ok and fit.trace["sample_stats"]["step_size"].max() < 1
