@@ -77,17 +77,15 @@ def _widened(current: Approximation, sds: float) -> Approximation:
 
 def _finished(current: Approximation, starts: list, rng: np.random.Generator) -> Approximation:
     """Add the modes that open when a chain tries a wide spread, and fit all maps with care."""
-    grown = _widened(current, constants.WIDE_SDS)
-    for _ in range(constants.MOST_SEARCHES):
-        before, grown = grown, with_person_modes(grown, starts, rng, constants.RANDOM_STARTS)
-        if grown is before:
-            break
+    grown = with_person_modes(_widened(current, constants.WIDE_SDS), starts, rng)
     current = replace(grown, group=current.group)
     pilot = start_pilot(current, rng)
     for moves in (constants.SHORT_PILOT, constants.LONG_PILOT):
         current, pilot = run_pilot(current, pilot, moves, rng)
         current = current.measured(rng, constants.PILOT_CHAINS * moves // 4)
-    return current
+    # A map may follow a ridge that is open under the widened prior, and shut under the group's own.
+    narrow = current.measured(rng, prior=current.target.population.given(current.group))
+    return replace(current, misfit=np.maximum(current.misfit, narrow.misfit))
 
 
 @_quietly

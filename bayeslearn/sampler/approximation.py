@@ -126,9 +126,11 @@ class Approximation:
 
         return Sample(points, gradients, np.fmax(log_weights, IMPOSSIBLE), slopes)
 
-    def measured(self, rng: np.random.Generator, points: int = IMPORTANCE_POINTS) -> Approximation:
+    def measured(
+        self, rng: np.random.Generator, points: int = IMPORTANCE_POINTS, prior: Normal | None = None
+    ) -> Approximation:
         """With masses and misfits from an importance sample."""
-        seen = self.sample(self.normals(rng, points))
+        seen = self.sample(self.normals(rng, points), prior)
         shortfalls = np.median(seen.log_weights, axis=1, keepdims=True) - seen.log_weights
         misfit = shortfalls.clip(max=LARGEST_SHORTFALL).std(axis=1)
         return replace(self, log_masses=seen.log_masses, misfit=misfit)

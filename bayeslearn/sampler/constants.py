@@ -22,7 +22,7 @@ MOST_RELIEF = 0.8  # of its precision; a flat piece would slide far off whenever
 PIECES_COST = 0.01  # the gain in Fisher divergence that repays their slower evaluation
 BEND_PENALTY, LEAST_BEND = 0.02, 0.00125  # a feature that hardly bends here may do so just beyond
 NEAR_CEILING = 1.5  # on the link scale; above it a likelihood levels off upwards, not downwards
-MIRROR_ABOVE = 0.9  # the misfit at which a mirror image repays its likelihood
+MIRROR_ABOVE, MINOR_SHARE = 0.9, 0.2  # misfit and mass from which a mirror image repays its cost
 
 # The group.
 MOST_ROUNDS, CALM_ROUNDS = 15, 3  # Newton steps in all, and short ones in a row that end them

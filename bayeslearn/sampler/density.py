@@ -12,7 +12,7 @@ from bayeslearn.engine.boxed import Boxed
 from bayeslearn.engine.jit import entry_point
 from bayeslearn.engine.mixture import Components, add_log_weights, sum_by_owner
 from bayeslearn.sampler.approximation import Approximation
-from bayeslearn.sampler.constants import MIRROR_ABOVE, NEARLY_NORMAL
+from bayeslearn.sampler.constants import MINOR_SHARE, MIRROR_ABOVE, NEARLY_NORMAL
 from bayeslearn.sampler.group import fit_group_map
 
 
@@ -80,7 +80,8 @@ class Density:
         all_modes = Components(np.array([mode.group for mode in modes]), precisions, heights)
         self._modes, self._cores, self._people = [], cores, np.arange(own.people)
         for index, mode in enumerate(modes):
-            rows = np.repeat(np.arange(len(mode.misfit)), 1 + (mode.misfit > mirror_above))
+            is_mirrored = (mode.misfit > mirror_above) & (mode.shares > MINOR_SHARE)
+            rows = np.repeat(np.arange(len(mode.misfit)), 1 + is_mirrored)
             maps, signs = mode.take(rows).maps, np.where(np.diff(rows, prepend=-1), 1.0, -1.0)
             components = Components(*(x[rows] for x in mode.components))
             components.log_heights[:] -= np.log(np.bincount(rows))[rows]

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayeslearn.engine.transport import Maps
+from bayeslearn.sampler import constants
 from bayeslearn.sampler.approximation import Approximation
 from bayeslearn.sampler.constants import FAINT, MOST_PERSON_MODES, SAME_MODE, SAME_PEAK
 from bayeslearn.sampler.laplace import Peaks, climb, linear_maps
@@ -16,13 +17,14 @@ def main_rows(current: Approximation) -> np.ndarray:
 
 
 def with_person_modes(
-    current: Approximation, starts: list[np.ndarray], rng: np.random.Generator, draws: int = 1
+    current: Approximation, starts: list[np.ndarray], rng: np.random.Generator, searches: int = 1
 ) -> Approximation:
-    """Add new peaks above `starts`, the model's hints, the prior's centre and draws of it."""
+    """Add new peaks above `starts`, the model's hints, the prior's centre and draws of it,
+    and search again for as long as that finds any."""
     target, prior, components = current.target, current.prior, current.components
     main, people = main_rows(current), target.population.people
     middles = components.centres[main]
-    drawn = rng.normal(prior.centres, prior.spreads, (draws, *middles.shape))
+    drawn = rng.normal(prior.centres, prior.spreads, (constants.RANDOM_STARTS, *middles.shape))
     starts = [middles, prior.centres, *drawn, *starts, *target.hints.person_starts]
     starts = [np.where(np.isnan(start), middles, start) for start in starts]
     peaks = climb(target, prior, np.tile(np.arange(people), len(starts)), np.vstack(starts))
@@ -51,7 +53,9 @@ def with_person_modes(
         log_masses=np.append(current.log_masses, current.log_masses[main[added.owner]] + lead),
         misfit=np.append(current.misfit, np.ones(len(new))),
     )
-    return grown.take(np.argsort(grown.maps.owner, kind="stable"))
+    grown = grown.take(np.argsort(grown.maps.owner, kind="stable"))
+    is_last = searches == constants.MOST_SEARCHES
+    return grown if is_last else with_person_modes(grown, [], rng, searches + 1)
 
 
 def _firsts(current: Approximation) -> np.ndarray:
