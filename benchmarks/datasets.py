@@ -1,10 +1,15 @@
-"""The data sets that the benchmarks read from a folder beside the repository."""
+"""The benchmarks' data: simulated on first use, or public sets kept beside the repository."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import bayeslearn as bl
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+HERE = Path(__file__).resolve().parent
+SHARED = HERE.parents[1] / "shared"
+SIMULATED = {"D1": {"outcome": "feedback"}, "D2": {"outcome": "feedback"}}
+SIMULATED |= {name: {} for name in ("D3", "D4", "D5", "D6")}
 
 _MILETIC = {"participant": "pp", "cue": "stimulus_set", "response": "choiceIsHighP"}
 _ROUHANI = {"participant": "subject", "cue": "deck", "response": "estimate", "outcome": "reward"}
@@ -16,10 +21,6 @@ _FONTANESI = {
     "response": "accuracy",
 }
 FILES = {
-    "D1": ("peers/data/D1.csv", {"outcome": "feedback"}),
-    "D2": ("peers/data/D2.csv", {"outcome": "feedback"}),
-    "D3": ("peers/data/D3.csv", {}),
-    **{name: (f"peers/options/data/{name}.csv", {}) for name in ("D4", "D5", "D6")},
     "weather-prediction": ("data/weather-prediction/trials.csv", {"cue": "pattern"}),
     "miletic2021": ("data/miletic2021/exp1.csv", _MILETIC | {"reward": "outcome"}),
     "hddm-pst": ("data/hddm-pst/rlddm_data.csv", {}),
@@ -31,10 +32,22 @@ FILES = {
 _OPTIONS = {"fontanesi2019": {"positions": (1, 0)}}
 
 
+def simulated(name):
+    """The file of one of D1 to D6, which programs that do not use bayeslearn write."""
+    path = HERE / "simulated" / f"{name}.csv"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        for script in (HERE / "other_tools").glob("simulate_*.py"):
+            subprocess.run([sys.executable, script, path.parent], check=True)
+    return path
+
+
 def load(name, model, seed=1):
     """A file's trials, or a design simulated from the model."""
     if name in bl.DESIGNS:
         return bl.read_trials(bl.simulate(model, name, seed=seed))
+    if name in SIMULATED:
+        return bl.read_trials(simulated(name), SIMULATED[name])
     path, columns = FILES[name]
     if not (SHARED / path).exists():
         raise SystemExit(f"{name} is not part of the repository, and {SHARED / path} is absent.")

@@ -2,7 +2,8 @@
 
     ./run python benchmarks/peers.py [--seeds 5]
 
-JAX and HSSM are installed into an environment of their own. Stan is included if CMDSTAN is set.
+JAX and HSSM are installed into an environment of their own. Stan is included if CMDSTAN is set;
+put -march=native and STAN_NO_RANGE_CHECKS=true in its make/local.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from pathlib import Path
 
 import numpy as np
 from convergence import measure
-from datasets import SHARED, load
+from datasets import load, simulated
 
 import bayeslearn as bl
 from bayeslearn.fitting import target_of
@@ -37,13 +38,21 @@ GRADIENTS = {  # (data, peer): (its command, the ratio aimed at)
     ("D2", "JAX, our quadrature"): ("jax_quadrature.py", 3),
     ("D2", "Stan"): ("peer_stan.py --wiener 7 --participants 1", 10_000),
     ("D3", "JAX"): (JAX, 15),
-    ("D4", "JAX"): ("options/peer.py --peer jax", 1),
-    ("D4", "Stan"): ("options/peer.py --peer stan", 6),
-    ("D5", "JAX"): ("options/peer.py --peer jax", 1),
-    ("D5", "Stan"): ("options/peer.py --peer stan", 6),
-    ("D6", "JAX"): ("options/peer.py --peer jax", 2),
-    ("D6", "Stan"): ("options/peer.py --peer stan", 10),
+    ("D4", "JAX"): ("peer_options.py --peer jax", 1),
+    ("D4", "Stan"): ("peer_options.py --peer stan", 6),
+    ("D5", "JAX"): ("peer_options.py --peer jax", 1),
+    ("D5", "Stan"): ("peer_options.py --peer stan", 6),
+    ("D6", "JAX"): ("peer_options.py --peer jax", 2),
+    ("D6", "Stan"): ("peer_options.py --peer stan", 10),
 }
+SAMPLING = {
+    ("D1", "JAX, three terms"): (JAX, 50),
+    ("D1", "HSSM"): (HSSM, 150),
+    ("D4", "JAX"): ("peer_options.py --peer jax", 15),
+    ("D5", "JAX"): ("peer_options.py --peer jax", 15),
+    ("D6", "JAX"): ("peer_options.py --peer jax", 50),
+}
+LEAST_ESS = 100  # below it, an ESS is too noisy to divide by
 FIRST_DRAW = """
 import os, time
 import bayeslearn as bl
@@ -66,7 +75,7 @@ def peers_python():
 def run_peer(python, folder, command, data):
     """The peer's JSON lines, by what they measure."""
     script, *options = command.split()
-    arguments = [python, script, Path(script).parent / f"data/{data}.csv", *options]
+    arguments = [python, script, simulated(data), *options]
     output = subprocess.run(
         arguments, cwd=folder, capture_output=True, text=True, check=True
     ).stdout
@@ -91,7 +100,7 @@ def gradient_ns(data, model=None):
 
 def first_draw_seconds(folder):
     """CPU seconds from the start of a process, on data of a size that no cache has seen."""
-    lines = (folder / "data/D1.csv").read_text().splitlines()
+    lines = simulated("D1").read_text().splitlines()
     (folder / "new.csv").write_text("\n".join(lines[: np.random.randint(10_000, 11_400)]))
     script = FIRST_DRAW.format(path=str(folder / "new.csv"))
     return float(subprocess.run([sys.executable, "-c", script], capture_output=True).stdout)
@@ -114,26 +123,38 @@ def compare_gradients(python, folder, left_out, sets):
             show("First draw against HSSM's start-up, s", ours, theirs, ours / theirs, "≤ 1.7")
 
 
-def peer_ess_per_second(python, folder, command, seed):
-    run = run_peer(python, folder, f"{command} --seed {seed}", "D1")["sample"]
-    print(command, f"seed {seed}:", run, file=sys.stderr, flush=True)  # each takes minutes
-    return run["min_ess"] / run["cpu_wall_s"][0]
+def peer_ess_per_second(python, folder, command, data, most_draws):
+    """From the first run whose ESS is dependable; NaN if none is."""
+    draws = 1000
+    while draws <= most_draws:
+        run = run_peer(python, folder, f"{command} --sample {draws}", data)["sample"]
+        print(run, file=sys.stderr, flush=True)  # each takes minutes
+        if run["min_ess"] >= LEAST_ESS:
+            return run["min_ess"] / run["cpu_wall_s"][0]
+        draws *= 2
+    return np.nan
 
 
-def compare_sampling(python, folder, seeds, draws, left_out):
-    ours = np.median([measure("D1", MODELS["D1"], seed)[1]["ess_per_cpu_s"] for seed in seeds])
-    for peer, command, target in (("JAX, three terms", JAX, 30), ("HSSM", HSSM, 150)):
-        if peer in left_out:
+def compare_sampling(python, folder, seeds, draws, left_out, sets):
+    for (data, peer), (command, target) in SAMPLING.items():
+        if peer in left_out or data not in sets:
             continue
-        sampling = f"{command} --sample {draws}"
-        theirs = np.median([peer_ess_per_second(python, folder, sampling, seed) for seed in seeds])
-        show(f"D1 smallest group ESS per CPU s: {peer}", ours, theirs, ours / theirs, f"≥ {target}")
+        ours = np.median([measure(data, MODELS[data], x)[1]["ess_per_cpu_s"] for x in seeds])
+        runs = (f"{command} --seed {seed}" for seed in seeds)
+        theirs = np.median([peer_ess_per_second(python, folder, x, data, draws) for x in runs])
+        show(
+            f"{data} smallest group ESS per CPU s: {peer}",
+            ours,
+            theirs,
+            ours / theirs,
+            f"≥ {target}",
+        )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=5, help="of sampling runs; 0 for none")
-    parser.add_argument("--draws", type=int, default=300, help="and warm-up steps, for the peers")
+    parser.add_argument("--draws", type=int, default=16_000, help="the most that a peer is given")
     parser.add_argument("--python", help="an interpreter that has the peers' packages")
     parser.add_argument("--without", nargs="+", default=[], choices=["HSSM", "Stan"])
     parser.add_argument("--data", nargs="+", default=list(MODELS), choices=MODELS)
@@ -141,16 +162,11 @@ if __name__ == "__main__":
     left_out = arguments.without + ["Stan"] * ("CMDSTAN" not in os.environ)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})  # children inherit it
     python = arguments.python or peers_python()
-    load("D1", None)  # says so if the data are absent
     with tempfile.TemporaryDirectory() as temporary:
         # Stan compiles beside its sources, so the peers run from a copy.
-        folder = Path(shutil.copytree(SHARED / "peers", Path(temporary) / "peers"))
-        for path in (folder, *folder.rglob("*")):
-            path.chmod(0o700)
-        shutil.copy(HERE / "jax_quadrature.py", folder)
+        folder = Path(shutil.copytree(HERE / "other_tools", Path(temporary) / "peers"))
         print("| Measure | bayeslearn | Peer | Ratio | Target |\n|---|---|---|---|---|")
         compare_gradients(python, folder, left_out, arguments.data)
         if arguments.seeds:
-            compare_sampling(
-                python, folder, range(1, arguments.seeds + 1), arguments.draws, left_out
-            )
+            seeds = range(1, arguments.seeds + 1)
+            compare_sampling(python, folder, seeds, arguments.draws, left_out, arguments.data)
