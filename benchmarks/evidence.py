@@ -100,7 +100,7 @@ def seeds(model="q-diffusion"):
     """Each seed has a fit of its own. Times are CPU seconds, after a fit that loads the code."""
     trials, rows = load("hddm-pst", model), []
     bl.marginal_likelihood(bl.fit(model, trials, seed=0, draws=30, tune=30, attempts=1, **QUIET), 1)
-    for seed in range(1, 6):
+    for seed in range(1, 11):
         fit, fitting = timed(bl.fit, model, trials, seed=seed, **QUIET)
         found, seconds = timed(bl.marginal_likelihood, fit, 1)
         rows.append(

@@ -11,10 +11,12 @@ from scipy.stats import norm
 
 from bayeslearn.comparison.group_posterior import GroupPosterior, group_posterior
 from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio, relative_error
+from bayeslearn.errors import InputError
 from bayeslearn.results.result import Fit
 
 _ANALYSIS = "marginal_likelihood"
 _NOISE = 3.0  # the variance that importance points may add to a log density
+_FAR = 30.0  # in log density
 _MOST_POINTS, _LONGEST_STEP = 32, 6
 
 
@@ -70,6 +72,8 @@ def bridge(at_draws: np.ndarray, at_proposals: np.ndarray) -> Estimate:
     def terms(value: float) -> tuple[np.ndarray, np.ndarray]:
         return expit(value - at_draws), expit(at_proposals - value)
 
-    ends = min(at_draws.min(), np.median(at_proposals)), max(at_draws.max(), at_proposals.max())
-    value = brentq(lambda x: np.subtract(*terms(x)).mean(), ends[0] - 1, ends[1] + 1)
+    if at_proposals.max() < at_draws.min() - _FAR:
+        raise InputError("The posterior is too far from normal for bridge sampling.")
+    ends = at_draws.min() - 2 * _FAR, max(at_draws.max(), at_proposals.max()) + _FAR
+    value = brentq(lambda x: np.subtract(*terms(x)).mean(), *ends)
     return Estimate(value, math.hypot(*map(relative_error, terms(value))))

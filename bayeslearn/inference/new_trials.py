@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayeslearn.data.cells import cell_text
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.derived import in_sessions
 from bayeslearn.data.formats.files import load
@@ -109,8 +110,8 @@ def _check_alike(fit: Likelihood, given: CodedTrials) -> None:
 def _runs(trials: CodedTrials, retest: str | None) -> dict[tuple, pd.DataFrame]:
     """By participant, label and session, in order: what says where each trial stands in its run."""
     table = trials.table
-    names = [table.get(x, pd.Series("", table.index)) for x in ("participant", "run", retest)]
-    names[1] = names[1] if trials.roles.get("run") else pd.Series("", table.index)
+    headers = "participant", "run" if trials.roles.get("run") else None, retest
+    names = [table[header] if header else pd.Series("", table.index) for header in headers]
     facts = {
         "block": trials.block,
         "trial": table["trial"] if trials.roles.get("trial") else np.nan,
@@ -120,7 +121,7 @@ def _runs(trials: CodedTrials, retest: str | None) -> dict[tuple, pd.DataFrame]:
         else trials.response,
     }
     return {
-        tuple(str(x[rows.index[0]]) for x in names): rows
+        tuple(cell_text(x[rows.index[0]]) for x in names): rows
         for _, rows in pd.DataFrame(facts, table.index).groupby(trials.run)
     }
 
