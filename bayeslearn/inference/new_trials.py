@@ -12,6 +12,7 @@ from bayeslearn.data.derived import in_sessions
 from bayeslearn.data.formats.files import load
 from bayeslearn.data.grouping import changes, count_within
 from bayeslearn.data.options import Options
+from bayeslearn.data.sheet import header_key
 from bayeslearn.data.tasks.labels import in_order
 from bayeslearn.data.trials import Trials, as_coded, read_trials
 from bayeslearn.data.wording import listed
@@ -48,10 +49,10 @@ def read_like(fitted: CodedTrials, data: Any, reading: dict[str, Any]) -> Trials
         unset = {name: x for name, x in limits.items() if name not in data.options}
         return data.with_options(**({"upper": None} if options else {}) | options | unset)
     plain = Options({}, encoding=reading.get("encoding"), sheet=reading.get("sheet"))
-    headers, columns = load(data, plain, []).headers, dict[str, Any]()
+    headers, columns = set(map(header_key, load(data, plain, []).headers)), dict[str, Any]()
     for role, used in fitted.roles.items():
-        own = [x if x in headers else x.removesuffix("_input") for x in used]
-        columns |= {role: own} if own and set(own) <= set(headers) else {}
+        own = [x if header_key(x) in headers else x.removesuffix("_input") for x in used]
+        columns |= {role: own} if own and headers >= set(map(header_key, own)) else {}
     columns |= {role: None for role in _ONLY_IF_FITTED if not fitted.roles.get(role)}
     options |= limits | reading
     options["columns"] = columns | reading.get("columns", {})

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials, in_slot
 from bayeslearn.data.derived import Schedule, draw_schedule, to_frame, with_choices, with_responses
@@ -19,31 +18,9 @@ from bayeslearn.engine import interface as at
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference import packing
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.values import as_mapping, per_trial, trial_values
-from bayeslearn.sampler.settings import chosen_seed
+from bayeslearn.inference.values import per_trial, trial_values
 
 _START_RANGE = 0.001  # of the random starting weights in Chow et al.'s code
-
-
-def simulate(
-    model: str | Model,
-    design: Any,
-    parameters: Mapping[str, Any] | None = None,
-    *,
-    spreads: Mapping[str, float] | None = None,
-    seed: int | None = None,
-    participants: int | None = None,
-    trials: int | None = None,
-    random_start: bool = False,
-    **reading: Any,
-) -> pd.DataFrame:
-    """`bayeslearn.simulate`, for a model."""
-    model, rng = as_model(model), np.random.default_rng(chosen_seed(seed))
-    likelihood = Likelihood(
-        model, coded_schedule(model, design, rng, participants, trials, reading)
-    )
-    values = varied_values(likelihood, as_mapping(parameters), as_mapping(spreads), rng)
-    return with_truth(likelihood, simulate_trials(likelihood, values, rng, random_start), values)
 
 
 def with_truth(likelihood: Likelihood, simulated: CodedTrials, values: np.ndarray) -> pd.DataFrame:

@@ -16,7 +16,6 @@ from bayeslearn.data.trials import Trials, read_trials
 from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.new_trials import NewTrials, bind_new
-from bayeslearn.inference.simulation import simulate
 from bayeslearn.prediction import new_data, result, statistics
 from bayeslearn.prediction.behaviour import Behaviour, is_one_step_ahead, observed, simulations
 from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
@@ -125,7 +124,7 @@ def predict_prior(
     ):
         trials = read_trials(trials)
     if isinstance(trials, str) or (isinstance(trials, Trials) and trials.is_schedule):
-        trials = simulate(model, trials, seed=seed)
+        trials = new_data.simulate(model, trials, seed=seed)
     likelihood, rng = bind(model, trials), _stream(seed, b"people")
     population, draws = Population(likelihood), _draw_count(likelihood, draws)
     drawn = np.array(

@@ -1,23 +1,32 @@
 """What a fit says of trials and people that it has not seen."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeIs
 
 import numpy as np
 import pandas as pd
 
+from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.population import Population
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.errors import InputError
 from bayeslearn.inference import simulation, values
+from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.new_trials import NewTrials, beside, bind_new, only_given, read_like
 from bayeslearn.results.posterior import coefficient_draws, group_draws
-from bayeslearn.results.result import Fit
 from bayeslearn.sampler.settings import chosen_seed
+
+if TYPE_CHECKING:
+    from bayeslearn.results.result import Fit
 
 _MOST_DRAWS = 2000
 _HAS_VALUES = "A fit has its own parameters. To set them yourself, pass fit.model."
+
+
+def _is_fit(given: object) -> TypeIs[Fit]:
+    """Importing `Fit` loads ArviZ, which would double the time of simulating from a model."""
+    return hasattr(given, "analyses")
 
 
 def score(fit: Fit, trials: Any) -> pd.Series:
@@ -26,7 +35,7 @@ def score(fit: Fit, trials: Any) -> pd.Series:
     It is the row's likelihood, given the trials before it, averaged over the posterior. Someone
     who was not fitted is drawn from the group. The new trials do not update the parameters.
     """
-    if not isinstance(fit, Fit):
+    if not _is_fit(fit):
         raise InputError(f"score takes a fit, not a {type(fit).__name__}.")
     new = bind_new(fit.likelihood, trials)
     return _by_row(new, "score", log_densities(fit, new))
@@ -89,14 +98,17 @@ def simulate(
         random_start: start a distributed learner's weights uniform in ±0.001, not at 0.
         reading: options of `read_trials`, such as `deadline` and `scale`.
     """
-    if not isinstance(model, Fit):
-        options: dict[str, Any] = {"spreads": spreads, "seed": seed, "random_start": random_start}
-        options |= {"participants": participants, "trials": trials}
-        return simulation.simulate(model, design, parameters, **options, **reading)
-    if len(values.as_mapping(parameters)) or spreads:
+    given, rng = values.as_mapping(parameters), np.random.default_rng(chosen_seed(seed))
+    if not _is_fit(model):
+        model = as_model(model)
+        schedule = simulation.coded_schedule(model, design, rng, participants, trials, reading)
+        likelihood = Likelihood(model, schedule)
+        drawn = simulation.varied_values(likelihood, given, values.as_mapping(spreads), rng)
+        simulated = simulation.simulate_trials(likelihood, drawn, rng, random_start)
+        return simulation.with_truth(likelihood, simulated, drawn)
+    if given or spreads:
         raise InputError(_HAS_VALUES)
-    fit, rng = model, np.random.default_rng(chosen_seed(seed))
-    is_named = isinstance(design, str) and design in DESIGNS
+    fit, is_named = model, isinstance(design, str) and design in DESIGNS
     if is_named:
         limits = {"deadline": fit.trials.deadline, "rt_window": fit.trials.rt_window}
         reading = limits | reading
@@ -118,7 +130,7 @@ def log_likelihood(
     an array with an entry for each participant or for each row. A fit gives its posterior medians:
     a person's own, or the group's for someone who was not fitted.
     """
-    if not isinstance(model, Fit):
+    if not _is_fit(model):
         return values.log_likelihood(model, trials, values.as_mapping(parameters))
     if parameters is not None:
         raise InputError(_HAS_VALUES)

@@ -85,7 +85,7 @@ def test_one_value_for_one_person_or_for_all(sampled, people):
     frame = experiment([5, 10])
     own, frame = curves(frame), frame.assign(run=frame["participant"])
     shared = model(effects={NAME: "group"}, shared=[NAME] * (people > 1))
-    fit = sampled(shared, frame.assign(participant=1) if people == 1 else frame, target_accept=0.99)
+    fit = sampled(shared, frame.assign(participant=1) if people == 1 else frame)
     sides = zip((0.5, -0.5), own, strict=True)
     both = sum(np.interp(MEANS + side * EFFECTS[:, None], LOGS, x) for side, x in sides)
     curve = over(both, MEANS, stats.norm(np.log(4), 0.8))

@@ -33,7 +33,7 @@ def test_every_option_of_the_api_has_a_key():
 
     assert set(schema.Reading.model_fields) == options(bl.read_trials) - {"source"}
     assert set(schema.ModelKeys.model_fields) == options(bl.model)
-    assert set(schema.Simulation.model_fields) == options(bl.simulate) - {"reading"}
+    assert set(schema.Simulation.model_fields) - {"fit"} == options(bl.simulate) - {"reading"}
     assert set(schema.Sampler.model_fields) == {x.name for x in fields(Settings)}
 
 
