@@ -15,35 +15,28 @@ from datasets import FILES, SHARED
 import bayeslearn as bl
 from bayeslearn.data.derived import select
 
-RATE, GAIN = "learning_rate", "inverse_temperature"
+PAIR = ("drift", "boundary")
 RELIABILITY, CORRELATION = 0.6, 0.4
 QUIET = {"cores": 1, "progress": False}
 
 
 def coverage(flags):
     """One set of simulated retests serves for both: parameters correlate within each session."""
-    model = bl.model("q-choice", retest="session", correlated=True)
+    fixed = {"non_decision": 0.3, "lapse": 0}  # the cheapest model that has two parameters
+    model = bl.model("ddm", fixed=fixed, retest="session", correlated=True)
     matrix = np.kron([[1, CORRELATION], [CORRELATION, 1]], [[1, RELIABILITY], [RELIABILITY, 1]])
-    truth = {
-        RATE: 0.4,
-        f"{RATE}_spread": 1.0,
-        GAIN: 5,
-        f"{GAIN}_spread": 0.6,
-        "correlation": matrix,
-    }
-    size = {"participants": 100, "trials": flags.trials}
+    truth = {"drift": 1, "drift_spread": 0.5, "boundary": 1.5, "boundary_spread": 0.2}
+    truth["correlation"], size = matrix, {"participants": 100, "trials": 20}
     running = {"seed": flags.seed, "out": flags.out, "workers": flags.workers, "progress": False}
     result = bl.recover(
-        model, flags.design, flags.replicates, method="both", truth=truth, **size, **running
+        model, "reversal", flags.replicates, method="both", truth=truth, **size, **running
     )
     rows = result.estimates
     points = rows.query("method == 'ml' and level == 'individual'")
     points = points.pivot(index=["replicate", "participant"], columns="quantity", values="estimate")
-    pairs = {
-        f"{name}_reliability": (f"{name}[session=1]", f"{name}[session=2]") for name in (RATE, GAIN)
-    }
+    pairs = {f"{name}_reliability": (f"{name}[session=1]", f"{name}[session=2]") for name in PAIR}
     for session in (1, 2):
-        pair = f"{RATE}[session={session}]", f"{GAIN}[session={session}]"
+        pair = tuple(f"{name}[session={session}]" for name in PAIR)
         pairs[f"correlation[{', '.join(pair)}]"] = pair
 
     table = {}
@@ -99,8 +92,6 @@ if __name__ == "__main__":
     parser.add_argument("study", choices=studies)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--replicates", type=int, default=100)
-    parser.add_argument("--design", default="reversal")
-    parser.add_argument("--trials", type=int, default=60, help="in each session")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--out", help="a folder that keeps replicates, so that a run can resume")
     flags = parser.parse_args()
