@@ -58,8 +58,10 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     needed = last.draws * max(constants.SAFETY * outcome.shortfall, constants.LEAST_GROWTH)
     if outcome.shortfall <= 1 and not outcome.saturated_trees:
         return None
-    if outcome.saturated_trees or needed > settings.most_draws:
-        if sum(attempt.action == _FOR_MIXING for attempt in attempts) >= constants.MOST_RESTARTS:
+    # The first refit often mends a misplaced map, and so is tried before very long chains.
+    restarts = sum(attempt.action == _FOR_MIXING for attempt in attempts)
+    if outcome.saturated_trees or needed > settings.most_draws / (1 if restarts else 2):
+        if restarts >= constants.MOST_RESTARTS:
             return None
         longer = last.tune + settings.tune // 2
         return same._replace(action=_FOR_MIXING, tune=longer, changed=f"a longer warm-up{refitted}")
