@@ -11,8 +11,9 @@ from bayeslearn.learners.parameters import LEARNING_RATE, LOSS_RATE
 _LOG_3 = math.log(3)
 # fmt: off
 _PARAMETERS = (
+    # Some people fit about as well as learning from losses alone, with the opposite β_F.
     replace(LEARNING_RATE, meaning="learning rate after a net gain",
-            prior=Prior(0.2, 1.0, 0.8), typical=(0.2, 0.6), rival_starts=()),
+            prior=Prior(0.2, 1.0, 0.8), typical=(0.2, 0.6), rival_starts=(0.003,)),
     replace(LOSS_RATE, meaning="learning rate after a net loss",
             prior=Prior(0.08, 1.0, 0.8), typical=(0.06, 0.6)),
     Parameter("perseverance_decay", "k", "perseverance is divided by 3^k after each trial",

@@ -92,7 +92,7 @@ def _finished(current: Approximation, starts: list, rng: np.random.Generator) ->
 def readapt(
     current: Approximation, draws: Draws, own: np.ndarray, rng: np.random.Generator
 ) -> Approximation:
-    """Weigh in this mode's `own` draws of the group, and look for modes where each chain was."""
+    """Weigh in this mode's `own` draws of the group, and seek modes wherever each chain went."""
     group = draws.group[own]
     trust = len(group) / (len(group) + constants.DRAWS_PER_DIMENSION * group.shape[1] + 1)
     middle = current.group + trust * (group - current.group).sum(axis=0) / max(len(group), 1)
@@ -100,4 +100,7 @@ def readapt(
     moved = replace(
         current, group=middle, covariance=trust * scatter + (1 - trust) * current.covariance
     )
-    return _finished(moved, list(np.median(draws.people, axis=1)), rng)
+    scores = (draws.people - draws.people.mean(axis=(0, 1))) / draws.people.std(axis=(0, 1))
+    farthest = np.nansum(scores**2, axis=3, keepdims=True).argmax(axis=1, keepdims=True)
+    outermost = np.take_along_axis(draws.people, farthest, axis=1)[:, 0]
+    return _finished(moved, [*np.median(draws.people, axis=1), *outermost], rng)
