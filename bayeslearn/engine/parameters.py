@@ -38,6 +38,7 @@ class Parameter:
     ceiling: float = 1.0
     can_be_zero: bool = True
     rival_starts: tuple[float, ...] = ()  # where a second mode may lie
+    largest: float = 0.0  # if above the ceiling: given values may reach this, and estimates not
 
     def to_link(self, value: Any) -> Any:
         if self.link == "identity":
@@ -65,6 +66,7 @@ class Parameter:
         except TypeError, ValueError:
             raise InputError(f"{self.name} must be a number, not {value!r}.") from None
         low, high = self.range
+        high = high if interior else max(high, self.largest)
         above = values > low if interior or not self.can_be_zero else values >= low
         valid = np.isfinite(values) & above & (values < high if interior else values <= high)
         if not valid.all():
@@ -73,6 +75,10 @@ class Parameter:
                 f"it must lie between {low:g} and {high:g}."
             )
         return values
+
+    def linked(self, value: Any) -> Any:
+        """`to_link`, refusing what it would clip."""
+        return self.to_link(replace(self, largest=0.0).check(value))
 
     def stretched(self, factor: float) -> Parameter:
         """The same parameter in the units of a scale `factor` times as wide as 0 to 100."""

@@ -107,7 +107,7 @@ def varied_values(
         values[name] = parameter.check(per_trial(name, median, trials))
         if spread:
             offsets = rng.normal(0, spread, len(trials.participants))[trials.person]
-            values[name] = parameter.from_link(parameter.to_link(values[name]) + offsets)
+            values[name] = parameter.from_link(parameter.linked(values[name]) + offsets)
     name = "non_decision_range"
     if name in likelihood.parameters and (name not in given or spreads.get(name)):
         mean = per_trial("non_decision", likelihood.model.fixed.get("non_decision", 0), trials)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from bayeslearn.engine.parameters import RATE, Parameter, Prior
+from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.learners.declare import learner
 from bayeslearn.learners.parameters import LEARNING_RATE
 
@@ -14,8 +14,10 @@ from bayeslearn.learners.parameters import LEARNING_RATE
 _PARAMETERS = (
     Parameter("specificity", "c", "how steeply similarity falls with distance",
               "log", Prior(5, 0.6, 0.3), (0.1, 30), (6, 0.2), can_be_zero=False),
+    # From about 0.03 on, attention jumps chaotically, and the likelihood is too jagged to fit.
     Parameter("attention_rate", "λ_a", "step of attention to each feature",
-              "logit", Prior(0.01, 1.2, 0.6), RATE, (0.01, 0.3)),
+              "logit", Prior(0.0033, 1.5, 1.0), (1e-5, 0.01), (0.005, 0.5),
+              ceiling=0.01, largest=1.0),
     replace(LEARNING_RATE, prior=Prior(0.1, 1.2, 0.8), typical=(0.08, 0.3)),
 )
 # fmt: on

@@ -39,7 +39,7 @@ def table_coefficients(likelihood: Likelihood, estimates: pd.DataFrame) -> np.nd
             known = ~np.isnan(values[person])  # a level that someone never met has no estimate
             if not known.any():
                 raise InputError(f"Participant {trials.participants[person]!r} has no {name}.")
-            linked = parameter.to_link(parameter.check(values[person, known]))
+            linked = parameter.linked(values[person, known])
             solution = np.linalg.lstsq(weights[known], linked)[0]
             coefficients[person, likelihood.columns[name]] = solution
     return coefficients

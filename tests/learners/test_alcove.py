@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pytest
 from numpy.testing import assert_allclose
 from scipy.special import log_softmax
 
@@ -51,3 +52,13 @@ def test_one_relevant_feature_is_easiest_and_no_rule_is_hardest():
     frame = bl.simulate("alcove-diffusion", "shepard", seed=1, participants=300)
     errors = (frame["response"] != frame["outcome"]).groupby(frame["structure"]).mean()
     assert (errors.idxmin(), errors.idxmax()) == (1, 6)
+
+
+def test_a_rate_above_the_ceiling_can_be_given_but_is_never_clipped():
+    options = {"parameters": {"attention_rate": 0.2}, "seed": 1, "participants": 2}
+    given = bl.simulate("alcove-choice", "shepard", **options).attrs["parameters"]
+    assert set(given["attention_rate"].values()) == {0.2}
+    options["spreads"] = {"attention_rate": 0.1}
+    with pytest.raises(bl.InputError, match="between 0 and 0.01"):
+        bl.simulate("alcove-choice", "shepard", **options)
+    bl.simulate(bl.model("alcove-choice", ceilings={"attention_rate": 1}), "shepard", **options)
