@@ -37,6 +37,7 @@ DRAWS_PER_DIMENSION = 5  # at which a covariance from draws is as good as the me
 # Modes.
 MOST_PERSON_MODES, MOST_GROUP_MODES = 4, 3  # each costs one more likelihood in every gradient
 RANDOM_STARTS, MOST_SEARCHES = 8, 6  # repeated while they find any; 1 in 20 may reach a mode
+TAIL_CHANCE, TAIL_SHARE = 0.001, 0.04  # beyond this much of a normal, this many draws need a map
 FAINT = 6.0  # log units; a mode with under 0.25% of the mass is left to the tails
 ROUGHLY_FAINT = 16.0  # the same, allowing for the error of a rough approximation
 SAME_MODE, SAME_PEAK = 10.0, 0.5  # squared SDs: within one map's reach; within the climb's error

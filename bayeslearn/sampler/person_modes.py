@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import chdtri
 
 from bayeslearn.engine.transport import Maps
 from bayeslearn.sampler import constants
@@ -45,17 +46,37 @@ def with_person_modes(
 
     added = Peaks(*(x[new] for x in peaks))
     lead = (added.log_masses - masses[0, added.owner]).clip(-FAINT, FAINT)
-    grown = replace(
-        current,
-        maps=Maps(
-            *map(np.concatenate, zip(current.maps, linear_maps(target, prior, added), strict=True))
-        ),
-        log_masses=np.append(current.log_masses, current.log_masses[main[added.owner]] + lead),
-        misfit=np.append(current.misfit, np.ones(len(new))),
-    )
-    grown = grown.take(np.argsort(grown.maps.owner, kind="stable"))
+    grown = _with_peaks(current, added, current.log_masses[main[added.owner]] + lead)
     is_last = searches == constants.MOST_SEARCHES
     return grown if is_last else with_person_modes(grown, [], rng, searches + 1)
+
+
+def with_tails(current: Approximation, draws: np.ndarray) -> Approximation:
+    """A map for the (draw, person, coefficient) draws that lie far from all of a person's own,
+    where they are many. The mouth of a funnel has no peak that a climb could find."""
+    (centres, precisions, _), draws = current.components, draws[:: 1 + len(draws) // 2000]
+    gaps, size = draws[:, current.maps.owner] - centres, draws.shape[2]
+    nearest = np.minimum.reduceat(np.vecdot(gaps, np.matvec(precisions, gaps)), _firsts(current), 1)
+    far = nearest > chdtri(size, constants.TAIL_CHANCE)
+    who = np.flatnonzero(far.sum(axis=0) > max(constants.TAIL_SHARE * len(draws), 4 * size))
+    if not who.size:
+        return current
+    tails = [draws[far[:, person], person] for person in who]
+    widths = np.array([np.atleast_2d(np.cov(tail.T)) for tail in tails])
+    masses = current.log_masses[main_rows(current)[who]] + np.log(far.mean(axis=0)[who])
+    places = np.array([tail.mean(axis=0) for tail in tails])
+    return _with_peaks(current, Peaks(who, places, np.linalg.pinv(widths), masses), masses)
+
+
+def _with_peaks(current: Approximation, peaks: Peaks, log_masses: np.ndarray) -> Approximation:
+    both = zip(current.maps, linear_maps(current.target, current.prior, peaks), strict=True)
+    grown = replace(
+        current,
+        maps=Maps(*map(np.concatenate, both)),
+        log_masses=np.append(current.log_masses, log_masses),
+        misfit=np.append(current.misfit, np.ones(len(log_masses))),
+    )
+    return grown.take(np.argsort(grown.maps.owner, kind="stable"))
 
 
 def _firsts(current: Approximation) -> np.ndarray:

@@ -10,6 +10,7 @@ from bayeslearn.sampler.approximation import Approximation, Target
 from bayeslearn.sampler.chains import Chains, Draws
 from bayeslearn.sampler.constants import EARLY_DRAWS
 from bayeslearn.sampler.density import Density
+from bayeslearn.sampler.person_modes import with_tails
 from bayeslearn.sampler.policy import Attempt, Outcome, Plan, next_plan
 from bayeslearn.sampler.settings import Settings
 
@@ -45,6 +46,7 @@ def sample(
             while (plan := next_plan(assess(draws), attempts, settings)) and not plan.changed:
                 draws, made = chains.draw(plan, since=draws)
                 attempts.append(made)
-        if plan:
-            modes = [readapt(mode, draws, draws.mode == k, rng) for k, mode in enumerate(modes)]
+        for k, mode in enumerate(modes if plan else ()):
+            own = draws.mode == k
+            modes[k] = readapt(with_tails(mode, draws.people[own]), draws, own, rng)
     return Sampled(draws, attempts, modes + faint)
