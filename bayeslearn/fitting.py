@@ -30,7 +30,8 @@ from bayeslearn.results.result import Fit
 from bayeslearn.results.rivals import with_rivals
 from bayeslearn.sampler.approximation import Target
 from bayeslearn.sampler.policy import Outcome
-from bayeslearn.sampler.settings import MOST_VALUES, Settings, chosen_seed
+from bayeslearn.sampler.settings import MOST_VALUES, Settings
+from bayeslearn.seeds import chosen_seed
 
 _LIBRARIES = ("bayeslearn", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy")
 

@@ -23,7 +23,7 @@ from bayeslearn.results.posterior import PAIR, spread_terms
 from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.approximation import Approximation
 from bayeslearn.sampler.person_modes import main_rows
-from bayeslearn.sampler.settings import chosen_seed
+from bayeslearn.seeds import chosen_seed
 
 ABSENT = -999.0  # a response or time that is missing; PyMC would impute a NaN
 

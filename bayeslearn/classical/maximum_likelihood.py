@@ -17,7 +17,7 @@ from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.errors import InputError, check_cores
 from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.sampler.settings import chosen_seed
+from bayeslearn.seeds import chosen_seed
 
 if TYPE_CHECKING:
     from bayeslearn.results.result import Fit

@@ -18,7 +18,7 @@ from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import check_starts, start_values, with_non_decision
 from bayeslearn.errors import InputError, check_cores
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.sampler.settings import chosen_seed
+from bayeslearn.seeds import chosen_seed
 
 _LEAST_SHARE = 1e-10  # below this, a difference of distribution functions is rounding error
 _NO_WORSE = 1e-5  # in G²

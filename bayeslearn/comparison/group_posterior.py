@@ -12,8 +12,6 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cached_property
-from types import SimpleNamespace
-from typing import Any
 
 import joblib
 import numpy as np
@@ -196,10 +194,9 @@ class GroupPosterior:
         with np.errstate(over="ignore", invalid="ignore"):
             rough = from_start(target, np.median(self._sampled, axis=0))
         parts = np.array(np.array_split(np.arange(len(self.draws) // 4 * 4), 4))
-        draws: Any = SimpleNamespace(group=self.draws[parts], people=self._sampled[parts])
         rng = np.random.default_rng([self.fit.seed, *b"maps"])
         rough = replace(rough, group=self.draws.mean(axis=0))
-        return readapt(rough, draws, np.ones(parts.shape, bool), rng)
+        return readapt(rough, self.draws[parts.ravel()], self._sampled[parts], rng)
 
     @cached_property
     def _firsts(self) -> np.ndarray:

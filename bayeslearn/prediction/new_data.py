@@ -15,7 +15,7 @@ from bayeslearn.inference import simulation, values
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.new_trials import NewTrials, beside, bind_new, only_given, read_like
 from bayeslearn.results.posterior import coefficient_draws, group_draws
-from bayeslearn.sampler.settings import chosen_seed
+from bayeslearn.seeds import chosen_seed
 
 if TYPE_CHECKING:
     from bayeslearn.results.result import Fit

@@ -7,7 +7,7 @@ from typing import Any
 
 from bayeslearn.atomic import CHECKSUM, checked_json, read_checked_json, write_file
 from bayeslearn.errors import InputError
-from bayeslearn.sampler.settings import chosen_seed
+from bayeslearn.seeds import chosen_seed
 
 _NAME = re.compile(r"(settings|\d+-\d{5,})\.json")
 _SWEPT_SIZE = re.compile(r"(\d+|all)x(\d+|all)")

@@ -21,7 +21,8 @@ from bayeslearn.execution import check_workers, run_jobs
 from bayeslearn.fitting import fit
 from bayeslearn.recovery.folder import Folder
 from bayeslearn.results.result import Fit
-from bayeslearn.sampler.settings import Settings, chosen_seed
+from bayeslearn.sampler.settings import Settings
+from bayeslearn.seeds import chosen_seed
 
 STATUSES = ("converged", "unconverged", "failed")
 _MOST_REPLICATES = 100_000

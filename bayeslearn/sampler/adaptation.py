@@ -1,7 +1,6 @@
 """The schedule of adaptation. Every step takes approximations and returns better ones."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -18,9 +17,6 @@ from bayeslearn.sampler.group_modes import (
 )
 from bayeslearn.sampler.person_modes import distinct_rows, with_person_modes
 from bayeslearn.sampler.pilot import Pilot, run_pilot, start_pilot
-
-if TYPE_CHECKING:
-    from bayeslearn.sampler.chains import Draws
 
 # Trial points may lie absurdly far out. They overflow, get no weight, and are of no concern.
 _quietly = np.errstate(over="ignore", invalid="ignore")
@@ -90,17 +86,16 @@ def _finished(current: Approximation, starts: list, rng: np.random.Generator) ->
 
 @_quietly
 def readapt(
-    current: Approximation, draws: Draws, own: np.ndarray, rng: np.random.Generator
+    current: Approximation, group: np.ndarray, people: np.ndarray, rng: np.random.Generator
 ) -> Approximation:
-    """Weigh in this mode's `own` draws of the group, and seek modes wherever each chain went."""
-    group = draws.group[own]
+    """Weigh in this mode's draws of the group, and seek modes wherever each chain took people."""
     trust = len(group) / (len(group) + constants.DRAWS_PER_DIMENSION * group.shape[1] + 1)
     middle = current.group + trust * (group - current.group).sum(axis=0) / max(len(group), 1)
     scatter = (group - middle).T @ (group - middle) / max(len(group), 1)
     moved = replace(
         current, group=middle, covariance=trust * scatter + (1 - trust) * current.covariance
     )
-    scores = (draws.people - draws.people.mean(axis=(0, 1))) / draws.people.std(axis=(0, 1))
+    scores = (people - people.mean(axis=(0, 1))) / people.std(axis=(0, 1))
     farthest = np.nansum(scores**2, axis=3, keepdims=True).argmax(axis=1, keepdims=True)
-    outermost = np.take_along_axis(draws.people, farthest, axis=1)[:, 0]
-    return _finished(moved, [*np.median(draws.people, axis=1), *outermost], rng)
+    outermost = np.take_along_axis(people, farthest, axis=1)[:, 0]
+    return _finished(moved, [*np.median(people, axis=1), *outermost], rng)

@@ -27,17 +27,9 @@ def scored(current: Approximation, held: Any = False) -> Approximation:
 
 def _mixed_model(current: Approximation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The score, what REML adds to it for the means' uncertainty, and the information."""
-    population, maps, group, share = (
-        current.target.population,
-        current.maps,
-        current.group,
-        current.shares,
-    )
-    normal, loading, means = (
-        population.given(group),
-        population.loading[maps.owner],
-        population.means,
-    )
+    population, maps, group = current.target.population, current.maps, current.group
+    normal, loading = population.given(group), population.loading[maps.owner]
+    share, means = current.shares, population.means
     shrinkage = np.linalg.inv(np.eye(population.size) + maps.information @ normal.covariance)
     precision = shrinkage @ maps.information  # of a person's estimate around its centre
     pull = np.matvec(shrinkage, maps.pull - np.matvec(maps.information, normal.centres[maps.owner]))

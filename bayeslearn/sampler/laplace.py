@@ -51,9 +51,8 @@ def climb(target: Target, prior: Normal, owner: np.ndarray, starts: np.ndarray) 
 def linear_maps(target: Target, prior: Normal, peaks: Peaks) -> Maps:
     """The maps that give normal posteriors with these peaks and precisions, under this prior."""
     owner, root, inverse = peaks.owner, prior.root, prior.inverse_root
-    stiffness, axes = np.linalg.eigh(
-        np.nan_to_num(root.T @ peaks.precisions @ root, posinf=0, neginf=0)
-    )
+    standardised = np.nan_to_num(root.T @ peaks.precisions @ root, posinf=0, neginf=0)
+    stiffness, axes = np.linalg.eigh(standardised)
     added = (stiffness - 1).clip(0, NUDGE**-2)
     information = inverse.T @ (axes * added[:, None]) @ axes.mT @ inverse
     pull = np.matvec(information, peaks.places)

@@ -8,13 +8,11 @@ from scipy.special import chdtri
 from bayeslearn.engine.transport import Maps
 from bayeslearn.sampler import constants
 from bayeslearn.sampler.approximation import Approximation
-from bayeslearn.sampler.constants import FAINT, MOST_PERSON_MODES, SAME_MODE, SAME_PEAK
 from bayeslearn.sampler.laplace import Peaks, climb, linear_maps
 
 
 def main_rows(current: Approximation) -> np.ndarray:
-    owner = current.maps.owner
-    return np.lexsort((-current.log_masses, owner))[np.unique(owner, return_index=True)[1]]
+    return np.lexsort((-current.log_masses, current.maps.owner))[_firsts(current)]
 
 
 def with_person_modes(
@@ -36,16 +34,16 @@ def with_person_modes(
         for start in np.argsort(-masses[1:, person]) + 1:
             peak = start * people + person
             gaps = [(peaks.places[peak] - centre, precision) for centre, precision in known]
-            is_new = min(gap @ precision @ gap for gap, precision in gaps) > SAME_MODE
-            matters = masses[start, person] > masses[:, person].max() - FAINT
-            if is_new and matters and len(known) < MOST_PERSON_MODES:
+            is_new = min(gap @ precision @ gap for gap, precision in gaps) > constants.SAME_MODE
+            matters = masses[start, person] > masses[:, person].max() - constants.FAINT
+            if is_new and matters and len(known) < constants.MOST_PERSON_MODES:
                 known.append((peaks.places[peak], peaks.precisions[peak]))
                 new.append(peak)
     if not new:
         return current
 
     added = Peaks(*(x[new] for x in peaks))
-    lead = (added.log_masses - masses[0, added.owner]).clip(-FAINT, FAINT)
+    lead = (added.log_masses - masses[0, added.owner]).clip(-constants.FAINT, constants.FAINT)
     grown = _with_peaks(current, added, current.log_masses[main[added.owner]] + lead)
     is_last = searches == constants.MOST_SEARCHES
     return grown if is_last else with_person_modes(grown, [], rng, searches + 1)
@@ -90,8 +88,8 @@ def distinct_rows(current: Approximation) -> np.ndarray:
     if rows.size:
         rows = rows[np.lexsort((-current.log_masses[rows], owner[rows]))]
         peaks = climb(current.target, current.prior, owner[rows], current.components.centres[rows])
-        for back in range(1, MOST_PERSON_MODES):
+        for back in range(1, constants.MOST_PERSON_MODES):
             gaps = peaks.places[back:] - peaks.places[:-back]
-            close = np.vecdot(gaps, np.matvec(peaks.precisions[:-back], gaps)) < SAME_PEAK
+            close = np.vecdot(gaps, np.matvec(peaks.precisions[:-back], gaps)) < constants.SAME_PEAK
             kept[rows[back:][close & (peaks.owner[back:] == peaks.owner[:-back])]] = False
     return np.flatnonzero(kept)

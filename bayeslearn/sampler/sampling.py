@@ -47,6 +47,6 @@ def sample(
                 draws, made = chains.draw(plan, since=draws)
                 attempts.append(made)
         for k, mode in enumerate(modes if plan else ()):
-            own = draws.mode == k
-            modes[k] = readapt(with_tails(mode, draws.people[own]), draws, own, rng)
+            group, people = draws.group[draws.mode == k], draws.people[draws.mode == k]
+            modes[k] = readapt(with_tails(mode, people), group, draws.people, rng)
     return Sampled(draws, attempts, modes + faint)

@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
-
 from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import check_count, check_share
 from bayeslearn.sampler.constants import GRADIENTS_PER_DRAW, MOST_DRAWS
@@ -36,11 +34,3 @@ class Settings:
     def most_gradients(self) -> int:
         """No attempt starts once this many have been spent."""
         return GRADIENTS_PER_DRAW * self.chains * self.most_draws
-
-
-def chosen_seed(seed: int | None) -> int:
-    """The seed given, or else a fresh one, so that it can be recorded."""
-    if seed is None:
-        return int(np.random.default_rng().integers(2**31))
-    check_count("seed", seed, 0)
-    return int(seed)

@@ -16,6 +16,7 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.chains import dispersed_start
 from bayeslearn.sampler.density import Density
+from bayeslearn.sampler.person_modes import main_rows, with_tails
 
 BASIC = "delta-diffusion-basic"
 QUIET = {"seed": 1, "cores": 1, "progress": False}
@@ -136,3 +137,18 @@ def test_fifty_seeds_start_finite_and_dispersed_with_a_very_fast_response(small_
         value, gradient, _ = density.evaluate(starts[-1])
         assert np.isfinite(value) and np.isfinite(gradient).all()
     assert np.std(starts) > 1
+
+
+def test_draws_beyond_a_persons_maps_get_a_map_of_their_own(ridged):
+    own, rng = ridged.take(main_rows(ridged)), np.random.default_rng(0)
+    centres, precisions, _ = own.components
+    roots = np.linalg.cholesky(np.linalg.inv(precisions))
+    draws = centres + np.matvec(roots, rng.standard_normal((1000, *centres.shape)))
+    assert with_tails(own, draws) is own
+
+    draws[:200, 2] += 9 * roots[2, :, -1]
+    grown = with_tails(own, draws)
+    assert grown.maps.owner.tolist() == [0, 1, 2, 2, 3, 4]
+    assert grown.shares[3] == pytest.approx(0.2 / 1.2, abs=0.01)
+    offset = np.linalg.solve(roots[2], grown.components.centres[3] - centres[2])
+    assert offset[-1] == pytest.approx(9, abs=0.5)
