@@ -1,5 +1,7 @@
 """What a fit says of trials and people that it has not seen."""
 
+from __future__ import annotations  # `help` would otherwise evaluate `Fit`, which loads late
+
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, TypeIs
 

@@ -1,5 +1,7 @@
 """Run a study."""
 
+from __future__ import annotations  # `help` would otherwise evaluate `Results`, which loads late
+
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any

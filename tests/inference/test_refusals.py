@@ -42,7 +42,7 @@ def with_age(frame, ages, formula="age"):
     ids=str,
 )
 def test_a_covariate_that_someone_lacks_names_them(frame, ages):
-    with pytest.raises(bl.InputError, match="participant 'p3'"):
+    with pytest.raises(bl.InputError, match=r"participant 'p3'|5 participants: '?p3'?\."):
         with_age(frame, ages)
 
 

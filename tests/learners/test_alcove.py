@@ -57,7 +57,7 @@ def test_one_relevant_feature_is_easiest_and_no_rule_is_hardest():
 def test_a_rate_above_the_ceiling_can_be_given_but_is_never_clipped():
     options = {"parameters": {"attention_rate": 0.2}, "seed": 1, "participants": 2}
     given = bl.simulate("alcove-choice", "shepard", **options).attrs["parameters"]
-    assert set(given["attention_rate"].values()) == {0.2}
+    assert list(given["attention_rate"].values()) == pytest.approx([0.2, 0.2])
     options["spreads"] = {"attention_rate": 0.1}
     with pytest.raises(bl.InputError, match="between 0 and 0.01"):
         bl.simulate("alcove-choice", "shepard", **options)

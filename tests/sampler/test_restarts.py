@@ -30,7 +30,10 @@ def test_a_restart_works_whatever_is_shared(people, options):
     assert fit.diagnostics.attempts[1].changed and fit.posterior["boundary_group"].notnull().all()
 
 
-def test_every_attempt_records_its_divergences_and_what_changed(small_trials, tmp_path):
+def test_every_attempt_records_its_divergences_and_what_changed(
+    small_trials, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(chains.constants, "LONGEST_LEAP", 3.0)  # so that steps can diverge
     fit = bl.fit(BASIC, small_trials, target_accept=0.1, save=tmp_path / "fit.nc", **QUIET)
     first, second, *_ = attempts = bl.load(tmp_path / "fit.nc").diagnostics.attempts
     assert first.divergences > 0 and not first.changed

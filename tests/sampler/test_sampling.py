@@ -92,7 +92,7 @@ def after(outcome, draws=500, accept=0.85):
 
 def test_chains_that_disagree_are_extended_only_if_that_could_be_enough(perfect):
     assert after(diagnose(*perfect).outcome) is None
-    perfect[0]["x"][0, :, 0] += 1.5
+    perfect[0]["x"][0, :, 0] += 1
     assert after(diagnose(*perfect).outcome)[:3] == ("drew more", 120, 750)
     perfect[0]["x"][0, :, 0] += 5
     assert after(diagnose(*perfect).outcome)[:3] == ("restarted, for slow mixing", 150, 300)
@@ -109,7 +109,8 @@ def test_no_attempt_starts_once_the_gradients_are_spent(small_trials, monkeypatc
     assert not found.ok and len(found.attempts) == 1
 
 
-def test_divergences_lead_to_new_maps_and_smaller_steps(small_trials):
+def test_divergences_lead_to_new_maps_and_smaller_steps(small_trials, monkeypatch):
+    monkeypatch.setattr(chains.constants, "LONGEST_LEAP", 3.0)  # so that steps can diverge
     fit = bl.fit(BASIC, small_trials, target_accept=0.2, **QUIET)
     first, *later = fit.diagnostics.attempts
     assert fit.diagnostics.ok

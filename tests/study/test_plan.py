@@ -148,3 +148,8 @@ def test_payoff_settings_and_additions_reach_the_models_that_have_them():
         assert "stickiness" in model.correlated and model.correlated == tuple(model.parameters())
     with pytest.raises(bl.InputError, match="No model reads payoffs"):
         Models(Study.model_validate({"models": "delta-choice", "reward_unit": 50}))
+
+
+def test_every_public_function_shows_its_signature():
+    public = (getattr(bl, name) for name in bl.__all__)
+    assert all(map(inspect.signature, filter(inspect.isfunction, public)))
