@@ -7,6 +7,7 @@ python benchmarks/individual_differences.py correlated [--seed 1]
 
 import argparse
 import time
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -32,12 +33,11 @@ def coverage(flags):
         model, "reversal", flags.replicates, method="both", truth=truth, **size, **running
     )
     rows = result.estimates
-    points = rows.query("method == 'ml' and level == 'individual'")
-    points = points.pivot(index=["replicate", "participant"], columns="quantity", values="estimate")
-    pairs = {f"{name}_reliability": (f"{name}[session=1]", f"{name}[session=2]") for name in PAIR}
-    for session in (1, 2):
-        pair = tuple(f"{name}[session={session}]" for name in PAIR)
-        pairs[f"correlation[{', '.join(pair)}]"] = pair
+    alone = rows.query("method == 'ml' and level == 'individual'")
+    alone = alone.pivot(index=["replicate", "participant"], columns="quantity")
+    points, errors = alone["estimate"], alone["estimate"] - alone["true"]
+    names = [f"{name}[session={session}]" for name in PAIR for session in (1, 2)]
+    pairs = {f"correlation[{', '.join(pair)}]": pair for pair in combinations(names, 2)}
 
     table = {}
     for quantity, (one, other) in pairs.items():
@@ -50,7 +50,8 @@ def coverage(flags):
         table[quantity] = {
             "true": f"{true:g}",
             "90% intervals that cover": f"{own['true'].between(own.lower, own.upper).sum()}",
-            "their mean width": f"{(own.upper - own.lower).mean():.2f}",
+            "ML errors' correlation": f"{errors[one].corr(errors[other], method='spearman'):.2f}",
+            "intervals' mean width": f"{(own.upper - own.lower).mean():.2f}",
         } | {
             f"bias (SE): {k}": f"{x.mean() - true:.3f} ({x.sem():.3f})"
             for k, x in estimates.items()
