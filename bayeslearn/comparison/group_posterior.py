@@ -153,7 +153,9 @@ class GroupPosterior:
     def _summed(self, log_weights: np.ndarray) -> np.ndarray:
         """Over each person's maps and points."""
         log_weights = np.where(np.isfinite(log_weights), log_weights, IMPOSSIBLE)
-        return np.logaddexp.reduceat(log_weights.ravel(), self._firsts * log_weights.shape[1])
+        return np.logaddexp.reduceat(
+            log_weights.ravel(), self._maps.first_rows * log_weights.shape[1]
+        )
 
     def _z(self, key: int, points: int) -> np.ndarray:
         """(map, point, coefficient) coordinates, in opposite pairs. A map's pairs stand evenly
@@ -199,10 +201,6 @@ class GroupPosterior:
         return readapt(rough, self.draws[parts.ravel()], self._sampled[parts], rng)
 
     @cached_property
-    def _firsts(self) -> np.ndarray:
-        return np.unique(self._maps.maps.owner, return_index=True)[1]
-
-    @cached_property
     def _located(self) -> tuple[np.ndarray, np.ndarray]:
         """For each sampled θ, one of the person's maps by its weight, and θ's coordinates there."""
         maps, rng = self._maps.maps, np.random.default_rng([self.fit.seed, *b"sampled"])
@@ -213,7 +211,7 @@ class GroupPosterior:
             own = own if is_as_sampled else beyond_limit(self.fit.likelihood, own, normal, rng)
             own, ranks = own[maps.owner, None], rng.gumbel(size=(len(maps.owner), 1))
             add_log_weights(self._maps.components, maps.owner, own, ranks, np.zeros(own.shape))
-            rows[draw] = np.lexsort((-ranks[:, 0], maps.owner))[self._firsts]
+            rows[draw] = np.lexsort((-ranks[:, 0], maps.owner))[self._maps.first_rows]
             z[draw] = transport.transport(maps, normal, own, True)[0][rows[draw], 0]
         return rows, z
 

@@ -73,6 +73,11 @@ class Approximation:
         """Of the group's values: 1 on a link scale, and more for one with a far wider prior."""
         return (self.target.population.prior_sd / 2).clip(1)
 
+    @cached_property
+    def first_rows(self) -> np.ndarray:
+        """Where each person's maps begin."""
+        return np.unique(self.maps.owner, return_index=True)[1]
+
     @property
     def shares(self) -> np.ndarray:
         return sum_by_owner(self.log_masses, self.maps.owner)[1]

@@ -12,7 +12,7 @@ from bayeslearn.sampler.laplace import Peaks, climb, linear_maps
 
 
 def main_rows(current: Approximation) -> np.ndarray:
-    return np.lexsort((-current.log_masses, current.maps.owner))[_firsts(current)]
+    return np.lexsort((-current.log_masses, current.maps.owner))[current.first_rows]
 
 
 def with_person_modes(
@@ -29,7 +29,8 @@ def with_person_modes(
     peaks = climb(target, prior, np.tile(np.arange(people), len(starts)), np.vstack(starts))
 
     new, masses = [], peaks.log_masses.reshape(-1, people)
-    for person, rows in enumerate(np.split(np.arange(len(current.misfit)), _firsts(current)[1:])):
+    by_person = np.split(np.arange(len(current.misfit)), current.first_rows[1:])
+    for person, rows in enumerate(by_person):
         known = [(components.centres[row], components.precisions[row]) for row in rows]
         for start in np.argsort(-masses[1:, person]) + 1:
             peak = start * people + person
@@ -54,7 +55,8 @@ def with_tails(current: Approximation, draws: np.ndarray) -> Approximation:
     where they are many. The mouth of a funnel has no peak that a climb could find."""
     (centres, precisions, _), draws = current.components, draws[:: 1 + len(draws) // 2000]
     gaps, size = draws[:, current.maps.owner] - centres, draws.shape[2]
-    nearest = np.minimum.reduceat(np.vecdot(gaps, np.matvec(precisions, gaps)), _firsts(current), 1)
+    distances = np.vecdot(gaps, np.matvec(precisions, gaps))
+    nearest = np.minimum.reduceat(distances, current.first_rows, axis=1)
     far = nearest > chdtri(size, constants.TAIL_CHANCE)
     who = np.flatnonzero(far.sum(axis=0) > max(constants.TAIL_SHARE * len(draws), 4 * size))
     if not who.size:
@@ -75,10 +77,6 @@ def _with_peaks(current: Approximation, peaks: Peaks, log_masses: np.ndarray) ->
         misfit=np.append(current.misfit, np.ones(len(log_masses))),
     )
     return grown.take(np.argsort(grown.maps.owner, kind="stable"))
-
-
-def _firsts(current: Approximation) -> np.ndarray:
-    return np.unique(current.maps.owner, return_index=True)[1]
 
 
 def distinct_rows(current: Approximation) -> np.ndarray:
