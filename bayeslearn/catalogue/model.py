@@ -1,5 +1,6 @@
 """A model: a learner, a response rule, and what each parameter may vary with."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from bayeslearn.catalogue.formulas import columns_in, covers, crossed, split_effect
@@ -134,6 +135,18 @@ class Model:
         """The estimated factors of the products, if they outnumber those."""
         free = [x for x in self.parameters() if any(x in y.factors for y in self.products)]
         return free if len(free) > len(self.products) else []
+
+    def equations(self, part: Learner | ResponseRule) -> list[str]:
+        """The sentences that the learner or the rule declares, where they apply to this model."""
+        off = {name: value for stage in self.stages for name, value in stage.optional.items()}
+        has = {*self.parameters(), *(x for x, v in self.constants.items() if v != off.get(x, 0))}
+        has |= {"biases" for stage in self.stages if stage.result.endswith("biases")}
+        sentences = []
+        for sentence in filter(None, part.equations):
+            condition = re.match(r"(if|unless) (\w+): ", sentence)
+            if not condition or (condition[2] in has) == (condition[1] == "if"):
+                sentences.append(sentence[condition.end() if condition else 0 :])
+        return sentences
 
     def kernel_parameters(self, scale: Scale | None = None) -> dict[str, Parameter]:
         """All that the kernels take, in their order, with priors in the units of `scale`."""

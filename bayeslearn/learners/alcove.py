@@ -43,11 +43,14 @@ def _distinct_stimuli(run: Any) -> np.ndarray:
     source="Kruschke (1992). ALCOVE: an exemplar-based connectionist model of category learning. "
     "Psychological Review.",
     equations=[
-        "h_j = exp(−c Σ_d a_d |e_jd − x_d|), for the run's distinct stimuli e_j and features d",
-        "ω_k = Σ_j W_kj h_j, from W = 0; δ_k = t_k − ω_k",
-        "t_k = max(1, ω_k) for the correct category, and min(−1, ω_k) for the others",
-        "a_d ← max(0, a_d − λ_a c Σ_j (Σ_k δ_k W_kj) h_j |e_jd − x_d|), from equal shares of 1",
-        "W_kj ← W_kj + λ δ_k h_j",
+        "Each distinct stimulus $e_j$ of a run is an exemplar. A stimulus $x$, with features $d$, "
+        "activates it and each category $k$ by "
+        r"$$h_j = \exp\Big(-c \sum_d a_d |e_{jd} - x_d|\Big), \quad Q_k = \sum_j W_{kj} h_j.$$",
+        r"The teacher is $t_k = \max(1, Q_k)$ for the correct category, and $t_k = \min(-1, Q_k)$ "
+        "for the others.",
+        r"Weights start at 0, and attention $a_d$ at equal shares of 1. With $\delta_k = t_k - "
+        r"Q_k$, $$a_d \leftarrow \max\Big(0, a_d - \lambda_a c \sum_j \sum_k \delta_k W_{kj} h_j "
+        r"|e_{jd} - x_d|\Big), \quad W_{kj} \leftarrow W_{kj} + \lambda \delta_k h_j.$$",
     ],
 )
 def alcove(run: Any) -> None:

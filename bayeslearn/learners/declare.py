@@ -109,7 +109,9 @@ def learner(
         parameters: from `parameter`, or the names of shared ones such as "learning_rate".
         optional: parameters that are estimated only on request, with their values otherwise.
         switches: names, with their meanings, that `p` has as 1 if included and otherwise as 0.
-        source, equations: for the report's methods.
+        source: a reference, which starts with its authors and year.
+        equations: sentences for the report's methods, with LaTeX between $ or $$. One that starts
+            "if decay: " or "unless decay: " is only for models with, or without, that parameter.
         declared: other fields of `Learner`, such as `reward_unit="span"`.
     """
     if {"state", "step", "run_state"} & declared.keys():

@@ -190,9 +190,11 @@ def _mean_and_sd(scale: np.ndarray, strength: Any) -> tuple:
     parameters=[CUE_RATE, CONTEXT_RATE, _NODE_WIDTH],
     source=CHOW,
     equations=[
-        "W_j = Σ V_ij over the context and the cues i shown, from V = 0",
-        "t_j ∝ exp(−(j − outcome)² / (2 σ_n²))",
-        "V_ij ← V_ij + α (t_j − W_j), with α_x for the context",
+        r"Each point $j$ of the scale has the strength $W_j = \sum_i V_{ij}$, over the context and "
+        "the cues shown. Weights start at 0, and an outcome $o$ changes each by "
+        r"$$V_{ij} \leftarrow V_{ij} + \alpha (t_j - W_j), \quad t_j \propto \exp\Big(-\frac{(j - "
+        r"o)^2}{2 \sigma_n^2}\Big),$$ with $\alpha_x$ in place of $\alpha$ for the context. The "
+        "teacher $t$ is a density per hundredth of the scale.",
     ],
     fast_stage={"kernel": path(over_nodes), "memory": _MEMORY},
 )

@@ -16,7 +16,9 @@ _DRIFT = Parameter("drift", "v", "drift towards the upper bound",
     task="options",
     signal="drift",
     rule_parameters={"drift_sd": 0.0, "non_decision_range": 0.0},
-    equations=["v does not depend on feedback"],
+    equations=[
+        "The drift $v$ does not depend on feedback.",
+    ],
 )
 def constant_drift(run: Any) -> None:
     """One drift, with no learning."""

@@ -52,7 +52,12 @@ def _columns(trials: CodedTrials) -> dict[str, np.ndarray]:
     derived=_columns,
     source=SEWELL,
     equations=[
-        "v = ±v_strong (1 − exp(−c_strong · block)) for a strong cue, and so for a weak one"
+        r"Drift $v$ is towards a cue's likelier category. Its size is $v_\mathrm{strong}$ for "
+        r"strong cues and $v_\mathrm{weak}$ for weak ones.",
+        "if approach_strong: In block $n$, a strong cue's is multiplied by $1 - "
+        r"\exp(-c_\mathrm{strong} n)$.",
+        r"if approach_weak: In block $n$, a weak cue's is multiplied by $1 - \exp(-c_\mathrm{weak} "
+        "n)$.",
     ],
 )
 def drift_schedule(run: Any) -> None:

@@ -22,7 +22,11 @@ _GAIN = Parameter("inverse_temperature", "β", "how sharply values become a pref
     rule_parameters={"inverse_temperature": _GAIN},
     source="den Ouden and others (2013). Dissociable effects of dopamine and serotonin on reversal "
     "learning. Neuron.",
-    equations=["n′ = ρ n + 1;  Q ← (φ n Q + r) / n′;  n ← n′ for the chosen option, from 0"],
+    equations=[
+        "Each option has a value $Q$ and experience $n$, both from 0. The chosen option's payoff "
+        "$r$ gives "
+        r"$$Q \leftarrow \frac{\varphi n Q + r}{\rho n + 1}, \quad n \leftarrow \rho n + 1.$$",
+    ],
 )
 def ewa(run: Any) -> None:
     """Reversals: experience-weighted attraction, which is slow to reverse (den Ouden et al.)."""

@@ -23,9 +23,12 @@ _OWN_RATES = -1.0  # in place of a decay
     source="Seymour, Daw, Roiser, Dayan and Dolan (2012). Serotonin selectively modulates reward "
     "value in human decision-making. Journal of Neuroscience.",
     equations=[
-        "G ← G + λ (ρ₊ gain − G);  L ← L + λ₋ (−ρ₋ |loss| − L) for the chosen option, from 0",
-        "the other options' G and L shrink by λ and λ₋, or by d if it is included",
-        "Q = G + L; by default β = 1",
+        "An option's value is $Q = G + L$, with both parts from 0. The chosen option's gain $g$ "
+        r"and the size of its loss $l$ give $$G \leftarrow G + \lambda (\rho_+ g - G), \quad L "
+        r"\leftarrow L + \lambda_- (-\rho_- l - L).$$",
+        r"unless decay: For the other options, $G \leftarrow (1 - \lambda) G$ and $L \leftarrow (1 "
+        r"- \lambda_-) L$.",
+        "if decay: For the other options, both are multiplied by $1 - d$.",
     ],
 )
 def gain_loss(run: Any) -> None:

@@ -46,9 +46,10 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
     source="Guitart-Masip, Huys, Fuentemilla, Dayan, Duzel and Dolan (2012). Go and no-go learning "
     "in reward and punishment: interactions between affect and effect. NeuroImage.",
     equations=[
-        "y = ρ₊ r if r ≥ 0, and otherwise ρ₋ r",
-        "Q ← Q + λ (y − Q) for the response made;  V ← V + λ (y − V) for the cue, both from 0",
-        "go is the first of the two labels, and its bias is b + π V; by default β = 1",
+        r"A payoff $r$ is felt as $y = \rho_+ r$ if $r \ge 0$, and otherwise as $y = \rho_- r$. "
+        "The values $Q$ of the response made and $V$ of the cue start at 0, and follow "
+        r"$$Q \leftarrow Q + \lambda (y - Q), \quad V \leftarrow V + \lambda (y - V).$$",
+        r"Going, which is the first of the two responses, has the bias $b + \pi V$.",
     ],
 )
 def go_nogo(run: Any) -> None:

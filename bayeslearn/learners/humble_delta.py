@@ -124,9 +124,13 @@ def two_categories_pullback(trials: Sequence, buffers: Buffers) -> None:
     ridge=("learning_rate", "discount"),
     source=SEWELL,
     equations=[
-        "ω_k = Σ w_ik over the cues i shown, from w = 0",
-        "t_k = max(1, ω_k) for the correct category, and min(−1, ω_k) for the others",
-        "w_ik ← w_ik + λ (t_k − ω_k) / (1 + ρ n) on a run's nth trial",
+        r"The activation of category $k$ is $Q_k = \sum_i W_{ik}$, over the cues $i$ shown.",
+        r"The teacher is $t_k = \max(1, Q_k)$ for the correct category, and $t_k = \min(-1, Q_k)$ "
+        "for the others.",
+        "unless discount: Weights start at 0, and follow "
+        r"$$W_{ik} \leftarrow W_{ik} + \lambda (t_k - Q_k).$$",
+        "if discount: Weights start at 0, and on trial $n$ of a run follow "
+        r"$$W_{ik} \leftarrow W_{ik} + \frac{\lambda}{1 + \rho n} (t_k - Q_k).$$",
     ],
     fast_stage={"kernel": path(two_categories), "memory": Memory(per_trial=2, per_cue=1)},
 )

@@ -26,8 +26,11 @@ _PARAMETERS = (
     source="Daw, O'Doherty, Dayan, Seymour and Dolan (2006). Cortical substrates for exploratory "
     "decisions in humans. Nature.",
     equations=[
-        "k = P / (P + 1);  Q ← Q + k (r − Q);  P ← (1 − k) P for the one chosen, from Q0 and σ0²",
-        "then Q ← Q + d (Q0 − Q);  P ← (1 − d)² P + σ_d² for every option",
+        r"Each option has a value $Q$, from $Q_0$, and a variance $P$, from $\sigma_0^2$. The "
+        "chosen option's payoff $r$ gives "
+        r"$$K = \frac{P}{P + 1}, \quad Q \leftarrow Q + K (r - Q), \quad P \leftarrow (1 - K) P.$$",
+        "Then, for every option, "
+        r"$$Q \leftarrow Q + d (Q_0 - Q), \quad P \leftarrow (1 - d)^2 P + \sigma_d^2.$$",
     ],
 )
 def kalman(run: Any) -> None:

@@ -33,10 +33,13 @@ _PARAMETERS = (
     source="Haines, Vassileva and Ahn (2018). The outcome-representation learning model: a novel "
     "reinforcement learning model of the Iowa gambling task. Cognitive Science.",
     equations=[
-        "(α, α′) = (λ, λ₋) for a net payoff r ≥ 0, and otherwise (λ₋, λ)",
-        "E ← E + α (r − E);  F ← F + α (sign r − F);  S ← 1 for the chosen option, all from 0",
-        "F ← F + α′ (−sign r / (K − 1) − F) for the others of the K on offer;  every S ← S / 3^k",
-        "Q = E + β_F F + β_P S; by default β = 1",
+        r"An option's value is $Q = E + \beta_F F + \beta_P S$, with all three parts from 0. For "
+        r"a net payoff $r \ge 0$ the rates $(\alpha, \alpha')$ are $(\lambda, \lambda_-)$, and "
+        r"otherwise $(\lambda_-, \lambda)$. For the chosen option, $$E \leftarrow E + \alpha (r - "
+        r"E), \quad F \leftarrow F + \alpha (\operatorname{sgn} r - F), \quad S \leftarrow 1.$$",
+        "For the others of the $K$ on offer, "
+        r"$$F \leftarrow F + \alpha' \Big(\frac{-\operatorname{sgn} r}{K - 1} - F\Big).$$ Then "
+        "every $S$ is divided by $3^k$.",
     ],
 )
 def orl(run: Any) -> None:

@@ -25,8 +25,9 @@ _PARAMETERS = (
     source="Li, Schiller, Schoenbaum, Phelps and Daw (2011). Differential roles of human striatum "
     "and amygdala in associative learning. Nature Neuroscience.",
     equations=[
-        "δ = r − Q;  Q ← Q + λ s δ for the chosen option, from Q = Q0",
-        "then its associability s ← s + η (|δ| − s), from s = 1",
+        "Each option has a value $Q$, from $Q_0$, and an associability $s$, from 1. The chosen "
+        r"option's payoff $r$ gives $$\delta = r - Q, \quad Q \leftarrow Q + \lambda s \delta, "
+        r"\quad s \leftarrow s + \eta (|\delta| - s).$$",
     ],
 )
 def pearce_hall(run: Any) -> None:

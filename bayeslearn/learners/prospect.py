@@ -15,7 +15,10 @@ UTILITY_PARAMETERS = (
 CONSISTENCY = Parameter("consistency", "k", "sets the inverse temperature, β = 3^k − 1",
                         "logit", Prior(1, 0.8, 0.5), (1e-3, 5), (1.2, 0.3), ceiling=5)
 # fmt: on
-UTILITY = "u = r^γ for a net payoff r ≥ 0, and −ℓ |r|^γ for r < 0"
+UTILITY = (
+    r"A net payoff $r$ has the utility $u = r^\gamma$ if $r \ge 0$, and otherwise $u = -\ell "
+    r"|r|^\gamma$."
+)
 
 
 def utility(p: Any, payoff: float) -> float:

@@ -20,7 +20,11 @@ _CONSISTENCY = replace(CONSISTENCY, prior=Prior(0.5, 0.8, 0.5), typical=(0.5, 0.
     rule_parameters={"consistency": _CONSISTENCY},
     source="Ahn, Busemeyer, Wagenmakers and Stout (2008). Comparison of decision learning models "
     "using the generalization criterion method. Cognitive Science.",
-    equations=[UTILITY, "Q ← A Q for every option, from 0; then Q ← Q + u for the chosen one"],
+    equations=[
+        UTILITY,
+        r"Values start at 0. After each trial every option has $Q \leftarrow A Q$, and then the "
+        r"chosen one has $Q \leftarrow Q + u$.",
+    ],
 )
 def pvl_decay(run: Any) -> None:
     """Iowa gambling: utilities add up, and every deck's value fades (Ahn et al.)."""

@@ -17,7 +17,11 @@ from bayeslearn.learners.prospect import CONSISTENCY, UTILITY, UTILITY_PARAMETER
     rule_parameters={"consistency": CONSISTENCY},
     source="Ahn, Busemeyer, Wagenmakers and Stout (2008). Comparison of decision learning models "
     "using the generalization criterion method. Cognitive Science.",
-    equations=[UTILITY, "Q ← Q + λ (u − Q) for the chosen option, from 0"],
+    equations=[
+        UTILITY,
+        "Values start at 0, and the chosen option's follows "
+        r"$$Q \leftarrow Q + \lambda (u - Q).$$",
+    ],
 )
 def pvl_delta(run: Any) -> None:
     """Iowa gambling: the chosen deck's value moves towards its utility (Ahn et al.)."""

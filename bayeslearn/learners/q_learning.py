@@ -41,7 +41,13 @@ def _check(trials: CodedTrials, included: Collection[str]) -> None:
     check=_check,
     source="Sutton and Barto (2018). Reinforcement learning: an introduction. MIT Press.",
     equations=[
-        "Q ← Q + λ (r − Q) for each payoff r that is shown, from Q = Q0",
+        "Each option's value $Q$ starts at $Q_0$, and moves towards each payoff $r$ that it is "
+        r"shown to give: $$Q \leftarrow Q + \lambda (r - Q).$$",
+        r"if loss_rate: Where $r < Q$, the rate is $\lambda_-$.",
+        r"if forgone_rate: For an option that was not chosen, the rate is $\lambda_f$.",
+        r"if decay: An option whose payoff is not shown has $Q \leftarrow Q + d (Q_0 - Q)$.",
+        "if counterfactual: An option whose payoff is not shown moves towards $2 Q_0 - r$, at the "
+        "chosen option's rate.",
     ],
 )
 def q_learning(run: Any) -> None:

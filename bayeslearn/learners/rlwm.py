@@ -58,9 +58,14 @@ def _softmax_odds(trial: Any, value: Any, last: int, stickiness: float, odds: An
     source="Collins and Frank (2012). How much of reinforcement learning is working memory, not "
     "reinforcement learning? European Journal of Neuroscience.",
     equations=[
-        "w = ρ min(1, C / n) in a run of n cues; the K options' R and W start at 1/K; β = 1",
-        "Q = log(w softmax(25 W + b) + (1 − w) softmax(25 R + b));  then every W ← W + d (1/K − W)",
-        "R ← R + λ g (r − R);  W ← W + g (r − W) for the chosen option, with g = 1 after a reward",
+        "For each cue, the $K$ options have a learned value $R$ and a remembered one $W$, both "
+        r"from $1 / K$. In a run of $n$ cues, working memory has the share $w = \rho \min(1, C / "
+        "n)$, and "
+        r"$$Q = \log\big(w \operatorname{softmax}(25 W + b) + (1 - w) \operatorname{softmax}(25 R "
+        r"+ b)\big),$$ where $b$ is $\kappa$ for the last response and otherwise 0.",
+        r"After each choice, every $W \leftarrow W + d (1 / K - W)$. Then the chosen option's "
+        r"payoff $r$ gives $$R \leftarrow R + \lambda g (r - R), \quad W \leftarrow W + g (r - "
+        "W),$$ with 1 in place of $g$ after a reward.",
     ],
 )
 def rlwm(run: Any) -> None:

@@ -10,8 +10,9 @@ from bayeslearn.learners.declare import learner
     parameters=["cue_rate", "context_rate"],
     source=CHOW,
     equations=[
-        "prediction = Σ V_i over the context, from mid-scale, and the cues i shown, from 0",
-        "V_i ← V_i + α (outcome − prediction), with α_x for the context",
+        r"The prediction is $m = \sum_i V_i$, over the context and the cues shown. The context "
+        r"starts at mid-scale, and cues at 0. An outcome $o$ changes each by $$V_i \leftarrow V_i "
+        r"+ \alpha (o - m),$$ with $\alpha_x$ in place of $\alpha$ for the context.",
     ],
 )
 def simple_delta(run: Any) -> None:

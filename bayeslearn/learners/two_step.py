@@ -66,9 +66,13 @@ def _best(values: Any, state: int) -> float:
     source="Daw, Gershman, Seymour, Dayan and Dolan (2011). Model-based influences on humans' "
     "choices and striatal prediction errors. Neuron.",
     equations=[
-        "M(a) = p max Q₂(a's usual state) + (1 − p) max Q₂(the other state)",
-        "Q = w M + (1 − w) Q₁ for the first choice; the second is softmax(β₂ Q₂)",
-        "δ = r − Q₂;  Q₁(a) ← Q₁(a) + λ (Q₂ − Q₁(a) + e δ);  Q₂ ← Q₂ + λ₂ δ, all from 0",
+        "A first option that usually leads to state $s$, and rarely to $s'$, has the value "
+        r"$$Q = w \big(p \max Q_2(s) + (1 - p) \max Q_2(s')\big) + (1 - w) Q_1.$$",
+        "unless transition: Here $p = 0.7$.",
+        r"The second choice follows $\operatorname{softmax}(\beta_2 Q_2)$. Values start at 0, and "
+        "a payoff $r$ changes those of the two options chosen: "
+        r"$$\delta = r - Q_2, \quad Q_1 \leftarrow Q_1 + \lambda (Q_2 - Q_1 + e \delta), \quad Q_2 "
+        r"\leftarrow Q_2 + \lambda_2 \delta.$$",
     ],
 )
 def two_step(run: Any) -> None:

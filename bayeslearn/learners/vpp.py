@@ -55,9 +55,10 @@ _PRODUCTS = (
     "value representation in models of the Iowa gambling task. Frontiers in Psychology.",
     equations=[
         UTILITY,
-        "E ← E + λ (u − E) for the chosen option, from 0",
-        "S ← A S for every option, from 0; then the chosen one gains ε₊ if r ≥ 0, and otherwise ε₋",
-        "Q = w E + (1 − w) S",
+        "An option's value is $Q = w E + (1 - w) S$, with both parts from 0. The chosen option "
+        r"has $$E \leftarrow E + \lambda (u - E).$$",
+        r"Every option has $S \leftarrow A S$. Then the chosen one's $S$ gains $\varepsilon_+$ if "
+        r"$r \ge 0$, and otherwise $\varepsilon_-$.",
     ],
 )
 def vpp(run: Any) -> None:

@@ -209,7 +209,11 @@ _SECOND_GAIN = Parameter("inverse_temperature_2", "β₂", "inverse temperature 
 _CONSISTENCY = Parameter("consistency", "k", "sets the inverse temperature, β = 3^k − 1",
                          "logit", Prior(1, 1.0, 0.5), (1e-3, 5), (1, 0.3), ceiling=5)
 # fmt: on
-_LAPSES = "with probability ε a response is uniform over the options on offer"
+_SOFTMAX_OF = r"Option $j$ is chosen with probability $$P(j) \propto \exp({} Q_j).$$"
+_ADDITIONS = (
+    "if biases: Each option's bias is added to its exponent.",
+    r"if lapse: With probability $\varepsilon$ a choice is uniform over the options on offer.",
+)
 _MEMORY = Memory(per_trial=6)
 _SOFTMAX = Stage(path(score), (SENSITIVITY, LAPSE), memory=_MEMORY, draw=path(draw))
 SECOND_CHOICE = Stage(path(score_second), (_SECOND_GAIN,), memory=_MEMORY, draw=path(draw_second))
@@ -220,7 +224,7 @@ category_choice = ResponseRule(
     "values",
     ("categories",),
     (_SOFTMAX,),
-    equations=("P(k) = softmax(φ ω + b)_k, for activations ω and any biases b", _LAPSES),
+    equations=(_SOFTMAX_OF.format(r"\varphi"), *_ADDITIONS),
     ridge=("sensitivity",),
 )
 option_choice = ResponseRule(
@@ -229,7 +233,7 @@ option_choice = ResponseRule(
     "values",
     ("options",),
     (replace(_SOFTMAX, parameters=(_GAIN, LAPSE), optional={"lapse": 0.0}),),
-    equations=("P(k) = softmax(β Q + b)_k, for values Q and any biases b", _LAPSES),
+    equations=(_SOFTMAX_OF.format(r"\beta"), *_ADDITIONS),
     ridge=("inverse_temperature",),
 )
 # The form that models of the Iowa gambling task use (Yechiam and Ert 2007).
@@ -243,9 +247,6 @@ choice_by_consistency = replace(
             draw=path(draw_by_consistency),
         ),
     ),
-    equations=(
-        "P(j) = softmax(β Q + b)_j with β = 3^k − 1, for values Q and any biases b",
-        _LAPSES,
-    ),
+    equations=(_SOFTMAX_OF.format(r"\beta"), r"Here $\beta = 3^k - 1$.", *_ADDITIONS),
     ridge=("consistency",),
 )

@@ -40,7 +40,8 @@ diffusion = diffusion_rule(
     "diffusion",
     "values",
     Stage(path(bounded_drift), (SENSITIVITY, _DRIFT_RANGE), memory=Memory(per_trial=1)),
-    drift="v = (v_r / 2) tanh(φ (Q_A − Q_B) / 2) + b_A − b_B, for values Q and any biases b",
+    drift="The options' values give the drift "
+    r"$$v = \frac{v_r}{2} \tanh\frac{\varphi (Q_A - Q_B)}{2}.$$",
     source=SEWELL,
     gain="sensitivity",
 )

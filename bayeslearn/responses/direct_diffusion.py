@@ -5,6 +5,5 @@ from bayeslearn.responses.first_passage import diffusion_rule
 direct_diffusion = diffusion_rule(
     "direct-diffusion",
     "drift",
-    drift="v is given directly",
     source="Ratcliff (1978). A theory of memory retrieval. Psychological Review.",
 )

@@ -360,16 +360,21 @@ def _check(model: str, trials: CodedTrials) -> None:
 
 
 _CONVENTIONS = (
-    "the response is the first passage of a Wiener process with noise s = 1",
-    "it starts midway or, with a start point, uniformly within a (w ± s_w / 2) of the lower bound",
-    "a is the full separation of the bounds, and A, or the first option, is the upper one",
-    "drift is normal across trials with SD η; non-decision time is uniform over T_er ± s_t / 2",
-    "with probability ε a response is a coin flip at a time with density 1 / (1 + t)²",
+    "if biases: The difference of the options' biases is added to $v$.",
+    "A response is the first passage of a Wiener process, with drift $v$ and noise $s = 1$, "
+    "through one of two bounds $a$ apart. Option A has the upper bound.",
+    "unless start_point: The process starts midway.",
+    "if start_point: The process starts $w a$ above the lower bound.",
+    "if start_range: Starts are uniform across trials, over a width of $s_w a$.",
+    "The response time adds a non-decision time $T_{er}$.",
+    r"if non_decision_range: This is uniform across trials, over $T_{er} \pm s_t / 2$.",
+    r"if drift_sd: Drift is normal across trials, with SD $\eta$.",
+    timing.LAPSES,
 )
 
 
 def diffusion_rule(
-    name: str, signal: Signal, *link: Stage, drift: str, source: str, gain: str | None = None
+    name: str, signal: Signal, *link: Stage, source: str, drift: str = "", gain: str | None = None
 ) -> ResponseRule:
     """A rule whose `link` turns the learner's signal into the drift that `drift` describes."""
     of_drift = (parameter.name for stage in link for parameter in stage.parameters)

@@ -32,7 +32,7 @@ linear_diffusion = diffusion_rule(
     "linear-diffusion",
     "values",
     Stage(path(linear_drift), (_DRIFT_SCALE,)),
-    drift="v = m (Q_A − Q_B) + b_A − b_B, for values Q and any biases b",
+    drift="The options' values give the drift $$v = m (Q_A - Q_B).$$",
     source="Pedersen, Frank and Biele (2017). The drift diffusion model as the choice rule in "
     "reinforcement learning. Psychonomic Bulletin & Review.",
 )

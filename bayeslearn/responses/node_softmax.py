@@ -110,7 +110,10 @@ _PARAMETERS = (
               "logit", Prior(0.5, 1.5, 1.2), SHARE, (0.6, 0.8)),
 )
 # fmt: on
-LAPSES = "with probability ε a response is uniform over the scale"
+ADDITIONS = (
+    r"if rounding: With probability $\pi$ it is reported as the nearest round number.",
+    r"if lapse: With probability $\varepsilon$ it is uniform over the scale.",
+)
 NODE_SOFTMAX = Stage(
     path(score),
     _PARAMETERS,
@@ -125,5 +128,8 @@ node_softmax = ResponseRule(
     ("ratings",),
     (NODE_SOFTMAX,),
     CHOW,
-    ("P(r) = softmax((3^k − 1) W)_r, with W a density per hundredth of the scale", LAPSES),
+    (
+        r"The response is $j$ with probability $$P(j) \propto \exp\big((3^k - 1) W_j\big).$$",
+        *ADDITIONS,
+    ),
 )

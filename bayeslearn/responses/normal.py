@@ -9,7 +9,7 @@ from bayeslearn.engine.interface import Buffers, Sequence
 from bayeslearn.engine.jit import stage_kernel
 from bayeslearn.engine.stages import ResponseRule, Stage, path
 from bayeslearn.engine.vector_math import plus
-from bayeslearn.responses.node_softmax import LAPSES, NODE_SOFTMAX
+from bayeslearn.responses.node_softmax import ADDITIONS, NODE_SOFTMAX
 from bayeslearn.responses.softmax import PREDICTION_SD, standard_nodes
 
 
@@ -43,5 +43,9 @@ normal = ResponseRule(
     "prediction",
     ("ratings",),
     (Stage(path(normal_exponent), (PREDICTION_SD,), "nodes"), _UNIT_GAIN),
-    equations=("P(r) ∝ exp(−(r − prediction)² / (2 σ_e²))", LAPSES),
+    equations=(
+        "For a prediction $m$, the response is $j$ with probability "
+        r"$$P(j) \propto \exp\Big(-\frac{(j - m)^2}{2 \sigma_e^2}\Big).$$",
+        *ADDITIONS,
+    ),
 )

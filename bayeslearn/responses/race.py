@@ -397,10 +397,12 @@ race = ResponseRule(
     "Miletić, Boag, Trutti, Stevenson, Forstmann and Heathcote (2021). A new model of decision "
     "processing in instrumental learning tasks. eLife.",
     (
-        "v_ij = V0 + w_d (Q_i − Q_j) + w_s (Q_i + Q_j) + b_i, for values Q and any biases b",
-        "each ordered pair of options has a Wiener process with drift v_ij, noise 1 and bound B",
-        "the response is the first option whose processes have all crossed, T_er later",
-        "with probability ε a response is a uniform choice at a time with density 1 / (1 + t)²",
+        "Each ordered pair of options has a Wiener process, with noise 1, bound $B$ and drift "
+        "$$v_{ij} = V_0 + w_d (Q_i - Q_j) + w_s (Q_i + Q_j).$$",
+        "if biases: The bias of option $i$ is added to $v_{ij}$.",
+        "The response is the first option $i$ whose processes have all crossed, and comes "
+        "$T_{er}$ later.",
+        timing.LAPSES,
     ),
     ridge=("difference_weight", "sum_weight", "urgency", "threshold", "non_decision"),
     person_starts=partial(timing.readings_of_fast_responses, part=0.5),

@@ -58,5 +58,9 @@ softmax = ResponseRule(
     ("ratings",),
     (Stage(path(normal_density), (PREDICTION_SD,), "nodes"), NODE_SOFTMAX),
     node_softmax.source,
-    ("W_r = the normal density at r, around the prediction with SD σ_e", *node_softmax.equations),
+    (
+        "Each point $j$ has the strength $W_j$: a normal density, per hundredth of the scale, "
+        r"around the prediction $m$ and with SD $\sigma_e$.",
+        *node_softmax.equations,
+    ),
 )

@@ -17,6 +17,10 @@ from bayeslearn.status import FAST, SCORED, SLOW
 NON_DECISION = Parameter("non_decision", "T_er", "mean non-decision time",
                          "log", Prior(0.35, 0.6, 0.25), (0.01, 5), (0.21, 0.08), unit="s")
 # fmt: on
+LAPSES = (
+    r"if lapse: With probability $\varepsilon$ a response is a random choice, at a time $t$ with "
+    "density $1 / (1 + t)^2$."
+)
 
 
 @inlined
