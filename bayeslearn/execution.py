@@ -10,13 +10,11 @@ from functools import partial
 from typing import Any
 
 import joblib
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
+from bayeslearn.display import progress_bar
 from bayeslearn.errors import MOST_CORES, InputError, check_count
 
 _RETRIES = 2
-_DAY = 86_400  # jobs can take minutes, so time remaining is judged from the whole run
 
 
 def run_jobs[Key, Result](
@@ -41,19 +39,12 @@ def run_jobs[Key, Result](
         return
     calls = [partial(_keyed, key, job) for key, job in jobs.items()]
     results = _locally(calls, workers) if scheduler is None else _on_dask(calls, scheduler)
-    label = TextColumn("{task.description}", markup=False)
-    bar = Progress(
-        *(label, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()),
-        console=Console(stderr=True),
-        disable=not progress,
-        transient=True,
-        speed_estimate_period=_DAY,
-    )
-    with bar, closing(results):
-        task = bar.add_task(description, total=already_done + len(jobs), completed=already_done)
+    total, amount = already_done + len(jobs), "{task.completed}/{task.total},"
+    task = {"description": description, "total": total, "completed": already_done}
+    with progress_bar(progress, amount, **task) as update, closing(results):
         for result in results:
             yield result
-            bar.advance(task)
+            update(advance=1)
 
 
 def check_workers(workers: int | None, scheduler: Any) -> None:

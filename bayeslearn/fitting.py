@@ -1,5 +1,6 @@
 """Fit a hierarchical model to trials."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,13 +12,12 @@ from typing import Any
 import joblib
 import numpy as np
 import xarray as xr
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from bayeslearn.catalogue.hints import hints
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.population import Population
 from bayeslearn.data.limits import within_limit
+from bayeslearn.display import progress_bar
 from bayeslearn.engine.threads import sharing_cores
 from bayeslearn.errors import check_cores
 from bayeslearn.inference.fittable import check_fittable
@@ -121,12 +121,10 @@ def target_of(likelihood: Likelihood, cores: int = 1) -> Target:
 @contextmanager
 def _progress_bar(name: str, shown: bool, notes: list[str]) -> Iterator[Callable[..., None]]:
     """The time left is a lower bound: only the draws can show that more will be needed."""
-    console, label = Console(stderr=True), TextColumn("{task.description}", markup=False)
     for note in notes if shown else ():
-        console.print(f"{name}: {note}", markup=False, highlight=False)
-    columns = label, BarColumn(), "at least", TimeRemainingColumn(), "left"
-    with Progress(*columns, console=console, disable=not shown, transient=True) as bar:
-        task = bar.add_task(f"{name}: finding the posterior's modes", total=None)
-        yield lambda action, made, total: bar.update(
-            task, description=f"{name}: {action}", completed=made, total=total
+        print(f"{name}: {note}", file=sys.stderr)
+    first = f"{name}: finding the posterior's modes"
+    with progress_bar(shown, "at least", description=first, total=None) as update:
+        yield lambda action, made, total: update(
+            description=f"{name}: {action}", completed=made, total=total
         )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from bayeslearn.catalogue.formulas import columns_in, covers, crossed, split_effect
 from bayeslearn.data.coded import Kind, Scale
+from bayeslearn.display import Displayed
 from bayeslearn.engine.parameters import Parameter, Prior
 from bayeslearn.engine.stages import Learner, Product, ResponseRule, Stage
 from bayeslearn.responses.choice import SECOND_CHOICE
@@ -13,7 +14,7 @@ from bayeslearn.responses.stickiness import sticky_stage
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Displayed):
     """Make one with `bayeslearn.model`."""
 
     name: str
@@ -175,7 +176,7 @@ class Model:
     def __hash__(self) -> int:
         return hash((self.name, self.learner.name, self.response.name))
 
-    def __repr__(self) -> str:
+    def _shown(self) -> list[str]:
         lines = [f"{self.name}: {self.description}"]
         formulas = self.formulas
         for name, parameter in self.parameters().items():
@@ -188,4 +189,4 @@ class Model:
             )
         lines += [f"  {name}: fixed at {value:g}" for name, value in self.fixed.items()]
         lines += [f"  {label}: fixed at 0" for label in self.null_effects]
-        return "\n".join(lines)
+        return ["\n".join(lines)]

@@ -1,5 +1,6 @@
 """A finished G² fit, as tables."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from bayeslearn.catalogue.model import Model
 from bayeslearn.classical.bins import Cells
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.display import Displayed
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class QuantileFit:
+class QuantileFit(Displayed):
     """A model fitted to the quantile-averaged group, or to one of its `people`.
 
     The three tables begin with `probability`, `block`, `response` (the category's label) and
@@ -47,10 +49,10 @@ class QuantileFit:
         index = pd.Index(list(self.people), name="participant")
         return pd.DataFrame(rows, index=index, columns=self.summary().index)
 
-    def __repr__(self) -> str:
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
         source = f"{'simulated trials of ' * self.trials.simulated}{self.trials.source}"
-        heading = f"{self.model.name}: G²({self.df}) = {self.g2:.2f} on {source}"
-        return "\n".join([heading, self.estimates.round(4).to_string(), *self.notes])
+        yield f"{self.model.name}: G²({self.df}) = {self.g2:.2f} on {source}"
+        yield from (self.estimates.round(4).to_frame("estimate"), *self.notes)
 
 
 def tidy(cells: Cells, keep: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:

@@ -1,10 +1,11 @@
 """A finished comparison."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from html import escape
 
 import pandas as pd
 
+from bayeslearn.display import Displayed
 from bayeslearn.results.result import Fit
 
 # The columns of `Comparison.table`. Differences are from its first row, the best model by LOO.
@@ -58,7 +59,7 @@ _KEY = "Δ is from the best model by LOO. Higher is better, except for BIC."
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
+class Comparison(Displayed):
     """Make one with `bayeslearn.compare`. A criterion that is absent is NaN; `notes` say why."""
 
     table: pd.DataFrame  # a row for each model, best first, with `COLUMNS`
@@ -71,16 +72,9 @@ class Comparison:
     sensitivity: pd.DataFrame | None  # indexed by (model, parameter)
     fits: dict[str, Fit]  # under the names that the tables use, in the order given
 
-    def __repr__(self) -> str:
-        lines = (self.verdict, self._brief().to_string(), _KEY, *(f"- {x}" for x in self.notes))
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
-        return (
-            f"<p><strong>{escape(self.verdict)}</strong></p>{self._brief().to_html()}"
-            f"<p><small>{_KEY}</small></p><ul>{notes}</ul>"
-        )
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield from (self.verdict, self._brief(), _KEY)
+        yield from (f"- {note}" for note in self.notes)
 
     def _brief(self) -> pd.DataFrame:
         table = self.table.dropna(axis=1, how="all")

@@ -45,6 +45,12 @@ class Plate:
     model: str | None = None  # where the figure is of one model alone
 
 
+class _NotebookFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """Without this, a notebook shows only the figures that pyplot made."""
+        return render(self, dpi=110)
+
+
 def plain(text: object, longest: int = 40) -> str:
     """A user's text as a label: shortened in the middle, and never read as mathematics."""
     line = " ".join(str(text).split())
@@ -82,7 +88,7 @@ def panels(
     columns = min(columns, count)
     rows = math.ceil(count / columns)
     width = min(PAGE_WIDTH, max(4.8, size[0] * columns + 0.5))
-    figure = Figure((width, size[1] * rows + 0.8), facecolor="white")
+    figure = _NotebookFigure((width, size[1] * rows + 0.8), facecolor="white")
     figure.set_layout_engine("constrained", w_pad=0.06, h_pad=0.06)
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for spare in range(count, len(axes)):

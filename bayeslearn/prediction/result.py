@@ -1,11 +1,13 @@
 """A model's predictions beside the data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 import xarray as xr
 
+from bayeslearn.display import Displayed
 from bayeslearn.errors import unknown
 
 VALUES = ("observed", "predicted", "lower", "upper")
@@ -14,7 +16,7 @@ POSTERIOR, PRIOR, MAXIMUM_LIKELIHOOD = "posterior", "prior", "maximum likelihood
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Prediction:
+class Prediction(Displayed):
     """Made by `predict`. In `data`, each checked statistic has a first dimension `value`: what
     was observed, and the mean and central 95% of the simulations."""
 
@@ -101,7 +103,6 @@ class Prediction:
             for mine, theirs in pairs
         )
 
-    def __repr__(self) -> str:
-        return (
-            f"<Prediction of {self.label}: {self.draws} simulations; {', '.join(self.statistics)}>"
-        )
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield f"Prediction of {self.label}, from {self.draws} simulations"
+        yield f"Statistics: {', '.join(self.statistics)}"

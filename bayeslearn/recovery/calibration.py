@@ -4,7 +4,7 @@ Values drawn from the prior are a draw from the posterior of the data they gener
 ranks among the sampler's draws are uniform if simulator, likelihood and sampler are all right.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,6 +18,7 @@ from scipy.stats import binomtest
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
+from bayeslearn.display import Displayed
 from bayeslearn.recovery import quantities
 from bayeslearn.recovery.experiment import Experiment, read_experiment
 from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
@@ -31,7 +32,7 @@ _FEW_REPLICATES = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Calibration:
+class Calibration(Displayed):
     """Whether posteriors on simulated data are as uncertain as they should be, and no more."""
 
     model: Model
@@ -82,10 +83,10 @@ class Calibration:
             count < _FEW_REPLICATES
         )
 
-    def __repr__(self) -> str:
-        heading = f"Calibration of {self.model.name} on simulated data: {self.design}"
-        table = self.table[["rank_p", "coverage", "coverage_p", "passed"]].round(4).to_string()
-        return "\n".join([heading, str(self.replicates), self.verdict, table])
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield f"Calibration of {self.model.name} on simulated data: {self.design}"
+        yield from (str(self.replicates), self.verdict)
+        yield self.table[["rank_p", "coverage", "coverage_p", "passed"]].round(4)
 
 
 def calibrate(

@@ -1,6 +1,6 @@
 """Model recovery: simulate from each model, fit them all, and see which one is chosen."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
 from bayeslearn.classical.maximum_likelihood import of_fit
+from bayeslearn.display import Displayed
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.recovery.experiment import Experiment, read_experiment
 from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
@@ -25,7 +26,7 @@ _HIGH_PARETO_K = 0.7
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ModelRecovery:
+class ModelRecovery(Displayed):
     """Which model each criterion chose, when the model that made the data was known."""
 
     models: tuple[Model, ...]
@@ -107,9 +108,9 @@ class ModelRecovery:
     def verdict(self) -> str:
         return "\n".join(self.findings)
 
-    def __repr__(self) -> str:
-        heading = f"Model recovery on simulated data: {self.design}"
-        return "\n".join([heading, str(self.replicates), self.verdict])
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield from (f"Model recovery on simulated data: {self.design}", str(self.replicates))
+        yield self.verdict
 
 
 def recover_models(

@@ -1,6 +1,6 @@
 """Parameter recovery: simulate with known values, fit, and compare."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import to_record
 from bayeslearn.classical.space import check_individual
+from bayeslearn.display import Displayed
 from bayeslearn.errors import check_share, unknown
 from bayeslearn.recovery.accuracy import KEYS, accuracy, trade_offs
 from bayeslearn.recovery.estimates import estimate_true_values
@@ -25,7 +26,7 @@ _METHODS = {"bayes": ("bayes",), "ml": ("ml",), "both": ("bayes", "ml")}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Recovery:
+class Recovery(Displayed):
     """How well one model's parameters came back from simulated experiments."""
 
     model: Model
@@ -72,10 +73,10 @@ class Recovery:
     def verdict(self) -> str:
         return "\n".join(f"By {about}. {' '.join(x)}" for about, x in self.findings.items())
 
-    def __repr__(self) -> str:
-        heading = f"Recovery of {self.model.name} on simulated data: {self.design}"
-        table = self.table[["bias", "rmse", "correlation", "coverage", "measured"]].round(3)
-        return "\n".join([heading, str(self.replicates), self.verdict, table.to_string()])
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield f"Recovery of {self.model.name} on simulated data: {self.design}"
+        yield from (str(self.replicates), self.verdict)
+        yield self.table[["bias", "rmse", "correlation", "coverage", "measured"]].round(3)
 
 
 def recover(

@@ -1,7 +1,7 @@
 """Parameter recovery at several sizes of one design, to plan a study."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.display import Displayed
 from bayeslearn.errors import InputError, check_count
 from bayeslearn.recovery.accuracy import KEYS
 from bayeslearn.recovery.parameters import LEVEL_NAMES, METHOD_NAMES, Recovery, recover
@@ -18,7 +19,7 @@ SIZES = ["participants", "trials"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Displayed):
     """A recovery for each size."""
 
     recoveries: tuple[Recovery, ...]
@@ -55,10 +56,10 @@ class Sweep:
     def verdict(self) -> str:
         return "\n".join(f"By {about}. {' '.join(x)}" for about, x in self.findings.items())
 
-    def __repr__(self) -> str:
-        heading = f"Recovery of {self.recoveries[0].model.name} on simulated data, by size"
-        accounts = (f"{x.design}: {x.replicates}" for x in self.recoveries)
-        return "\n".join([heading, *accounts, self.verdict])
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield f"Recovery of {self.recoveries[0].model.name} on simulated data, by size"
+        yield from (f"{x.design}: {x.replicates}" for x in self.recoveries)
+        yield self.verdict
 
 
 def sweep(

@@ -1,8 +1,8 @@
 """A finished fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from html import escape
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -13,6 +13,7 @@ import xarray as xr
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.records import with_code
 from bayeslearn.data.coded import CodedTrials
+from bayeslearn.display import Displayed
 from bayeslearn.engine.stages import Learner
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference.likelihood import Likelihood
@@ -27,7 +28,7 @@ Summary = Literal[
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit:
+class Fit(Displayed):
     """The posterior of one model for one experiment."""
 
     model: Model
@@ -115,22 +116,14 @@ class Fit:
         """Write the fit as it stands, over whatever is there, and work nothing out."""
         storage.write(path, **{name: getattr(self, name) for name in self.__dataclass_fields__})
 
-    def __repr__(self) -> str:
-        return f"{self._heading()}\n{self.diagnostics!r}\n{self._table().to_string()}"
-
-    def _repr_html_(self) -> str:
-        lines = (self._heading(), *repr(self.diagnostics).splitlines())
-        return "".join(f"<p>{escape(line)}</p>" for line in lines) + self._table().to_html()
-
-    def _heading(self) -> str:
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
         trials = self.trials
-        return (
+        yield (
             f"{self.model.name} fitted to {len(trials):,} {'simulated ' * trials.simulated}trials "
             f"of {len(trials.participants):,} people ({trials.source})"
         )
-
-    def _table(self) -> pd.DataFrame:
-        return self.summary()[["symbol", "median", "lower", "upper", "r_hat", "ess_bulk"]].round(3)
+        yield repr(self.diagnostics)
+        yield self.summary()[["symbol", "median", "lower", "upper", "r_hat"]].round(3)
 
 
 def load(path: str | Path, *, learner: Learner | Model | None = None) -> Fit:

@@ -1,16 +1,18 @@
 """What running a study gives back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from bayeslearn.comparison.result import Comparison
+from bayeslearn.display import Displayed
 from bayeslearn.report.files import REPORT
 from bayeslearn.results.result import Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Results:
+class Results(Displayed):
     """A finished study. `fits` is by experiment and then by model."""
 
     folder: Path
@@ -24,5 +26,5 @@ class Results:
     def report(self) -> Path:
         return self.folder / REPORT
 
-    def __repr__(self) -> str:
-        return f"{self.verdict}\n\nReport: {self.report}"
+    def _shown(self) -> Iterator[str]:
+        yield f"{self.verdict}\n\nReport: {self.report}"
