@@ -6,7 +6,7 @@ import numpy as np
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import draw_schedule
+from bayeslearn.data.tasks.simulated import draw_schedule
 from bayeslearn.errors import InputError
 
 _FEW = 0.02  # the share of payoffs below which they can be strays

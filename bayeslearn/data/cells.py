@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,6 +46,19 @@ class Labels:
     def lookup(self, values: Sequence[float] | np.ndarray, empty: float) -> np.ndarray:
         """Per row, the entry of `values` for its label."""
         return np.append(np.asarray(values, dtype=type(empty)), empty).take(self.codes)
+
+    @property
+    def keys(self) -> set[str]:
+        """The names in lower case."""
+        return {name.casefold() for name in self.names}
+
+    def among(self, names: Iterable[str]) -> np.ndarray:
+        """Which rows have one of these names, in any letter case."""
+        wanted = set(map(str.casefold, names))
+        return self.lookup([name.casefold() in wanted for name in self.names], False)
+
+    def at(self, row: int) -> str:
+        return self.names[self.codes[row]] if self.codes[row] >= 0 else ""
 
     def counts(self) -> np.ndarray:
         return np.bincount(self.codes + 1, minlength=len(self.names) + 1)[1:]
@@ -91,7 +104,7 @@ def distinct(column: pd.Series) -> tuple[np.ndarray, list[str]]:
     return codes, [cell_text(value) for value in values.tolist()]
 
 
-def to_labels(column: pd.Series, match_case: bool = False) -> Labels:
+def to_labels(column: pd.Series, match_case: bool | None = None) -> Labels:
     """Labels in order of first appearance. Of spellings that differ by case, the commonest wins."""
     codes, texts = distinct(column)
     cells = Labels(codes, tuple(texts))
@@ -179,6 +192,12 @@ def as_numbers(codes: np.ndarray, texts: list[str]) -> pd.Series | None:
     if whole.take(codes).all():
         numbers = np.where(whole, numbers, 0).astype(np.int64)
     return pd.Series(numbers.take(codes), copy=False)
+
+
+def label_column(codes: np.ndarray, labels: tuple[str, ...]) -> pd.Series:
+    """Indices as the user's own labels."""
+    numbers = as_numbers(codes, list(labels))
+    return Labels(codes, labels).text() if numbers is None else numbers
 
 
 def natural_order(label: str) -> tuple[list[tuple[int, int, str]], str]:

@@ -1,14 +1,14 @@
 """Validated trials as flat numeric arrays: what every model is fitted to."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from bayeslearn.data.grouping import combined
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
+from bayeslearn.status import UNSCORED
 
 # What a model explains: choices with response times, choices alone, or ratings on a scale.
 Kind = Literal["timed-choice", "choice", "rating"]
@@ -79,6 +79,7 @@ class CodedTrials:
     table: pd.DataFrame
     input_index: pd.Index  # the input's own index, every row of it, in its own order
     labels: tuple[str, ...] = ()  # the options or categories; of two, A (the upper bound) is first
+    listed_labels: tuple[str, ...] = ()  # the option `labels`, whose order a list of columns has
     state_labels: tuple[str, ...] = ()
     labels_2: tuple[str, ...] = ()
     no_categories: str | None = None  # why `correct` is unknown, as a message for the user
@@ -149,6 +150,11 @@ class CodedTrials:
         return self.labels if len(self.labels) == 2 else None
 
     @property
+    def paid_slots(self) -> int:
+        """How many slots `payoffs` has."""
+        return len(self.state_labels) * len(self.labels_2) or self.offered.shape[1]
+
+    @property
     def paid_slot(self) -> np.ndarray:
         """The slot of `payoffs` that each trial's choices led to, or -1."""
         if self.state_labels:
@@ -216,19 +222,12 @@ def to_slot(
     return spread
 
 
-def censor(
-    response: np.ndarray,
-    rt: np.ndarray,
-    deadline: float | None,
-    rt_window: tuple[float, float] | None,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each timed trial's status, and the time at which it is scored. NaN means not recorded."""
-    fastest, slowest = rt_window or (0.0, np.inf)
-    slowest = min(slowest, deadline or np.inf)
-    missed = np.isnan(response)
-    waited = np.minimum(deadline or np.where(rt > 0, rt, np.nan), slowest)
-    time = np.where(missed, waited, np.clip(rt, fastest, slowest))
-    status = np.select(
-        [np.isnan(time), missed | (rt > slowest), rt < fastest], [UNSCORED, SLOW, FAST], SCORED
-    )
-    return status, time
+def absent_arrays(count: int) -> dict[str, Any]:
+    """What trials hold for the roles that they lack."""
+    forms = {
+        ((count,), -1): "choice correct state choice_2",
+        ((count, 0), -1): "offered",
+        ((count,), np.nan): "response outcome time loss probability",
+        ((count, 0), np.nan): "features payoffs chances scheduled scheduled_loss",
+    }
+    return {name: np.full(*form) for form, names in forms.items() for name in names.split()}

@@ -5,9 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.cells import to_numbers
 from bayeslearn.data.grouping import changes, sorted_rows
-from bayeslearn.data.roles import Roles
 from bayeslearn.data.sheet import Sheet
 from bayeslearn.errors import InputError
 
@@ -17,24 +15,22 @@ _UNNAMED = re.compile(r"column \d+|Unnamed: \d+")
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 
 
-def refuse_copies(sheet: Sheet, roles: Roles) -> None:
-    if not roles.get("response") or len(sheet) < TIMED_ROWS:
+def refuse_copies(sheet: Sheet) -> None:
+    roles, person = sheet.roles, np.zeros(len(sheet), dtype=np.int64)
+    if not roles["response"] or len(sheet) < TIMED_ROWS:
         return
-    person = np.zeros(len(sheet), dtype=np.int64)
-    if roles.get("participant"):
-        person = sheet.labels(roles["participant"][0]).codes
+    for header in roles["participant"]:
+        person = sheet.labels(header).codes
     order, rt = sorted_rows(person), np.broadcast_to(0.0, len(sheet))
-    if roles.get("rt"):
-        rt = to_numbers(sheet.frame[roles["rt"][0]])
+    for header in roles["rt"]:
+        rt = sheet.loose_numbers(header)
         for start, again in _recurring_times(rt[order], person[order]):
             pair = order[start:][:TIMED_ROWS], order[again:][:TIMED_ROWS]
             _refuse_if_same(sheet, *pair)
-            if _are_same(sheet, *pair, roles.get("run") or ()):
+            if _are_same(sheet, *pair, roles["run"]):
                 return  # one run under several labels: the table was built to repeat
-    column = sheet.frame[roles["response"][0]]
-    response = (
-        column.to_numpy() if column.dtype == np.int64 else sheet.words(str(column.name)).codes
-    )
+    column = sheet.frame[header := roles["response"][0]]
+    response = column.to_numpy() if column.dtype == np.int64 else sheet.words(header).codes
     for first, second in _repeated_records(sheet, response, person, order):
         if _beyond_chance(response[first[:1000]], rt[first]):
             _refuse_if_same(sheet, first, second)
@@ -81,16 +77,14 @@ def _repeated_records(
         starts = np.flatnonzero(changes(sheet.labels(sheet.file_column).codes))
         for rows in np.split(np.arange(len(sheet)), starts[1:]):
             pairs.append((seen.setdefault(response[rows].tobytes(), rows), rows))
-    return [(a, b) for a, b in pairs if a is not b and np.array_equal(response[a], response[b])][
-        :20
-    ]
+    same = [(a, b) for a, b in pairs if a is not b and np.array_equal(response[a], response[b])]
+    return same[:20]
 
 
 def _are_same(sheet: Sheet, first: np.ndarray, second: np.ndarray, but: tuple = ()) -> bool:
+    but = (sheet.file_column, *but)
     # Unnamed columns are row numbers, which saving the joined table gives afresh.
-    own = [
-        h for h in sheet.headers if h not in (sheet.file_column, *but) and not _UNNAMED.fullmatch(h)
-    ]
+    own = [h for h in sheet.headers if h not in but and not _UNNAMED.fullmatch(h)]
     a, b = (sheet.frame[own].take(rows).reset_index(drop=True) for rows in (first, second))
     return a.astype("str").equals(b.astype("str"))
 

@@ -1,7 +1,7 @@
 """The cues shown on each trial."""
 
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,38 +9,47 @@ from bayeslearn.data.cells import TRUTH, Labels, natural_order
 from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.data.limits import MAX_CUES, MAX_CUES_TOGETHER, within_limit
 from bayeslearn.data.sheet import Sheet
-from bayeslearn.data.wording import counted, listed
+from bayeslearn.data.wording import listed
 
 # A plus between two names. The one in "CS+" is part of the name.
 _PLUS = re.compile(r"(?<=\S)\s*\+\s*(?=[^\s+_])")
 _PRESENCE = {"0": 0.0, "1": 1.0, **TRUTH}
+_TOO_MANY = MAX_CUES, "different cues", "Is this the column of cues?"
 
 
-@dataclass(frozen=True)
-class Cues:
+class Cues(NamedTuple):
     labels: tuple[str, ...]
     patterns: Labels  # what each trial shows, such as "x+y"
     slots: np.ndarray  # (pattern, slot) indices into `labels`; the last row shows nothing
 
 
-def read_cues(sheet: Sheet, headers: tuple[str, ...], split: bool, notes: list[str]) -> Cues:
-    if not headers:
-        return _from_patterns(np.zeros(len(sheet), dtype=np.int64), [["cue"]], sheet.source)
-    where = f"{sheet.source}, column {listed(headers)}"
-    columns = [sheet.identifiers(header, notes) for header in headers]
-    for column in columns:
-        _within_cue_limit(where, len(column.names))
+def read_cues(sheet: Sheet) -> Cues:
+    if sheet.roles["cue"]:
+        return _named_cues(sheet, sheet.roles["cue"])
+    if "cue" not in sheet.roles and (features := sheet.roles["features"]):
+        columns = [sheet.labels(header) for header in features]
+        codes = combined(*(column.codes for column in columns))
+        if codes.max() < MAX_CUES_TOGETHER:  # few enough stimuli to recur
+            sheet.notes.append(f"Each combination of {listed(features)} is one cue.")
+            names = [["/".join(column.at(row) for column in columns)] for row in first_rows(codes)]
+            return _from_patterns(codes, names, sheet.source)
+    return _from_patterns(np.zeros(len(sheet), dtype=np.int64), [["cue"]], sheet.source)
+
+
+def _named_cues(sheet: Sheet, headers: tuple[str, ...]) -> Cues:
+    where, notes = f"{sheet.source}, column {listed(headers)}", sheet.notes
+    columns = [sheet.identifiers(header) for header in headers]
+    within_limit(where, max(len(column.names) for column in columns), *_TOO_MANY)
     if len(columns) > 1:
         columns = _named_apart(headers, columns, notes)
     codes = combined(*(column.codes for column in columns))
     spelling: dict[str, str] = {}
     patterns = []
     for row in first_rows(codes):
-        cells = [column.names[column.codes[row]] for column in columns if column.codes[row] >= 0]
-        parts = [part for cell in cells for part in (_PLUS.split(cell) if split else [cell])]
-        if not sheet.match_case:
-            parts = [spelling.setdefault(part.casefold(), part) for part in parts]
-        patterns.append(parts)
+        parts = [cell for column in columns if (cell := column.at(row))]
+        if sheet.options.split_cues:
+            parts = [part for cell in parts for part in _PLUS.split(cell)]
+        patterns.append([spelling.setdefault(sheet.fold(part), part) for part in parts])
     cues = _from_patterns(codes, patterns, where)
     for header in headers:
         sheet.refuse_null_words(header, cues.patterns.codes < 0)
@@ -49,35 +58,12 @@ def read_cues(sheet: Sheet, headers: tuple[str, ...], split: bool, notes: list[s
     if cues.slots.shape[1] > 1:
         example = cues.patterns.names[int((cues.slots[:, 1] >= 0).argmax())]
         notes.append(f"Some trials show several cues together, such as {example!r}.")
-    if (blank := cues.patterns.codes < 0).any():
-        notes.append(
-            f"No cue is shown on {counted(int(blank.sum()), 'trial')} "
-            f"(the first is {sheet.mention(int(blank.argmax()))})."
-        )
+    sheet.note_rows(cues.patterns.codes < 0, "No cue is shown on {}")
     counts = cues.patterns.counts()
     if np.median(counts) >= 10 and (once := np.flatnonzero(counts == 1)).size:
         names = listed(cues.patterns.names[pattern] for pattern in once)
         notes.append(f"Shown only once, which may be a slip in typing: the cue {names}.")
     return cues
-
-
-def stimuli(sheet: Sheet, features: tuple[str, ...], notes: list[str]) -> Cues:
-    """A cue for each stimulus that `features` describe, if there are few enough to recur."""
-    columns = [sheet.labels(header) for header in features]
-    codes = combined(*(column.codes for column in columns))
-    if codes.max() >= MAX_CUES_TOGETHER:
-        return read_cues(sheet, (), False, notes)
-    notes.append(f"Each combination of {listed(features)} is one cue.")
-    cells = [(*column.names, "") for column in columns]
-    names = [
-        ["/".join(cell[column.codes[row]] for cell, column in zip(cells, columns, strict=True))]
-        for row in first_rows(codes)
-    ]
-    return _from_patterns(codes, names, sheet.source)
-
-
-def _within_cue_limit(where: str, cues: int) -> None:
-    within_limit(where, cues, MAX_CUES, "different cues", "Is this the column of cues?")
 
 
 def _named_apart(headers: tuple[str, ...], columns: list[Labels], notes: list[str]) -> list[Labels]:
@@ -106,7 +92,7 @@ def _named_apart(headers: tuple[str, ...], columns: list[Labels], notes: list[st
 
 def _from_patterns(codes: np.ndarray, patterns: list[list[str]], where: str) -> Cues:
     labels = tuple(sorted({cue for pattern in patterns for cue in pattern}, key=natural_order))
-    _within_cue_limit(where, len(labels))
+    within_limit(where, len(labels), *_TOO_MANY)
     index = {label: i for i, label in enumerate(labels)}
     shown = [tuple(sorted({index[cue] for cue in pattern})) for pattern in patterns]
     different = {cues: i for i, cues in enumerate(dict.fromkeys(cues for cues in shown if cues))}

@@ -1,49 +1,32 @@
 """Coded trials made from other coded trials, and the way back to a table."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import fields, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from bayeslearn.data.cells import label_column
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.grouping import changes, combined, count_within
 from bayeslearn.data.roles import ROLES, STEMS, numbered_headers, stand_ins
-from bayeslearn.data.sheet import header_key
-from bayeslearn.data.table import label_column, reasons, set_aside, statuses
-from bayeslearn.data.tasks.go_nogo import withheld_label
+from bayeslearn.data.scoring import with_status
+from bayeslearn.data.sheet import header_key, set_aside
 from bayeslearn.data.tasks.labels import in_order
-from bayeslearn.data.tasks.simulated import (
-    Schedule,
-    draw_schedule,
-    has_schedule,
-    with_choices,
-    with_responses,
-)
+from bayeslearn.data.tasks.timing import withheld_label
 from bayeslearn.data.wording import mapping
 from bayeslearn.errors import InputError
 from bayeslearn.status import SCORED
-
-__all__ = [
-    "Schedule",
-    "as_kind",
-    "draw_schedule",
-    "has_schedule",
-    "in_sessions",
-    "select",
-    "to_frame",
-    "with_choices",
-    "with_responses",
-]
 
 
 def to_frame(coded: CodedTrials) -> pd.DataFrame:
     """One row per trial in the input's order, which `read_trials` reads with no mapping."""
     table, lists = coded.table.drop(columns="reason"), _lists(coded)
     roles = {role for role in coded.roles if role in table and role not in lists}
-    stale = [h for role in lists for h in numbered_headers(role, list(table)) + (role,)]
-    table = table.drop(columns=[h for h in stale if h in table and h in _sources(coded, lists)])
+    stale = {h for role in lists for h in (role, *numbered_headers(role, list(table)))}
+    stale &= {h for role in lists if role in coded.roles for h in (role, *coded.roles[role])}
+    table = table.drop(columns=list(stale), errors="ignore")
     others, rivals = [header for header in table if header not in roles], []
     for role in (role for role in ROLES if role != "rt" or role in coded.roles):
         if role in roles or role in ("outcome", "reward"):
@@ -66,7 +49,9 @@ def to_frame(coded: CodedTrials) -> pd.DataFrame:
     if coded.simulated:
         table = table.assign(simulated=True)
     order = np.argsort(coded.row)
-    return table.take(order).set_axis(_index(coded.input_index[coded.row[order]]))
+    index = coded.input_index[coded.row[order]]
+    # Named levels are columns by now, and one name for both would be ambiguous to pandas.
+    return table.take(order).set_axis(index.set_names([None] * index.nlevels))
 
 
 def _lists(coded: CodedTrials) -> dict[str, Any]:
@@ -86,25 +71,15 @@ def _lists(coded: CodedTrials) -> dict[str, Any]:
     return lists
 
 
-def _sources(coded: CodedTrials, roles: Iterable[str]) -> set[str]:
-    return {h for role in roles if role in coded.roles for h in (role, *coded.roles[role])}
-
-
-def _index(index: pd.Index) -> pd.Index:
-    # Named levels are columns by now, and one name for both would be ambiguous to pandas.
-    return index.set_names([None] * index.nlevels)
-
-
 def select(coded: CodedTrials, participant_indices: Sequence[int] | np.ndarray) -> CodedTrials:
     """The trials of some participants, in the order given. Cues keep their numbers."""
     chosen = np.asarray(participant_indices, dtype=np.int64)
     starts, lengths = coded.offsets[:-1][chosen], np.diff(coded.offsets)[chosen]
     offsets = np.concatenate([[0], np.cumsum(lengths)])
     trials = np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
-    values = {field.name: getattr(coded, field.name) for field in fields(coded)}
     arrays: dict[str, Any] = {
         name: value[trials]
-        for name, value in values.items()
+        for name, value in vars(coded).items()
         if isinstance(value, np.ndarray) and name != "offsets"
     }
     return replace(
@@ -156,16 +131,5 @@ def as_kind(coded: CodedTrials, kind: Kind, responses: bool = True) -> CodedTria
             f"{coded.source} was read as {KIND_NAMES[coded.kind]}, but the model explains "
             f"{KIND_NAMES.get(kind, kind)}. Pass the file itself, or choose another model."
         )
-    status, time = statuses(coded.response, None, None, None)
-    status = coded.status if is_schedule else status
-    table = coded.table.assign(reason=reasons(status, coded.response, coded.response))
-    return replace(
-        coded,
-        kind=kind,
-        status=status,
-        time=time,
-        table=table,
-        deadline=None,
-        rt_window=None,
-        no_go=-1,
-    )
+    untimed = replace(coded, kind=kind, deadline=None, rt_window=None, no_go=-1)
+    return untimed if is_schedule else with_status(untimed)

@@ -9,7 +9,7 @@ from bayeslearn.data.cells import to_numbers
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials, Kind
 from bayeslearn.data.ledger import COUNTS, flagged_people, ledger, unscored_rows
 from bayeslearn.data.roles import ONLY_NUMBERED
-from bayeslearn.data.table import NO_RESPONSE
+from bayeslearn.data.scoring import NO_RESPONSE
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted, listed, mapping
 
@@ -61,13 +61,9 @@ def _aligned(rows: list[list[str]], right: range = range(0)) -> list[str]:
 
 
 def _columns(trials: Trials, coded: CodedTrials) -> list[str]:
-    named = {
-        r: [h] if isinstance(h, str) else h for r, h in trials.roles.items() if r in coded.roles
-    }
-    rows = [
-        [role, ", ".join(named.get(role, ["-"])), _content(coded, role)] for role in coded.roles
-    ]
-    used = {header for headers in named.values() for header in headers}
+    named = {r: [h] if isinstance(h, str) else h for r, h in trials.roles.items()}
+    rows = [[r, ", ".join(named.get(r, ["-"])), _content(coded, r)] for r in coded.roles]
+    used = {header for role in coded.roles for header in named.get(role, ())}
     others = [header for header in trials.headers if header not in used]
     lines = _aligned([["role", "column", "understood as"], *rows])
     return lines + (textwrap.wrap(f"Other columns: {listed(others, 30)}", 96) if others else [])
@@ -90,13 +86,10 @@ def _content(coded: CodedTrials, role: str) -> str:
     }
     codes, labels = choices.get(role, (coded.choice, ()))
     if labels:
-        values, counts = (
-            np.where(codes < 0, np.nan, 0),
-            np.bincount(codes + 1, None, len(labels) + 1),
-        )
+        empty, *counts = np.bincount(codes + 1, minlength=len(labels) + 1)
         bounds = labels is coded.categories and "options" not in coded.roles
         marks = ("A = ", "B = ") if bounds else ("",) * 5
-        parts = zip(marks, labels, counts[1:], strict=False)
+        parts = zip(marks, labels, counts, strict=False)
         content = ", ".join(f"{mark}{label!r} ({count:,})" for mark, label, count in parts)
         content += f" and {len(labels) - 5:,} more" * (len(labels) > 5)
     else:
@@ -105,7 +98,7 @@ def _content(coded: CodedTrials, role: str) -> str:
         content = f"{np.fmin.reduce(values):g} to {np.fmax.reduce(values):g}"
         if role == "rt":
             content += f" s, mean {np.mean(values, where=~np.isnan(values)):.3g} s"
-    empty = int(np.isnan(values).sum())
+        empty = np.isnan(values).sum()
     return content + (f"; {empty:,} empty" if empty else "")
 
 
@@ -114,11 +107,9 @@ def _advice(coded: CodedTrials) -> list[str]:
         return [f"No responses were found to fit. Name their column with {mapping('response')}."]
     if coded.kind != "timed-choice" or coded.deadline is not None:
         return []
-    missed = int((coded.table["reason"].take(np.flatnonzero(~coded.scored)) == NO_RESPONSE).sum())
-    advice = (
-        f"Missed with no recorded time: {counted(missed, 'response')}. Set deadline to score them."
-    )
-    return [advice] if missed else []
+    missed = (coded.table["reason"][~coded.scored] == NO_RESPONSE).sum()
+    advice = f"Missed with no recorded time: {counted(missed, 'response')}."
+    return [f"{advice} Set deadline to score them."] if missed else []
 
 
 def _ledger_lines(account: pd.DataFrame) -> list[str]:
@@ -147,6 +138,4 @@ def _unscored_lines(coded: CodedTrials) -> list[str]:
         + ("" if np.isnan(row["value"]) else f" ({row['value']:g})")
         for row in shown.to_dict("records")
     ]
-    return lines + (
-        [f"and {len(unscored) - len(lines):,} more"] if len(unscored) > len(lines) else []
-    )
+    return lines + [f"and {len(unscored) - len(lines):,} more"] * (len(unscored) > len(lines))

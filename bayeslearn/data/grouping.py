@@ -77,3 +77,15 @@ def count_within(starts: np.ndarray) -> np.ndarray:
     """1, 2, 3, ..., beginning again wherever `starts` is true, as it is in the first row."""
     first = np.flatnonzero(starts)
     return np.arange(1, len(starts) + 1) - np.repeat(first, np.diff(first, append=len(starts)))
+
+
+def unshared(group: np.ndarray, code: np.ndarray) -> np.ndarray | None:
+    """(group, slot): each group's codes, rising and then -1. None if two groups share a code."""
+    size = max(int(code.max()), 0) + 1
+    owner, owned = np.divmod(np.sort(pd.unique((group * size + code)[code >= 0])), size)
+    if len(set(owned)) < len(owned):
+        return None
+    slot = np.arange(len(owner)) - np.searchsorted(owner, owner)
+    table = np.full((max(group.max(), 0) + 1, slot.max(initial=0) + 1), -1)
+    table[owner, slot] = owned
+    return table

@@ -1,15 +1,16 @@
-"""An account of every trial: which were scored, which were not and why."""
+"""An account of every trial: which were scored, which were not and why, and who guessed."""
 
 import numpy as np
 import pandas as pd
 
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.table import NO_TIME, OFF_SCALE, TOO_FAST, TOO_SLOW
-from bayeslearn.data.tasks.chance import at_chance
+from bayeslearn.data.scoring import NO_TIME, OFF_SCALE, TOO_FAST, TOO_SLOW
 from bayeslearn.data.wording import listed
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 
 COUNTS = {"scored": SCORED, "censored_slow": SLOW, "censored_fast": FAST, "unscored": UNSCORED}
+ONE_SIDED_5_PERCENT = 1.645
+FEWEST_TO_JUDGE = 10
 
 
 def ledger(coded: CodedTrials) -> pd.DataFrame:
@@ -29,7 +30,7 @@ def ledger(coded: CodedTrials) -> pd.DataFrame:
             "trials": trials,
             **counts,
             "reasons": _reasons(coded),
-            "at_chance": at_chance(coded),
+            "at_chance": _at_chance(coded),
             "one_response": constant & (answers > 1),
         }
     )
@@ -75,11 +76,46 @@ def unscored_rows(coded: CodedTrials, censored: bool = False) -> pd.DataFrame:
 
 def _reasons(coded: CodedTrials) -> list[str]:
     trials = np.flatnonzero(coded.status != SCORED)
-    codes, names = coded.table["reason"].take(trials).factorize(sort=True)
-    counts = np.zeros((len(coded.participants), len(names)), dtype=np.int64)
-    np.add.at(counts, (np.searchsorted(coded.offsets, trials, side="right") - 1, codes), 1)
-    causes = names.tolist()
-    return [
-        "; ".join(f"{cause}: {count}" for cause, count in zip(causes, row, strict=True) if count)
-        for row in counts.tolist()
-    ]
+    causes = coded.table["reason"].take(trials)
+    reasons: list[list[str]] = [[] for _ in coded.participants]
+    for (person, cause), count in causes.groupby([coded.person[trials], causes]).size().items():
+        reasons[person].append(f"{cause}: {count}")
+    return list(map("; ".join, reasons))
+
+
+def _at_chance(coded: CodedTrials) -> np.ndarray:
+    if coded.offered.shape[1] > 2:
+        return _seldom_correct(coded)
+    usable = ~np.isnan(coded.outcome) & ~np.isnan(coded.response)
+    count = coded.per_person(usable)
+    skipped = np.flatnonzero(~usable)
+
+    def centred(values: np.ndarray) -> np.ndarray:
+        values = values.copy()
+        values[skipped] = 0
+        if coded.scale is not None:  # choices keep their zero: always choosing well is not chance
+            means = coded.per_person(values) / np.maximum(count, 1)
+            values -= np.repeat(means, np.diff(coded.offsets))
+            values[skipped] = 0
+        return values
+
+    response, cue_means = centred(coded.response), centred(coded.cue_means)
+    variance = coded.per_person(response**2) / np.maximum(count, 1)
+    chance = count >= FEWEST_TO_JUDGE
+    # Cue means have more power; the outcomes themselves cover tasks whose rule reverses.
+    for target in (centred(coded.outcome), cue_means):
+        spread = coded.per_person(target**2)
+        chance &= coded.per_person(response * target) <= ONE_SIDED_5_PERCENT * np.sqrt(
+            variance * spread
+        )
+    if coded.scale is not None:  # with one cue, a good rating has nothing to vary with
+        chance &= spread > 1e-9 * coded.scale.step**2
+    return chance
+
+
+def _seldom_correct(coded: CodedTrials) -> np.ndarray:
+    usable = (coded.choice >= 0) & (coded.correct >= 0)
+    guess = usable / (coded.offered >= 0).sum(axis=1)
+    surplus = coded.per_person((usable & (coded.choice == coded.correct)) - guess)
+    bound = ONE_SIDED_5_PERCENT * np.sqrt(coded.per_person(guess * (1 - guess)))
+    return (coded.per_person(usable) >= FEWEST_TO_JUDGE) & (surplus <= bound)

@@ -1,4 +1,4 @@
-"""A table with one row for each participant, joined to their trials."""
+"""Whose trials they are, and a table with one row for each participant that is joined to them."""
 
 import os
 import re
@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from bayeslearn.data.cells import EMPTY, NULL_WORDS, Labels, to_labels, typed
+from bayeslearn.data.cells import Labels, to_labels, typed
 from bayeslearn.data.formats.files import load
+from bayeslearn.data.formats.names import stem
+from bayeslearn.data.grouping import combined, first_rows
 from bayeslearn.data.limits import MAX_JOINED_CELLS, within_limit
-from bayeslearn.data.options import Options
-from bayeslearn.data.roles import Roles, find_header, stand_ins, with_key
-from bayeslearn.data.runs import read_participants
+from bayeslearn.data.roles import find_header, stand_ins, with_key
 from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.wording import counted, listed
 from bayeslearn.errors import InputError
@@ -24,93 +24,94 @@ _THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 _SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))\[(.+)\]", re.IGNORECASE)
 
 
-def read_people(options: Options, notes: list[str]) -> Sheet | None:
-    source, sheet = options.people, None
-    if source is None:
-        return None
+def read_participants(sheet: Sheet) -> Labels:
+    files = sheet.labels(sheet.file_column) if sheet.file_column else None
+    for header in sheet.roles["participant"]:
+        people = sheet.identifiers(header)
+        sheet.refuse_unnamed(header, people, "participant")
+        if files:
+            counts = np.bincount(people.codes[first_rows(combined(people.codes, files.codes))])
+            if shared := [people.names[person] for person in np.flatnonzero(counts > 1)]:
+                sheet.notes.append(f"Participants with trials in several files: {listed(shared)}.")
+        return people
+    if not files:
+        return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
+    sheet.notes.append("Each file is one participant, named after it.")
+    stems = tuple(map(stem, files.names))
+    return Labels(files.codes, stems if len(set(stems)) == len(stems) else files.names)
+
+
+def read_people(trials: Sheet) -> Sheet:
+    """The table that the option `people` names."""
+    source, title = trials.options.people, None
     if isinstance(source, str) and not os.path.exists(source) and (x := _SHEET.fullmatch(source)):
-        source, sheet = x.groups()
-    table = load(source, replace(options, people=None, sheet=sheet), [], as_written=True)
+        source, title = x.groups()
+    options = trials.options.model_copy(update={"people": None, "sheet": title})
+    table = load(source, options, as_written=True)
     if table.line is None:
         return replace(table, source="the table of people")
-    return _without_thousands_points(table, notes)
-
-
-def _without_thousands_points(table: Sheet, notes: list[str]) -> Sheet:
-    """An income of 25.000 is no fraction in a file whose scores are written as 3,5."""
+    # An income of 25.000 is no fraction in a file whose scores are written as 3,5.
     written = {x: table.frame[x].dropna().astype("str").str.strip() for x in table.headers}
-    if not any(x.str.fullmatch(r"-?\d+,\d\d?").any() for x in written.values()):
-        return table
-    frame = table.frame.copy()
-    for header, cells in written.items():
-        pointed = cells[cells.str.contains(r"\d\.\d")]
-        is_text = not is_numeric_dtype(frame[header])
-        if is_text and len(pointed) and pointed.str.fullmatch(_THOUSANDS).all():
-            frame[header] = cells.str.replace(".", "")
-            notes.append(
-                f"In {header!r}, points group thousands: {table.source} has decimal commas."
-            )
-    return replace(table, frame=frame)
+    if any(cells.str.fullmatch(r"-?\d+,\d\d?").any() for cells in written.values()):
+        for header in table.frame.select_dtypes(exclude="number"):
+            pointed = written[header][written[header].str.contains(r"\d\.\d")]
+            if len(pointed) and pointed.str.fullmatch(_THOUSANDS).all():
+                table.frame[header] = written[header].str.replace(".", "")
+                trials.notes.append(
+                    f"In {header!r}, points group thousands: {table.source} has decimal commas."
+                )
+    return table
 
 
-def with_people(rows: Sheet, roles: Roles, table: Sheet, whole: Sheet, notes: list[str]) -> Sheet:
+def with_people(rows: Sheet, table: Sheet, whole: Sheet) -> Sheet:
     """`rows`, which were kept from `whole`, with the table's columns."""
-    people, header = read_participants(rows, roles, []), _identifying(table, roles)
-    listed_people = table.identifiers(header, [])
-    table.refuse_null_words(header, listed_people.codes < 0)
-    table.refuse(header, listed_people.codes < 0, "names no participant.")
-    again = pd.Index(listed_people.codes).duplicated()
-    table.refuse(header, again, "is there twice. A table of people has one row for each.")
-
-    names = [listed_people.names[code] for code in listed_people.codes]
-    known = whole.words(roles["participant"][0]).names if roles.get("participant") else ()
-    everyone = list(dict.fromkeys([*people.names, *known]))
-    found = _matched(everyone, names, table, notes)
-    own = np.array([found.get(name, -1) for name in people.names])
-    if (own < 0).all():
-        raise InputError(
-            f"{table.source}, column {header!r} has none of the participants of {rows.source}: it "
-            f"has {listed(names, 4)}, and they are {listed(people.names, 4)}."
-        )
-    taken = set(found.values())
-    unmatched = {
-        f"with trials but no row in {table.source}": np.array(people.names)[own < 0].tolist(),
-        f"in {table.source} with no trials": [x for i, x in enumerate(names) if i not in taken],
-    }
-    notes += [
-        f"{counted(len(some), 'participant')} {what}: {listed(some, _MOST_NAMED)}."
-        for what, some in unmatched.items()
-        if some
-    ]
-
-    headers = [x for x in table.headers if x != header]
-    cells, what = len(rows) * len(headers), "cells (trials × columns)"
-    within_limit(table.source, cells, MAX_JOINED_CELLS, what, "Give it only the columns you need.")
-    columns: dict[str, pd.Series] = {}
-    for name in headers:
-        if _is_new(rows, roles, table, name, own[people.codes]):
-            columns[name] = _values(table, name, own).take(people.codes).reset_index(drop=True)
-    frame = rows.frame.drop(columns=with_key(rows.headers, *map(header_key, columns)))
-    notes.append(f"Joined {listed(headers)} from {table.source}, by {header!r}.")
-    return replace(rows, frame=pd.concat([frame, pd.DataFrame(columns)], axis="columns"))
-
-
-def _identifying(table: Sheet, roles: Roles) -> str:
-    own = roles.get("participant", ())
-    found = with_key(table.headers, *map(header_key, own))
-    found = found or stand_ins("participant", table.headers)
+    people, own = read_participants(rows.aside()), rows.roles["participant"]
+    found = with_key(table.headers, *map(header_key, own)) or stand_ins(
+        "participant", table.headers
+    )
     if len(found) != 1:
         raise InputError(
             f"{table.source} needs one column of participants, headed "
             f"{listed(own or ['participant'])}. Its columns are {listed(table.headers, 20)}."
         )
-    return found[0]
+    listed_people = table.identifiers(header := found[0])
+    table.refuse_unnamed(header, listed_people, "participant")
+    again = pd.Index(listed_people.codes).duplicated()
+    table.refuse(header, again, "is there twice. A table of people has one row for each.")
+
+    names = listed_people.text().tolist()
+    matched = _matched(
+        [*people.names, *(whole.words(own[0]).names if own else ())], names, table, rows
+    )
+    row = np.array([matched.get(name, -1) for name in people.names])
+    if (row < 0).all():
+        raise InputError(
+            f"{table.source}, column {header!r} has none of the participants of {rows.source}: it "
+            f"has {listed(names, 4)}, and they are {listed(people.names, 4)}."
+        )
+    for what, some in {
+        f"with trials but no row in {table.source}": np.array(people.names)[row < 0],
+        f"in {table.source} with no trials": np.delete(names, list(matched.values())),
+    }.items():
+        if len(some):
+            rows.notes.append(
+                f"{counted(len(some), 'participant')} {what}: {listed(some, _MOST_NAMED)}."
+            )
+
+    headers = [x for x in table.headers if x != header]
+    cells, what = len(rows) * len(headers), "cells (trials × columns)"
+    within_limit(table.source, cells, MAX_JOINED_CELLS, what, "Give it only the columns you need.")
+    new = {x: _values(table, x, row) for x in headers if _is_new(rows, table, x, row[people.codes])}
+    joined = pd.DataFrame(new, range(len(row))).take(people.codes).reset_index(drop=True)
+    frame = rows.frame.drop(columns=with_key(rows.headers, *map(header_key, new)))
+    rows.notes.append(f"Joined {listed(headers)} from {table.source}, by {header!r}.")
+    return replace(rows, frame=pd.concat([frame, joined], axis="columns"))
 
 
-def _matched(people: list[str], names: list[str], table: Sheet, notes: list[str]) -> dict[str, int]:
+def _matched(people: list[str], names: list[str], table: Sheet, trials: Sheet) -> dict[str, int]:
     """Each participant's row. Spreadsheets drop leading zeros, and BIDS adds sub-, so those are
     passed over wherever that makes no two people alike."""
-    fold = str if table.match_case else str.casefold
+    fold = table.fold
 
     def loose(name: str) -> str:
         return re.sub(r"^(sub-)?(0+(?=\d+$))?", "", fold(name))
@@ -120,37 +121,35 @@ def _matched(people: list[str], names: list[str], table: Sheet, notes: list[str]
     rows = {loose(x): row for row, x in enumerate(names) if ours[loose(x)] == theirs[loose(x)] == 1}
     near = {x: rows[loose(x)] for x in people if fold(x) not in exact and loose(x) in rows}
     for person, row in list(near.items())[:1]:
-        notes.append(
+        trials.notes.append(
             f"{counted(len(near), 'identifier')} in {table.source} matched but for leading zeros "
             f"or sub-, such as {names[row]!r} for {person!r}."
         )
     return near | {x: exact[fold(x)] for x in people if fold(x) in exact}
 
 
-def _values(table: Sheet, header: str, own: np.ndarray) -> pd.Series:
+def _values(table: Sheet, header: str, row: np.ndarray) -> pd.Series:
     """For each participant. Rows of nobody's, such as a line of units, do not make numbers text."""
-    values = table.frame[header].reindex(own).reset_index(drop=True)
+    values = table.frame[header].reindex(row).reset_index(drop=True)
     if table.line is None or is_numeric_dtype(values):
         return values
     if is_numeric_dtype(numbers := typed(values.astype(object))):
         return numbers
-    return to_labels(values, bool(table.match_case)).without(_blank(table)).text()
+    return to_labels(values, table.options.match_case).without(table.blanks).text()
 
 
-def _blank(sheet: Sheet) -> frozenset[str]:
-    return EMPTY - NULL_WORDS if sheet.na == "label" else EMPTY
-
-
-def _is_new(rows: Sheet, roles: Roles, table: Sheet, header: str, row: np.ndarray) -> bool:
+def _is_new(rows: Sheet, table: Sheet, header: str, row: np.ndarray) -> bool:
     """Whether the trials lack this column. Where both have it, they must agree."""
     same = [x for x in with_key(rows.headers, header_key(header)) if rows.has_values(x)]
-    reserved = {"participant", "cue", "reason", *(role for role in roles if roles[role])}
-    if not same and header not in reserved | ({"outcome"} if roles.get("reward") else set()):
+    reserved = ["participant", "cue", "reason", *["outcome"] * bool(rows.roles["reward"])]
+    if not same and not rows.roles[header] and header not in reserved:
         return True
     if same:
-        ours, theirs = (_folded(x) for x in (rows.labels(same[0]), table.labels(header)))
-        theirs = np.append(theirs, "")[row]
-        if ((ours == theirs) | (theirs == "")).all():
+        ours, theirs = (
+            x.text().str.casefold() for x in (rows.labels(same[0]), table.labels(header))
+        )
+        theirs = theirs.reindex(row).reset_index(drop=True)
+        if ((ours == theirs) | theirs.isna()).all():
             return False
     raise InputError(
         f"{table.source} has a column {header!r}, and {rows.source} has other values under that "
@@ -158,22 +157,14 @@ def _is_new(rows: Sheet, roles: Roles, table: Sheet, header: str, row: np.ndarra
     )
 
 
-def _folded(labels: Labels) -> np.ndarray:
-    return np.array([*(name.casefold() for name in labels.names), ""])[labels.codes]
-
-
-def with_values(rows: Sheet, roles: Roles, required: tuple[str, ...], notes: list[str]) -> Sheet:
-    """Without the people who have no value at all in one of the `required` columns."""
-    for name in required:
-        header, people = find_header(rows, name, "require"), read_participants(rows, roles, [])
-        filled = rows.words(header).without(_blank(rows) | {"-999"}).codes >= 0
-        has = np.bincount(people.codes, filled) > 0
-        if not has.any():
-            raise InputError(f"{rows.source}: nobody has a value of {header!r}, which is required.")
-        if lacking := np.array(people.names)[~has].tolist():
-            notes.append(
-                f"Left out {counted(len(lacking), 'participant')} with no {header!r}: "
-                f"{listed(lacking, _MOST_NAMED)}."
-            )
-            rows = rows.take(np.flatnonzero(has[people.codes]))
-    return rows
+def with_required(rows: Sheet, name: str) -> Sheet:
+    """Without the people who have no value at all in this column."""
+    header, people = find_header(rows, name, "require"), read_participants(rows.aside())
+    filled = rows.words(header).without(rows.blanks | {"-999"}).codes >= 0
+    has = np.bincount(people.codes, filled) > 0
+    if not has.any():
+        raise rows.error(f"nobody has a value of {header!r}, which is required.")
+    if lacking := np.array(people.names)[~has].tolist():
+        who = f"{counted(len(lacking), 'participant')} with no {header!r}"
+        rows.notes.append(f"Left out {who}: {listed(lacking, _MOST_NAMED)}.")
+    return rows.where(has[people.codes])

@@ -4,139 +4,117 @@ import re
 
 import numpy as np
 
-from bayeslearn.data.cells import EMPTY, MISSING_MARKS, NO_ANSWER, Labels, to_numbers
-from bayeslearn.data.grouping import combined
-from bayeslearn.data.roles import FEEDBACK, Roles, find_header
+from bayeslearn.data.cells import EMPTY, MISSING_MARKS, NO_ANSWER, Labels
+from bayeslearn.data.grouping import changes, combined
+from bayeslearn.data.roles import FEEDBACK, find_header, with_key
 from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.wording import counted, listed
 from bayeslearn.errors import InputError
 
 # jsPsych and Gorilla write a row for every screen, and say in these columns what it was.
-SCREEN_LOG_KEYS = frozenset({"timeelapsed", "internalnodeid", "zonetype"})
-SCREEN_KEYS = ("trialtype", "task", "zonetype")
+SCREEN_LOG_KEYS = ("timeelapsed", "internalnodeid", "zonetype")
+SCREEN_KEYS = frozenset({"trialtype", "task", "zonetype"})
 _PROSE = re.compile(r"<(p|div|h\d|br)\b|(\S+ ){3}")
-SUMMARY_KEYS = frozenset(
-    {"total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd"}
-)
+SUMMARY_KEYS = ("total", "totals", "grandtotal", "sum", "mean", "average", "median", "sd")
 
 
-def kept_rows(sheet: Sheet, roles: Roles, keep: dict[str, list[str]], notes: list[str]) -> Sheet:
+def kept_rows(sheet: Sheet, keep: dict[str, list[str]]) -> Sheet:
     wanted = np.ones(len(sheet), dtype=bool)
     for name, values in keep.items():
-        by_role = name not in sheet.headers and roles.get(name)
-        header = roles[name][0] if by_role else find_header(sheet, name, "keep")
+        by_role = name not in sheet.headers and sheet.roles[name]
+        header = sheet.roles[name][0] if by_role else find_header(sheet, name, "keep")
         labels = sheet.words(header)
-        fold = str if sheet.match_case else str.casefold
-        names, asked = [fold(label) for label in labels.names], set(map(fold, values))
-        absent = [v for v in values if fold(v) not in names and v.casefold() not in EMPTY]
-        if absent:
-            problem = (
-                f"{sheet.source}, column {header!r}: keep asks for {listed(absent)}, which no row "
-                f"has. The values are {listed(labels.names, 20)}."
-            )
+        names, asked = list(map(sheet.fold, labels.names)), set(map(sheet.fold, values))
+        if absent := [
+            v for v in values if sheet.fold(v) not in names and v.casefold() not in EMPTY
+        ]:
             if len(absent) == len(values):
-                raise InputError(problem)
-            notes.append(
+                problem = f"keep asks for {listed(absent)}, which no row has."
+                raise sheet.error(f"{problem} The values are {listed(labels.names, 20)}.", header)
+            sheet.notes.append(
                 f"No row of {header!r} has {len(absent)} of the values that keep asks for."
             )
         matches = labels.lookup([label in asked for label in names], bool(asked & EMPTY))
-        left_out = counted(int((wanted & ~matches).sum()), "row")
-        among = "those kept" if _personal(sheet, roles, labels) else listed(values)
-        notes.append(f"Left out {left_out} whose {header!r} is not among {among}.")
+        left_out = counted((wanted & ~matches).sum(), "row")
+        among = "those kept" if _personal(sheet, labels) else listed(values)
+        sheet.notes.append(f"Left out {left_out} whose {header!r} is not among {among}.")
         wanted &= matches
     if not wanted.any():
-        raise InputError(f"{sheet.source}: keep leaves no rows.")
-    return sheet if wanted.all() else sheet.take(np.flatnonzero(wanted))
+        raise sheet.error("keep leaves no rows.")
+    return sheet.where(wanted)
 
 
-def _personal(sheet: Sheet, roles: Roles, column: Labels) -> bool:
+def _personal(sheet: Sheet, column: Labels) -> bool:
     """Whether no two people share a label. It may then identify them, and notes are saved."""
-    header = next(iter(roles.get("participant", ())), sheet.file_column)
-    if header is None:
+    if not (header := next(iter(sheet.roles["participant"]), sheet.file_column)):
         return False
-    people = sheet.labels(header).codes
-    return combined(column.codes, people).max() == combined(column.codes).max()
+    return combined(column.codes, sheet.labels(header).codes).max() == combined(column.codes).max()
 
 
-def trial_rows(sheet: Sheet, roles: Roles, kept_by: list[str], notes: list[str]) -> Sheet:
+def trial_rows(sheet: Sheet, kept_by: list[str]) -> Sheet:
     """Without instructions, pauses and totals: rows that neither teach nor test anything."""
-
-    def filled(*names: str) -> np.ndarray:
-        found = np.zeros(len(sheet), dtype=bool)
-        for header in (header for name in names for header in roles.get(name, ())):
-            found |= sheet.filled(header)
-        return found
-
-    screen_log = bool(SCREEN_LOG_KEYS & set(map(header_key, sheet.headers)))
-    is_trial = filled(*FEEDBACK)
+    is_log = bool(with_key(sheet.headers, *SCREEN_LOG_KEYS))
+    is_trial = sheet.filled(*sheet.roles.of(*FEEDBACK))
     if not is_trial.all():
-        responses, shows = roles.get("response", ()), roles.get("cue") or roles.get("options")
-        given, cued, teaches = _answered(sheet, responses), filled("cue", "options"), is_trial
-        _refuse_split_trials(sheet, roles, given, {"feedback": teaches, "cue": cued})
-        known = teaches if teaches.any() else given & cued if shows else given
-        if not known.any():  # refused later, with a message about the responses
-            return sheet
-        answered = _like_trials(sheet, responses, known)
-        if screen_log:
-            is_trial = teaches | _tested(sheet, shows or (), known, answered, bool(kept_by))
-        elif shows:
-            named = filled("participant") if roles.get("participant") else True
-            is_trial = known | cued | (named & (answered | filled("trial")))
-        else:
-            # With no cue, a missed trial is an empty row of someone who has other trials.
-            who = roles.get("participant", ())
-            own = _like_trials(sheet, who, known, numbers=False) if who else True
-            is_trial = known | answered | (own & (filled("trial") | ~_other_screens(sheet, known)))
-    if roles.get("participant"):
-        people = sheet.labels(roles["participant"][0])
+        is_trial = _with_untaught_trials(sheet, is_trial, is_log, bool(kept_by))
+    for header in sheet.roles["participant"]:
+        people = sheet.labels(header)
         if any(summaries := [header_key(name) in SUMMARY_KEYS for name in people.names]):
-            alone = people.lookup(np.array(summaries) & (people.counts() == 1), False)
-            is_trial = is_trial & ~alone
-    if screen_log and roles.get("response"):
-        _refuse_silent_screens(sheet, roles["response"][0], is_trial, kept_by)
-    if is_trial.all():
-        return sheet
+            is_trial = is_trial & ~people.lookup(summaries & (people.counts() == 1), False)
+    if is_log and sheet.roles["response"]:
+        _refuse_silent_screens(sheet, is_trial, kept_by)
     others = ~is_trial
-    if sheet.file_column:
+    if sheet.file_column and others.any():
         files = sheet.labels(sheet.file_column)
         has_trials = np.bincount(files.codes, is_trial) > 0
         others &= has_trials[files.codes]
         if not has_trials.all():
-            notes.append(
+            sheet.notes.append(
                 f"Left out {listed(np.array(files.names)[~has_trials])}, with no trials. To use a "
                 "table of people's scores, name it with --people FILE (in Python, people=FILE)."
             )
-    if others.any():
-        notes.append(
-            f"Left out {counted(int(others.sum()), 'row')} with no trial in them, such as "
-            f"instructions or totals (the first is {sheet.mention(int(others.argmax()))})."
-        )
-    return sheet.take(np.flatnonzero(is_trial))
+    sheet.note_rows(
+        others, "Left out {} with no trial in them, such as instructions or totals", "row"
+    )
+    return sheet.where(is_trial)
 
 
-def _answered(sheet: Sheet, responses: tuple[str, ...]) -> np.ndarray:
-    if not responses:
-        return np.zeros(len(sheet), dtype=bool)
-    if sheet.frame[responses[0]].dtype.kind in "iuf":
-        return sheet.filled(responses[0])
-    return sheet.labels(responses[0]).without(MISSING_MARKS).codes >= 0
+def _with_untaught_trials(
+    sheet: Sheet, teaches: np.ndarray, is_log: bool, chosen: bool
+) -> np.ndarray:
+    """The rows with feedback, and those that look like trials although they have none."""
+    roles, given = sheet.roles, np.zeros(len(sheet), dtype=bool)
+    shows, who = roles["cue"] or roles["options"], roles["participant"]
+    for header in roles["response"]:
+        given = sheet.filled(header)
+        if sheet.frame[header].dtype.kind not in "iuf":
+            given &= ~sheet.words(header).among(MISSING_MARKS)
+    cued, numbered = sheet.filled(*roles.of("cue", "options")), sheet.filled(*roles["trial"])
+    _refuse_split_trials(sheet, given, {"feedback": teaches, "cue": cued})
+    known = teaches if teaches.any() else given & cued if shows else given
+    if not known.any():  # refused later, with a message about the responses
+        return ~known
+    answered = _like_trials(sheet, roles["response"], known, numbers=True)
+    if is_log:
+        return teaches | (answered if chosen else _tested(sheet, shows, known, answered))
+    if shows:
+        return known | cued | ((sheet.filled(*who) if who else True) & (answered | numbered))
+    # With no cue, a missed trial is an empty row of someone who has other trials.
+    other_screens = sheet.filled(*(h for h in sheet.headers if not sheet.filled(h)[known].any()))
+    own = _like_trials(sheet, who, known) if who else True
+    return known | answered | (own & (numbered | ~other_screens))
 
 
-def _refuse_split_trials(
-    sheet: Sheet, roles: Roles, answered: np.ndarray, parts: dict[str, np.ndarray]
-) -> None:
+def _refuse_split_trials(sheet: Sheet, answered: np.ndarray, parts: dict[str, np.ndarray]) -> None:
     """Some programs write a row for each screen of a trial, each with only its own cells."""
     for part, rows in parts.items():
         alone, lacking = rows & ~answered, answered & ~rows
-        if (
-            4 * (rows & answered).sum() >= alone.sum()
-            or not 0.7 < lacking.sum() / alone.sum() < 1.4
-        ):
-            continue
-        mine = alone[alone | lacking]
-        if np.count_nonzero(mine[1:] != mine[:-1]) > 0.7 * len(mine):
+        paired = (
+            4 * (rows & answered).sum() < alone.sum() and 0.7 < lacking.sum() / alone.sum() < 1.4
+        )
+        if paired and changes(alone[alone | lacking])[1:].sum() > 0.7 * (alone | lacking).sum():
             sheet.refuse(
-                roles["response"][0],
+                sheet.roles["response"][0],
                 lacking,
                 f"has its {part} in another row, so each trial seems to span two rows or more. "
                 "Join them, so that one row holds a trial's cue, response and feedback.",
@@ -144,61 +122,49 @@ def _refuse_split_trials(
 
 
 def _tested(
-    sheet: Sheet, cues: tuple[str, ...], known: np.ndarray, answered: np.ndarray, chosen: bool
+    sheet: Sheet, cues: tuple[str, ...], known: np.ndarray, answered: np.ndarray
 ) -> np.ndarray:
     """Of a log's `answered` screens, those that are trials without feedback, not instructions."""
-    familiar = _like_trials(sheet, cues, known, numbers=False) if cues else known
-    novel = answered & ~familiar & ~known
-    if chosen or not novel.any():
-        return answered
-    kinds = [sheet.labels(h) for h in sheet.headers if header_key(h) in ("trialtype", "zonetype")]
-    same_screen = np.all([np.isin(k.codes, k.codes[known]) for k in kinds] or [answered], axis=0)
+    familiar = _like_trials(sheet, cues, known) if cues else known
+    kinds = [sheet.labels(h).codes for h in with_key(sheet.headers, "trialtype", "zonetype")]
+    same_screen = np.all([np.isin(kind, kind[known]) for kind in kinds] or [answered], axis=0)
     cue = sheet.labels(cues[0]) if cues else Labels(np.full(len(sheet), -1), ())
     prose = cue.lookup([bool(_PROSE.search(name)) for name in cue.names], False)
-    named = (cue.codes >= 0) & ~prose
-    instructions = ~named & (~same_screen | (prose & ~prose[known].any()))
-    if (doubtful := novel & ~named & ~instructions).any():
+    unnamed = (cue.codes < 0) | prose
+    instructions = unnamed & (~same_screen | (prose & ~prose[known].any()))
+    novel = answered & ~familiar & ~known
+    if (doubtful := novel & unnamed & ~instructions).any():
         raise InputError(
             f"{sheet.place(int(doubtful.argmax()))} has a response and no feedback, and could be a "
             "test trial or an instruction. Set keep to a column and the values that mark trials."
         )
-    return answered & (familiar | ~instructions)
-
-
-def _other_screens(sheet: Sheet, trials: np.ndarray) -> np.ndarray:
-    """The rows that fill a column which `trials` never do."""
-    columns = (sheet.filled(header) for header in sheet.headers)
-    return np.any([~trials & trials, *(x for x in columns if not (x & trials).any())], axis=0)
+    return answered & ~(novel & instructions)
 
 
 def _like_trials(
-    sheet: Sheet, headers: tuple[str, ...], trials: np.ndarray, numbers: bool = True
+    sheet: Sheet, headers: tuple[str, ...], trials: np.ndarray, numbers: bool = False
 ) -> np.ndarray:
     """Which rows hold, in any of `headers`, the sort of value that known trials hold."""
     alike = np.zeros(len(sheet), dtype=bool)
     for header in headers:
-        labels = sheet.labels(header).without(NO_ANSWER)
-        seen = np.unique(labels.codes[trials])
-        seen = seen[seen >= 0]
-        alike |= np.isin(labels.codes, seen)
+        codes = sheet.labels(header).without(NO_ANSWER).codes
+        seen = np.unique(codes[trials & (codes >= 0)])
+        alike |= np.isin(codes, seen)
         if numbers and len(seen) > 2:  # a rating need not have been given before
-            alike |= np.isfinite(to_numbers(sheet.frame[header]))
+            alike |= np.isfinite(sheet.loose_numbers(header))
     return alike
 
 
-def _refuse_silent_screens(
-    sheet: Sheet, response: str, is_trial: np.ndarray, kept_by: list[str]
-) -> None:
+def _refuse_silent_screens(sheet: Sheet, is_trial: np.ndarray, kept_by: list[str]) -> None:
     """A feedback screen repeats its trial's cue and outcome, and would teach them twice."""
-    answered = is_trial & sheet.filled(response)
-    for header in sheet.headers:
-        if header_key(header) in SCREEN_KEYS and header_key(header) not in map(header_key, kept_by):
-            screens = sheet.labels(header)
-            asking = np.unique(screens.codes[answered])
-            sheet.refuse(
-                header,
-                is_trial & ~np.isin(screens.codes, asking) & answered.any(),
-                "is a screen on which nobody ever responded, so it may not be a trial. Set keep "
-                f"to the values of {header!r} that are trials, such as "
-                f"{listed(screens.names[code] for code in asking if code >= 0)}.",
-            )
+    answered = is_trial & sheet.filled(*sheet.roles["response"])
+    for header in with_key(sheet.headers, *SCREEN_KEYS - set(map(header_key, kept_by))):
+        screens = sheet.labels(header)
+        asking = np.unique(screens.codes[answered])
+        sheet.refuse(
+            header,
+            is_trial & ~np.isin(screens.codes, asking) & answered.any(),
+            "is a screen on which nobody ever responded, so it may not be a trial. Set keep "
+            f"to the values of {header!r} that are trials, such as "
+            f"{listed(screens.names[code] for code in asking if code >= 0)}.",
+        )

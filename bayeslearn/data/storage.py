@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from bayeslearn.data.coded import CodedTrials, Scale, in_slot, to_slot
-from bayeslearn.data.tasks.coding import absent_arrays
+from bayeslearn.data.coded import CodedTrials, Scale, absent_arrays, to_slot
 
 _COMPRESSED = {"zlib": True, "complevel": 1, "shuffle": True}
-_PROVENANCE = ("source", "notes", "roles", "file_column", "line", "no_categories", "narrowed")
+_PROVENANCE = {"source", "notes", "roles", "file_column", "line"}
+_PROVENANCE |= {"no_categories", "narrowed", "listed_labels"}
 
 
 def narrowed(coded: CodedTrials, columns: Iterable[str] = ()) -> CodedTrials:
@@ -82,11 +82,7 @@ def from_dataset(dataset: xr.Dataset) -> CodedTrials:
 
 def _from_format_1(coded: CodedTrials, labels: tuple[str, ...]) -> CodedTrials:
     """That format held two categories as +1 and -1, and payoffs only in the table."""
-    offered = np.tile(np.arange(2), (len(coded), 1))
-    choice, correct = (
-        in_slot(offered, np.where(np.isnan(signs), -1, signs < 0), -1)
-        for signs in (coded.response, coded.outcome)
-    )
+    choice, correct = (np.where(np.isnan(x), -1, x < 0) for x in (coded.response, coded.outcome))
     payoff = (coded.response * coded.outcome + 1) / 2
     if coded.from_rewards:
         payoff = coded.table["reward"].to_numpy(dtype=float)
@@ -95,7 +91,7 @@ def _from_format_1(coded: CodedTrials, labels: tuple[str, ...]) -> CodedTrials:
         coded,
         task="options" if coded.from_rewards else "categories",
         labels=labels,
-        offered=offered,
+        offered=np.tile(np.arange(2), (len(coded), 1)),
         choice=choice,
         correct=correct,
         payoffs=to_slot(payoff, choice, 2),

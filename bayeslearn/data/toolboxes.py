@@ -1,107 +1,102 @@
 """The files of HDDM, HSSM and hBayesDM, whose headers have meanings of their own."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 
-from bayeslearn.data.cells import PLACEHOLDER, to_numbers
-from bayeslearn.data.options import Options
-from bayeslearn.data.roles import Roles, named_roles, stand_ins
+from bayeslearn.data.cells import PLACEHOLDER
+from bayeslearn.data.roles import stand_ins, unused
 from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.wording import mapping
-from bayeslearn.errors import InputError
 
 TOOLBOX_KEYS = frozenset({"subjidx", "splitby", "participantid", "subjid"})
 
 
-def translated(sheet: Sheet, options: Options, notes: list[str]) -> tuple[Sheet, Roles, Options]:
-    """The sheet with the columns that its form implies, and the roles known so far.
-
-    The user's own mapping comes first.
-    """
-    keys = {header_key(header): header for header in reversed(sheet.headers)}
-    implied = _signed_responses(sheet, keys) if "subjidx" in keys else {}
+def add_implied_columns(sheet: Sheet) -> None:
+    keys, columns = _by_key(sheet.headers), sheet.options.columns
+    if "subjidx" in keys and "rt" in keys and not stand_ins("response", sheet.headers):
+        _add_signed_responses(sheet, keys["rt"])
     if "subjid" in keys and not keys.keys() & {"option1", "state", "response"}:
-        implied = _second_stage(sheet, keys, notes)
-        if not options.columns.get("cue") and options.columns.get("options") != []:
-            implied |= _symbols(sheet, keys, notes)
-        if "option_1" in implied:
-            options = replace(options, positions=options.positions or ("1", "0"))
-    if implied:
-        sheet = replace(sheet, frame=sheet.frame.assign(**implied))
-    named = named_roles(sheet, options.columns)
-    taken = {header for headers in named.values() for header in headers}
-    free = {key: header for key, header in keys.items() if header not in taken}
-    found = {role: (free[key],) for role, key in _meanings(sheet, keys, named) if key in free}
-    return sheet, found | named, options
+        if keys.keys() >= {"level1choice", "level2choice"}:
+            _add_second_stage(sheet, keys["level2choice"])
+        has_cue = columns.get("cue") or stand_ins("cue", sheet.headers)
+        if (
+            keys.keys() >= {"type", "choice", "reward"}
+            and not has_cue
+            and columns.get("options") != []
+        ):
+            _add_symbols(sheet, keys["type"])
 
 
-def _meanings(sheet: Sheet, keys: dict[str, str], named: Roles) -> list[tuple[str, str]]:
-    """Roles, each with the key of its header."""
-    meanings, bayes = [], "subjid" in keys
-    if bayes and "response" not in keys:
-        meanings += [("response", "keypressed"), ("response", "level1choice")]
-    if not named.get("outcome") and not named.get("reward") and "reward" not in keys:
+def add_implied_roles(sheet: Sheet) -> None:
+    """The user's own mapping comes first."""
+    keys, free, roles = _by_key(sheet.headers), unused(sheet), sheet.roles
+    meanings, is_toolbox = [], bool(keys.keys() & TOOLBOX_KEYS)
+    if "subjid" in keys and "response" not in keys:
+        meanings += [("response", "level1choice"), ("response", "keypressed")]
+    if not roles.of("outcome", "reward") and "reward" not in keys:
         if "gain" in keys and "loss" in keys:
             meanings.append(("reward", "gain"))
-        elif "outcome" not in keys and keys.keys() & TOOLBOX_KEYS:
+        elif "outcome" not in keys and is_toolbox:
             meanings.append(("reward", "feedback"))
-        elif bayes and "outcome" in keys and _outcome_is_payoff(sheet, keys, named):
+        elif "subjid" in keys and "outcome" in keys and _outcome_is_payoff(sheet, keys):
             meanings.append(("reward", "outcome"))
-    paid = "reward" in keys or named.get("reward") or dict(meanings).get("reward") in keys
-    if paid and keys.keys() & TOOLBOX_KEYS and not stand_ins("cue", sheet.headers):
+    paid = "reward" in keys or roles["reward"] or dict(meanings).get("reward") in keys
+    if paid and is_toolbox and not stand_ins("cue", sheet.headers):
         meanings.append(("cue", "cond"))
-    return meanings
+    for role, key in meanings:
+        if keys.get(key) in free:
+            roles.setdefault(role, (keys[key],))
 
 
-def _outcome_is_payoff(sheet: Sheet, keys: dict[str, str], named: Roles) -> bool:
+def _by_key(headers: list[str]) -> dict[str, str]:
+    return {header_key(header): header for header in reversed(headers)}
+
+
+def _outcome_is_payoff(sheet: Sheet, keys: dict[str, str]) -> bool:
     """hBayesDM's bandit and go/no-go tasks call the payoff `outcome`."""
     outcome = keys["outcome"]
     if "keypressed" in keys or "choice" not in keys:
         return "keypressed" in keys
-    if np.isinf(to_numbers(sheet.frame[outcome])).any():
+    if np.isinf(sheet.loose_numbers(outcome)).any():
         return False
     if set(sheet.labels(outcome).names) != set(sheet.labels(keys["choice"]).names):
         return True
-    if named.get("cue") or stand_ins("cue", sheet.headers):
+    if sheet.roles["cue"] or stand_ins("cue", sheet.headers):
         return False
-    raise InputError(
-        f"{sheet.source}: {outcome!r} has the same values as the choices. If it is the correct "
-        f"category, say so with {mapping('outcome', outcome)}; if it is the chosen option's "
-        f"payoff, with {mapping('reward', outcome)}."
+    raise sheet.error(
+        f"{outcome!r} has the same values as the choices. If it is the correct category, say so "
+        f"with {mapping('outcome', outcome)}; if it is the chosen option's payoff, with "
+        f"{mapping('reward', outcome)}."
     )
 
 
-def _signed_responses(sheet: Sheet, keys: dict[str, str]) -> dict[str, np.ndarray]:
+def _add_signed_responses(sheet: Sheet, header: str) -> None:
     """An HDDM file may give the response only as the sign of its time."""
-    if "rt" not in keys or stand_ins("response", sheet.headers):
-        return {}
-    rt = to_numbers(sheet.frame[keys["rt"]])
+    rt = sheet.loose_numbers(header)
     response = np.where(np.isnan(rt) | (rt == 0) | (rt == PLACEHOLDER), np.nan, rt > 0)
-    return {"response": response} if len(np.unique(rt[response == 0])) > 1 else {}
+    if len(np.unique(rt[response == 0])) > 1:
+        sheet.frame = sheet.frame.assign(response=response)
 
 
-def _symbols(sheet: Sheet, keys: dict[str, str], notes: list[str]) -> dict[str, np.ndarray]:
+def _add_symbols(sheet: Sheet, header: str) -> None:
     """hBayesDM's selection task writes the two symbols on offer as the digits of `type`."""
-    if not keys.keys() >= {"type", "choice", "reward"} or stand_ins("cue", sheet.headers):
-        return {}
-    pairs = sheet.labels(keys["type"]).names
-    if not pairs or not all(re.fullmatch(r"[1-9]{2}", pair) for pair in pairs):
-        return {}
-    notes.append(f"Each digit of {keys['type']!r} is one option, as in hBayesDM.")
-    first, second = np.divmod(to_numbers(sheet.frame[keys["type"]]), 10)
-    return {"option_1": first, "option_2": second}
+    pairs = sheet.labels(header).names
+    if pairs and all(re.fullmatch(r"[1-9]{2}", pair) for pair in pairs):
+        sheet.notes.append(f"Each digit of {header!r} is one option, as in hBayesDM.")
+        first, second = np.divmod(sheet.loose_numbers(header), 10)
+        sheet.frame = sheet.frame.assign(option_1=first, option_2=second)
+        positions = sheet.options.positions or ["1", "0"]
+        sheet.options = sheet.options.model_copy(update={"positions": positions})
 
 
-def _second_stage(sheet: Sheet, keys: dict[str, str], notes: list[str]) -> dict[str, np.ndarray]:
+def _add_second_stage(sheet: Sheet, header: str) -> None:
     """hBayesDM's two-step task numbers the second options through both states."""
-    if not keys.keys() >= {"level1choice", "level2choice"}:
-        return {}
-    header = keys["level2choice"]
     chosen = sheet.measures(header)
     stray = ~np.isin(chosen, (1, 2, 3, 4)) & ~np.isnan(chosen)
     sheet.refuse(header, stray, "is not 1, 2, 3 or 4. Leave a missed choice empty.")
-    notes.append(f"In {header!r}, 1 and 2 belong to the first state, and 3 and 4 to the second.")
+    sheet.notes.append(
+        f"In {header!r}, 1 and 2 belong to the first state, and 3 and 4 to the second."
+    )
     state, choice = np.divmod(chosen - 1, 2)
-    return {"state": state + 1, "response_2": choice + 1}
+    sheet.frame = sheet.frame.assign(state=state + 1, response_2=choice + 1)

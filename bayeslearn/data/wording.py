@@ -1,10 +1,11 @@
 """Phrases that messages and notes share."""
 
 from collections.abc import Iterable
+from typing import SupportsInt
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+def counted(count: SupportsInt, noun: str) -> str:
+    return f"{int(count):,} {noun}" + ("" if count == 1 else "s")
 
 
 def listed(values: Iterable[object], most: int = 8) -> str:

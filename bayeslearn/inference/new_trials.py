@@ -13,7 +13,7 @@ from bayeslearn.data.formats.files import load
 from bayeslearn.data.grouping import changes, count_within
 from bayeslearn.data.options import Options
 from bayeslearn.data.sheet import header_key
-from bayeslearn.data.tasks.labels import in_order
+from bayeslearn.data.tasks.labels import ascending, in_order
 from bayeslearn.data.trials import Trials, as_coded, read_trials
 from bayeslearn.data.wording import listed
 from bayeslearn.errors import InputError
@@ -41,15 +41,18 @@ def read_like(fitted: CodedTrials, data: Any, reading: dict[str, Any]) -> Trials
         return data
     scale, labels, options = fitted.scale, fitted.labels, dict[str, Any]()
     if labels and (fitted.offered >= 0).sum(axis=1).min() == len(labels):
-        options |= {} if fitted.roles.get("options") else {"labels": labels}
+        # A list of columns, such as each option's payoff, follows the order of `labels`.
+        stated = data.options.get("labels", ()) if isinstance(data, Trials) else ()
+        order = stated if {*stated} == {*labels} else fitted.listed_labels or ascending(labels)
+        options |= {} if fitted.roles.get("options") else {"labels": order}
         options |= {} if labels == in_order(labels, None, "") else {"upper": labels[0]}
     limits: dict[str, Any] = {"deadline": fitted.deadline, "rt_window": fitted.rt_window}
     limits |= {"scale": (scale.low, scale.high, scale.step)} if scale else {}
     if isinstance(data, Trials):
         unset = {name: x for name, x in limits.items() if name not in data.options}
         return data.with_options(**({"upper": None} if options else {}) | options | unset)
-    plain = Options({}, encoding=reading.get("encoding"), sheet=reading.get("sheet"))
-    headers, columns = set(map(header_key, load(data, plain, []).headers)), dict[str, Any]()
+    plain = Options(encoding=reading.get("encoding"), sheet=reading.get("sheet"))
+    headers, columns = set(map(header_key, load(data, plain).headers)), dict[str, Any]()
     for role, used in fitted.roles.items():
         own = [x if header_key(x) in headers else x.removesuffix("_input") for x in used]
         columns |= {role: own} if own and headers >= set(map(header_key, own)) else {}

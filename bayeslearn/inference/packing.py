@@ -6,8 +6,8 @@ import pandas as pd
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.cells import PLACEHOLDER, to_numbers
 from bayeslearn.data.coded import CodedTrials, Scale, slot_of
-from bayeslearn.data.derived import Schedule
 from bayeslearn.data.grouping import combined
+from bayeslearn.data.tasks.simulated import Schedule
 from bayeslearn.engine import interface as at
 from bayeslearn.engine.interface import NONE, Experiment, Sequence
 from bayeslearn.errors import InputError

@@ -10,9 +10,10 @@ import pandas as pd
 
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import CodedTrials, in_slot
-from bayeslearn.data.derived import Schedule, draw_schedule, to_frame, with_choices, with_responses
+from bayeslearn.data.derived import to_frame
 from bayeslearn.data.designs import DESIGNS, schedule
 from bayeslearn.data.tasks.options import two_payoffs
+from bayeslearn.data.tasks.simulated import Schedule, draw_schedule, with_choices, with_responses
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.engine import interface as at
 from bayeslearn.errors import InputError, unknown

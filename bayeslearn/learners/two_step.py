@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import draw_schedule
+from bayeslearn.data.tasks.simulated import draw_schedule
 from bayeslearn.engine.parameters import SHARE, Parameter, Prior
 from bayeslearn.errors import InputError
 from bayeslearn.learners.declare import learner

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import draw_schedule, has_schedule, with_choices
+from bayeslearn.data.tasks.simulated import draw_schedule, has_schedule, with_choices
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.simulation import draw_responses
 from bayeslearn.status import SCORED

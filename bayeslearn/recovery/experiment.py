@@ -12,10 +12,11 @@ import pandas as pd
 from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.population import Population
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.derived import has_schedule, select
+from bayeslearn.data.derived import select
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.limits import within_row_limit
 from bayeslearn.data.storage import fingerprint
+from bayeslearn.data.tasks.simulated import has_schedule
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError, check_count, unknown
 from bayeslearn.inference.likelihood import Likelihood

@@ -3,7 +3,7 @@
 import textwrap
 
 from bayeslearn.data.coded import KIND_NAMES
-from bayeslearn.data.ratings import heaping
+from bayeslearn.data.scales import heaping
 from bayeslearn.data.wording import counted, joined
 from bayeslearn.report import bayes_factors, held_out, trials
 from bayeslearn.report.blocks import Block, Section, Text

@@ -7,7 +7,7 @@ import xarray as xr
 
 from bayeslearn.catalogue.population import Population
 from bayeslearn.data.ledger import ledger
-from bayeslearn.data.ratings import heaping
+from bayeslearn.data.scales import heaping
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.responses.timing import rt_quantile
 from bayeslearn.results.summary import lone_person

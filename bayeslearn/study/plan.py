@@ -9,7 +9,7 @@ from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.catalogue.model import Model
 from bayeslearn.data.coded import KIND_NAMES, CodedTrials
 from bayeslearn.data.designs import DESIGNS
-from bayeslearn.data.ratings import heaping
+from bayeslearn.data.scales import heaping
 from bayeslearn.data.trials import Trials, read_trials
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.sampler.settings import Settings

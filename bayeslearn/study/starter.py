@@ -8,7 +8,7 @@ from typing import Any
 
 from bayeslearn.catalogue.configure import model as configured
 from bayeslearn.data.coded import KIND_NAMES
-from bayeslearn.data.ratings import heaping
+from bayeslearn.data.scales import heaping
 from bayeslearn.data.trials import Trials
 from bayeslearn.data.wording import counted
 from bayeslearn.errors import InputError

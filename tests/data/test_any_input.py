@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 from bayeslearn.data.coded import KIND_NAMES
-from bayeslearn.data.derived import draw_schedule, to_frame, with_choices
+from bayeslearn.data.derived import to_frame
 from bayeslearn.data.describe import describe
 from bayeslearn.data.roles import ROLES
 from bayeslearn.data.storage import fingerprint, from_dataset, narrowed, to_dataset
+from bayeslearn.data.tasks.simulated import draw_schedule, with_choices
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError
 

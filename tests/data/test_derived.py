@@ -8,8 +8,9 @@ import pytest
 import xarray as xr
 from numpy.testing import assert_array_equal
 
-from bayeslearn.data.derived import draw_schedule, select, to_frame, with_choices
+from bayeslearn.data.derived import select, to_frame
 from bayeslearn.data.storage import fingerprint, from_dataset, to_dataset
+from bayeslearn.data.tasks.simulated import draw_schedule, with_choices
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError
 

@@ -10,8 +10,10 @@ from numpy.testing import assert_array_equal
 
 from bayeslearn.data.derived import to_frame
 from bayeslearn.data.describe import describe
+from bayeslearn.data.storage import from_dataset, to_dataset
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError
+from bayeslearn.inference.new_trials import read_like
 
 nan = np.nan
 SEQUENCES = json.loads((Path(__file__).parent / "files/tasks.json").read_text())
@@ -156,6 +158,22 @@ def test_a_probability_for_each_option_follows_the_labels():
         coded(cells, {"probability": "p0,p1"})
     found = coded(cells, {"probability": "p0,p1"}, labels=["up", "down"])
     assert (found.labels, found.chances[0].tolist()) == (("down", "up"), [0.3, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("given", "labels"), [([1, 2], None), ([2, 1], [2, 1]), (["up", "down"], ["up", "down"])]
+)
+def test_new_trials_pair_payoffs_with_options_as_the_fitted_ones_did(given, labels):
+    frame = pd.DataFrame({"response": given, "a": [1, 2], "b": [5, 6]})
+    trials = read_trials(frame, {"reward": "a,b"}, labels=labels)
+    fitted = from_dataset(to_dataset(trials.coded("choice")))
+    for new in (frame, trials):
+        assert read_like(fitted, new, {}).coded("choice").payoff.tolist() == [1, 6]
+
+
+def test_numbered_columns_without_options_are_not_passed_over_in_silence():
+    cells = {"response": [0, 1], "reward": [1, 0], "probability_1": 0.8, "probability_2": 0.3}
+    assert "probability=probability_1,probability_2" in " ".join(coded(cells).notes)
 
 
 def test_a_column_that_may_hold_people_or_cues_is_not_passed_over():

@@ -6,7 +6,7 @@ import pytest
 
 from bayeslearn.data.describe import describe
 from bayeslearn.data.ledger import ledger, unscored_rows
-from bayeslearn.data.ratings import heaping
+from bayeslearn.data.scales import heaping
 from bayeslearn.data.trials import read_trials
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bayeslearn.data.coded import Scale
 from bayeslearn.data.ledger import unscored_rows
-from bayeslearn.data.ratings import heaping
+from bayeslearn.data.scales import heaping
 from bayeslearn.data.trials import read_trials
 from bayeslearn.errors import InputError
 

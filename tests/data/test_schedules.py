@@ -6,8 +6,9 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from bayeslearn.data.coded import in_slot
-from bayeslearn.data.derived import draw_schedule, has_schedule, to_frame, with_choices
+from bayeslearn.data.derived import to_frame
 from bayeslearn.data.designs import DESIGNS, schedule
+from bayeslearn.data.tasks.simulated import draw_schedule, has_schedule, with_choices
 from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.errors import InputError
 

@@ -6,6 +6,7 @@ from dataclasses import fields
 import pytest
 
 import bayeslearn as bl
+from bayeslearn.data.options import Options
 from bayeslearn.sampler.settings import Settings
 from bayeslearn.study import schema
 from bayeslearn.study.models import Models
@@ -31,7 +32,7 @@ def test_every_option_of_the_api_has_a_key():
     def options(function):
         return set(inspect.signature(function).parameters)
 
-    assert set(schema.Reading.model_fields) == options(bl.read_trials) - {"source"}
+    assert set(schema.Reading.model_fields) == set(Options.model_fields)
     assert set(schema.ModelKeys.model_fields) == options(bl.model)
     assert set(schema.Simulation.model_fields) - {"fit"} == options(bl.simulate) - {"reading"}
     assert set(schema.Sampler.model_fields) == {x.name for x in fields(Settings)}

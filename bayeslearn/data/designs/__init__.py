@@ -1,15 +1,15 @@
 """Named experiments, as schedules to simulate on."""
 
-from numbers import Integral
-
 import numpy as np
 import pandas as pd
 
 from bayeslearn.data.designs import categories, options, ratings
+from bayeslearn.data.designs.design import Design
 from bayeslearn.data.limits import within_row_limit
-from bayeslearn.errors import InputError, unknown
+from bayeslearn.errors import check_count, unknown
 
-DESIGNS = {x.name: x for x in (*categories.DESIGNS, *options.DESIGNS, *ratings.DESIGNS)}
+_DECLARED = (x for module in (categories, options, ratings) for x in vars(module).values())
+DESIGNS = {x.name: x for x in _DECLARED if isinstance(x, Design)}
 
 
 def schedule(
@@ -25,16 +25,16 @@ def schedule(
     """
     if name not in DESIGNS:
         raise unknown("design", name, DESIGNS)
-    design = DESIGNS[name]
+    chosen = DESIGNS[name]
     for option, count in {"participants": participants, "trials": trials}.items():
-        if count is not None and (not isinstance(count, Integral) or count < 1):
-            raise InputError(f"{option} must be a whole number of 1 or more, not {count!r}.")
-    people, length = participants or design.participants, trials or design.trials
+        if count is not None:
+            check_count(option, count, 1)
+    people, length = participants or chosen.participants, trials or chosen.trials
     within_row_limit(f"Design {name}", people * length * (2 if retest else 1))
     rng = np.random.default_rng(seed)
-    frame = design.build(rng, people, length)
+    frame = pd.DataFrame(chosen.build(rng, people, length))
     if retest and retest not in frame:
-        later = design.build(rng, people, length)
+        later = pd.DataFrame(chosen.build(rng, people, length))
         for header in later.columns.intersection(["trial", "run"]):
             later[header] += frame[header].max()
         both = pd.concat([frame.assign(**{retest: 1}), later.assign(**{retest: 2})])

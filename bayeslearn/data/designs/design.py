@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,24 @@ import pandas as pd
 from bayeslearn.data.cells import Labels
 from bayeslearn.data.coded import Kind
 
+type Columns = dict[str, Any]
+type Build = Callable[[np.random.Generator, int, int], Columns]  # for some people and trials each
+
 
 @dataclass(frozen=True)
 class Design:
     name: str
-    kind: Kind
     description: str
-    assumed: tuple[str, ...]  # settings that the paper does not give, and that we chose
-    participants: int
+    build: Build
     trials: int  # per person
-    build: Callable[[np.random.Generator, int, int], pd.DataFrame]
+    assumed: tuple[str, ...]  # settings that the paper does not give, and that we chose
+    participants: int = 30
+    kind: Kind = "choice"
+
+
+def design(name: str, **settings: Any) -> Callable[[Build], Design]:
+    """Makes a design of a function, whose docstring describes it."""
+    return lambda build: Design(name, build.__doc__ or name, build, **settings)
 
 
 def text(codes: np.ndarray, names: Sequence[str]) -> pd.Series:

@@ -4,9 +4,9 @@ import csv
 import io
 import re
 import warnings
-from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -22,8 +22,7 @@ TITLE_LINES = 60  # how far down the header may stand
 SAMPLE_LINES = 1000
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """A header and the cells below it, in columns numbered from 0."""
 
     name: str
@@ -38,7 +37,7 @@ def header_score(cells: list[str], known: frozenset[str]) -> tuple[int, int]:
     return len(keys & known), sum(not key.isdecimal() for key in keys)
 
 
-def read_delimited(path: Path, name: str, encoding: str | None, known: frozenset[str]) -> Grid:
+def read(path: Path, name: str, encoding: str | None, known: frozenset[str]) -> Grid:
     text = _decode(path, name, encoding)
     lines = [line + "\n" for line in text[:2_000_000].split("\n", SAMPLE_LINES)[:SAMPLE_LINES]]
     separator, top = _find_header(lines, known)
@@ -124,12 +123,7 @@ def _measured(sample: list[list[str]], pattern: str) -> set[int]:
 
 
 def _parse(
-    body: bytes,
-    name: str,
-    separator: str,
-    width: int,
-    sample: list[list[str]],
-    first_line: int,
+    body: bytes, name: str, separator: str, width: int, sample: list[list[str]], first_line: int
 ) -> pd.DataFrame:
     # Three digits after a comma could be thousands, which only the whole column can settle.
     with_commas = _measured(sample, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")

@@ -10,13 +10,8 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.data.cells import cell_text, natural_order, typed
-from bayeslearn.data.formats.delimited import (
-    TITLE_LINES,
-    Grid,
-    header_score,
-    read_delimited,
-    too_many_cells,
-)
+from bayeslearn.data.formats import delimited
+from bayeslearn.data.formats.delimited import TITLE_LINES, Grid, header_score
 from bayeslearn.data.formats.names import with_named_parts
 from bayeslearn.data.limits import MAX_BYTES, within_limit, within_row_limit
 from bayeslearn.data.options import Options
@@ -35,18 +30,16 @@ BIDS = ("sub-*/**/*_events.tsv", "sub-*/**/*_beh.tsv")
 UNREAD = (".rdata", ".rda", ".rds", ".mat", ".sav", ".edat2", ".edat3", ".psydat", ".json", ".pkl")
 
 
-def load(source: Source, options: Options, notes: list[str], as_written: bool = False) -> Sheet:
+def load(source: Source | None, options: Options, as_written: bool = False) -> Sheet:
     if isinstance(source, pd.DataFrame):
         within_row_limit("the data", len(source))
-        frame, rows = _with_plain_axes(source), np.arange(len(source))
-        return Sheet(
-            frame, "the data", source.index, rows, match_case=options.match_case, na=options.na
-        )
+        places = np.arange(len(source))
+        return Sheet(_with_plain_axes(source), "the data", source.index, places, options)
     try:
         name, paths = _find_files(source)
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         raise InputError(f"{source} cannot be read: {error}.") from None
     if isinstance(options.people, str) and os.path.isfile(people := expanduser(options.people)):
         paths = [path for path in paths if not path.samefile(people)] or paths
@@ -59,30 +52,28 @@ def load(source: Source, options: Options, notes: list[str], as_written: bool = 
         for path in paths
         for grid in _read_file(path, os.path.relpath(path.absolute(), root), options)
     ]
-    within_row_limit(name, sum(len(grid.cells) for grid in grids))
+    within_row_limit(name, rows := sum(len(grid.cells) for grid in grids))
     frames, lines = zip(*map(_below_header, grids), strict=True)
-    if skipped := sum(len(grid.cells) for grid in grids) - sum(map(len, frames)):
+    frame, file_column, notes = frames[0], None, []
+    if skipped := rows - sum(map(len, frames)):
         notes.append(
             f"Left out {counted(skipped, 'row')}: empty, a repeated header or an end mark."
         )
-    file_column = None
     if several or len(grids) > 1:
         names = [grid.name for grid in grids]
         frame, file_column = _stack(with_named_parts(frames, names, options.columns, notes), names)
         notes.append(f"Read {counted(len(grids), 'table')}; {file_column!r} names each row's own.")
-    else:
-        frame = frames[0]
     if not as_written:
         frame = pd.DataFrame({header: typed(frame[header]) for header in frame}, copy=False)
     index, row, line = pd.RangeIndex(len(frame)), np.arange(len(frame)), np.concatenate(lines)
-    return Sheet(frame, name, index, row, line, file_column, options.match_case, options.na)
+    return Sheet(frame, name, index, row, options, notes, line, file_column)
 
 
 def _with_plain_axes(frame: pd.DataFrame) -> pd.DataFrame:
     """Text headers and a fresh index. Named levels of the index become columns."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     plain = (frame.reset_index(levels) if levels else frame).reset_index(drop=True)
-    return plain.set_axis(unique_headers(list(plain.columns)), axis="columns")
+    return plain.set_axis(unique_headers(plain.columns), axis="columns")
 
 
 def _find_files(source: object) -> tuple[str, list[Path]]:
@@ -128,7 +119,7 @@ def _read_file(path: Path, name: str, options: Options) -> list[Grid]:
             return _read_workbook(path, name, options.sheet, known)
         if suffix in PARQUET:
             return [_read_parquet(path, name)]
-        return [read_delimited(path, name, options.encoding, known)]
+        return [delimited.read(path, name, options.encoding, known)]
     except OSError as error:
         raise InputError(f"{name} cannot be read: {error.strerror or error}.") from None
 
@@ -202,9 +193,9 @@ def _below_header(grid: Grid) -> tuple[pd.DataFrame, np.ndarray]:
             cells[place] = cells[place].cat.remove_unused_categories()
     for place in cells.columns[len(header) :]:
         if (extra := ~_holds(cells[place], {""})).any():
-            raise too_many_cells(grid.name, line[extra.argmax()])
+            raise delimited.too_many_cells(grid.name, line[extra.argmax()])
     used = [i for i, title in enumerate(header) if title or not _holds(cells[i], {""}).all()]
-    headers = unique_headers(list(header))
+    headers = unique_headers(header)
     frame = cells[used].set_axis([headers[place] for place in used], axis="columns")
     return frame.reset_index(drop=True), line
 
@@ -215,10 +206,8 @@ def _stack(frames: Sequence[pd.DataFrame], names: list[str]) -> tuple[pd.DataFra
     matched = []
     for frame in frames:
         keys = unique_headers([header_key(header) or header for header in frame])
-        headers = [
-            spelling.setdefault(key, header) for key, header in zip(keys, frame, strict=True)
-        ]
-        matched.append(frame.set_axis(unique_headers(list(headers)), axis="columns"))
+        headers = map(spelling.setdefault, keys, frame.columns, strict=True)
+        matched.append(frame.set_axis(unique_headers(headers), axis="columns"))
     stacked = pd.concat(matched, ignore_index=True)
     file_column = unique_headers([*stacked.columns, "file"])[-1]
     files = pd.Series(np.repeat(names, [len(frame) for frame in frames]), name=file_column)

@@ -1,20 +1,13 @@
 """Which labels are the options or categories, and which mean that nobody responded."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
 
-from bayeslearn.data.cells import (
-    EMPTY,
-    MISSING_MARKS,
-    Labels,
-    natural_order,
-    parse_numbers,
-    to_labels,
-    to_numbers,
-)
-from bayeslearn.data.tasks.reading import Reading
+from bayeslearn.data import cells
+from bayeslearn.data.cells import EMPTY, MISSING_MARKS, Labels, natural_order, parse_numbers
+from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.wording import listed
 from bayeslearn.errors import InputError
 
@@ -37,17 +30,17 @@ SETTLE = (
 )
 
 
-def answers(reading: Reading, header: str, real: Iterable[str] = ()) -> Labels:
+def answers(sheet: Sheet, header: str, real: Iterable[str] = ()) -> Labels:
     """A column's labels, without marks for a missed response other than the `real` labels."""
-    sheet, options = reading.sheet, reading.options
+    options = sheet.options
     marks = (EMPTY | MISSING_MARKS) - {name.casefold() for name in (*real, *options.labels)}
     words = sheet.words(header)
-    if sheet.match_case and not (reading.roles.get("options") or options.labels):
-        words = to_labels(sheet.frame[header])
+    if options.match_case and not (sheet.roles["options"] or options.labels):
+        words = cells.to_labels(sheet.frame[header])
     return words.without(marks | {code.casefold() for code in options.missing})
 
 
-def indices(column: Labels, labels: tuple[str, ...]) -> np.ndarray:
+def indices(column: Labels, labels: Sequence[str]) -> np.ndarray:
     """Each row's index into `labels`: -1 for an empty cell, and -2 for a label that is not one."""
     index = {name.casefold(): i for i, name in enumerate(labels)}
     index |= {name: i for i, name in enumerate(labels)}
@@ -90,14 +83,13 @@ def _pair(names: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted(names, key=str.casefold))
 
 
-def without_untimed(reading: Reading, given: Labels, real: Iterable[str]) -> Labels:
-    """Without a code that never has a possible time, unless it is among the `real` labels."""
-    header, sheet = reading.header("rt"), reading.sheet
-    known = {name.casefold() for name in real}
+def without_untimed(sheet: Sheet, given: Labels, known: set[str]) -> Labels:
+    """Without a code that never has a possible time, unless it is among the `known` keys."""
+    header = sheet.header("rt")
     unknown = [i for i, name in enumerate(given.names) if name.casefold() not in known]
     if not header or not unknown or len(given.names) < 2:
         return given
-    rt = to_numbers(sheet.frame[header])
+    rt = sheet.loose_numbers(header)
     timed = np.bincount(given.codes[rt > 0] + 1, minlength=len(given.names) + 1)[1:] > 0
     for code in (code for code in unknown if not timed[code] and timed.any()):
         rows, name = given.codes == code, given.names[code]
@@ -106,16 +98,16 @@ def without_untimed(reading: Reading, given: Labels, real: Iterable[str]) -> Lab
         if len(times) > 1 or (signed and times[0] not in (0, -1, -999)):
             continue  # the sign of the time marks the lower response
         if timed.sum() >= 2 and (len(times) or known):
-            reading.notes.append(
+            sheet.notes.append(
                 f"The response {name!r} never has a time, and was taken as a missed response."
             )
-            return without_untimed(reading, given.without({name.casefold()}), real)
+            return without_untimed(sheet, given.without({name.casefold()}), known)
         if len(times) or len(given.names) > 2:  # of two, one may be the no-go response
-            sheet.refuse(reading.header("response"), rows, f"never has a possible time. {SETTLE}")
+            sheet.refuse(sheet.header("response"), rows, f"never has a possible time. {SETTLE}")
     return given
 
 
-def refuse_strays(reading: Reading, header: str, given: Labels, paid: np.ndarray) -> None:
+def refuse_strays(sheet: Sheet, header: str, given: Labels, paid: np.ndarray) -> None:
     """A third label becomes an option only if it does not look like a slip or a code."""
     if len(given.names) <= 2:
         return
@@ -130,4 +122,4 @@ def refuse_strays(reading: Reading, header: str, given: Labels, paid: np.ndarray
     for doubt, labels in doubts.items():
         if labels.any():
             problem = f"{doubt}. The responses are {listed(ascending(given.names))}. {SETTLE}"
-            reading.sheet.refuse(header, given.lookup(labels, False), problem)
+            sheet.refuse(header, given.lookup(labels, False), problem)

@@ -4,18 +4,16 @@ from dataclasses import replace
 from functools import reduce
 
 import numpy as np
-import pandas as pd
 
-from bayeslearn.data.cells import LARGEST, PLACEHOLDER, TRUTH, Labels, to_numbers
+from bayeslearn.data.cells import LARGEST, PLACEHOLDER, TRUTH, Labels
 from bayeslearn.data.coded import CodedTrials, in_slot, to_slot
-from bayeslearn.data.grouping import combined
+from bayeslearn.data.grouping import combined, unshared
 from bayeslearn.data.limits import MAX_SLOTS
 from bayeslearn.data.roles import missing_role
+from bayeslearn.data.sheet import Sheet
 from bayeslearn.data.tasks import choices
 from bayeslearn.data.tasks.labels import answers, in_order, indices, refuse_strays, without_untimed
-from bayeslearn.data.tasks.reading import Reading
 from bayeslearn.data.wording import listed, mapping
-from bayeslearn.errors import InputError
 
 PAYOFF_WORDS = TRUTH | dict.fromkeys(("correct", "win", "reward", "rewarded"), 1.0)
 PAYOFF_WORDS |= dict.fromkeys(("incorrect", "wrong", "error", "loss", "lose", "unrewarded"), 0.0)
@@ -26,168 +24,136 @@ ASSUMPTION = (
 )
 
 
-def read(trials: CodedTrials, reading: Reading) -> CodedTrials:
-    trials, places = read_choices(trials, reading)
-    return read_payoffs(trials, reading, places)
+def read(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
+    return read_payoffs(read_choices(trials, sheet), sheet)
 
 
-def read_choices(trials: CodedTrials, reading: Reading) -> tuple[CodedTrials, np.ndarray | None]:
-    """With the offer and the choices; and which `options` column fills each slot, if any."""
-    header, places = reading.header("response"), None
-    if reading.roles.get("options"):
-        trials, places = choices.offering_columns(trials, reading)
-        given = choices.offered_answers(trials, reading, header) if header else None
-    elif header:
-        given = answers(reading, header)
-        if not reading.options.labels:
-            given = without_untimed(reading, given, ())
-            paid = [reading.sheet.filled(h) for h in reading.headers("reward")]
-            refuse_strays(reading, header, given, np.any([*paid, given.codes < -1], axis=0))
-        trials = _cues_own(trials, reading, given) or choices.offering_all(
-            trials, reading, given.names
-        )
+def read_choices(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
+    """With the offer and the choices."""
+    given = None
+    if sheet.roles["options"]:
+        trials = choices.offering_columns(trials, sheet)
+    elif header := sheet.header("response"):
+        given = answers(sheet, header)
+        if not sheet.options.labels:
+            given = without_untimed(sheet, given, set())
+            refuse_strays(sheet, header, given, sheet.filled(*sheet.given("reward")))
+        trials = _cues_own(trials, sheet, given) or choices.offering_all(trials, sheet, given.names)
     else:
-        given, count = None, len(reading.headers("probability") or reading.headers("scheduled"))
-        trials = choices.offering_all(trials, reading, tuple(map(str, range(1, count + 1))))
-    reading.notes.append(choices.offer_note(trials))
-    if given is not None:
-        choice = choices.picked(trials, reading, header, given, places)
-        trials = choices.responding(trials, reading, choice)
-    return trials, places
+        count = len(sheet.given("probability") or sheet.given("scheduled"))
+        trials = choices.offering_all(trials, sheet, tuple(map(str, range(1, count + 1))))
+    return choices.responding(trials, sheet, given)
 
 
-def _cues_own(trials: CodedTrials, reading: Reading, given: Labels) -> CodedTrials | None:
+def _cues_own(trials: CodedTrials, sheet: Sheet, given: Labels) -> CodedTrials | None:
     """Each cue's own options, if no two cues share one."""
-    options, source = reading.options, reading.sheet.source
+    options = sheet.options
     if len(given.names) <= 2 or len(trials.cue_labels) < 2 or options.positions:
         return None
-    labels = in_order(options.labels or given.names, options.upper, source)
-    cue, label = combined(*trials.cues.T), indices(given, labels)
-    pairs = np.sort(pd.unique((cue * len(labels) + label)[label >= 0]))
-    owner, owned = np.divmod(pairs, len(labels))
-    counts = np.bincount(owner, minlength=cue.max() + 1)
-    if len(set(owned)) < len(owned) or not 2 <= counts.max() <= MAX_SLOTS:
+    labels = in_order(options.labels or given.names, options.upper, sheet.source)
+    cue = combined(*trials.cues.T)
+    offered = unshared(cue, indices(given, labels))
+    if offered is None or not 2 <= offered.shape[1] <= MAX_SLOTS:
         return None
-    if counts.min() < 2 or len(owned) < len(labels):
-        if options.labels:
-            return None
-        reading.sheet.refuse(
-            reading.header("response"),
-            counts[cue] < 2,
-            "is the only response to its cue, and no two cues share one, so its rival is unknown. "
-            f"Name the columns of options with {mapping('options', 'LEFT,RIGHT')}. If every "
-            "response was always possible, list them in labels.",
-        )
-    offered = np.full((len(counts), counts.max()), -1)
-    offered[owner, np.arange(len(owner)) - np.searchsorted(owner, owner)] = owned
-    reading.notes.append("No two cues share a response, so each offers only its own.")
+    lone = offered[cue, 1] < 0
+    if options.labels and (lone.any() or (offered >= 0).sum() < len(labels)):
+        return None
+    sheet.refuse(
+        sheet.header("response"),
+        lone,
+        "is the only response to its cue, and no two cues share one, so its rival is unknown. "
+        f"Name the columns of options with {mapping('options', 'LEFT,RIGHT')}. If every "
+        "response was always possible, list them in labels.",
+    )
+    sheet.notes.append("No two cues share a response, so each offers only its own.")
     return replace(trials, labels=labels, offered=offered[cue])
 
 
-def read_payoffs(trials: CodedTrials, reading: Reading, places: np.ndarray | None) -> CodedTrials:
+def read_payoffs(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
     def for_each(role: str) -> np.ndarray:
-        values = np.column_stack([_amounts(trials, reading, h) for h in reading.headers(role)])
-        return choices.by_slot(trials, reading, role, values, places)
+        values = np.column_stack([_amounts(trials, sheet, header) for header in sheet.given(role)])
+        return choices.by_slot(trials, sheet, role, values)
 
-    trials = choices.with_chances(trials, reading, places)
-    if reading.header("scheduled"):
+    trials = choices.with_chances(trials, sheet)
+    if sheet.header("scheduled"):
         trials = replace(trials, scheduled=for_each("scheduled"))
-        if reading.header("scheduled_loss"):
+        if sheet.header("scheduled_loss"):
             trials = replace(trials, scheduled_loss=np.abs(for_each("scheduled_loss")))
-    rewards, responded = reading.headers("reward"), bool(reading.header("response"))
-    slots = len(trials.state_labels) * len(trials.labels_2) or trials.offered.shape[1]
-    payoffs, loss = np.full((len(trials), slots), np.nan), None
-    if len(rewards) > 1:
-        if extra := reading.header("loss") or reading.header("forgone"):
-            raise InputError(f"{trials.source}: {extra!r} needs one reward column, not several.")
-        payoffs = for_each("reward")
-        trials = trials if responded else replace(trials, scheduled=payoffs)
-    elif rewards and responded:
-        payoffs, loss = _chosen_and_forgone(trials, reading, slots)
-    elif rewards and not (trials.chances.size or trials.scheduled.size):
-        raise missing_role(reading.sheet, "response")
-    if not rewards or not responded:
-        return replace(trials, payoffs=np.full(payoffs.shape, np.nan))
-    trials = with_payoffs(_with_start(trials, reading), payoffs, loss)
+    rewards = sheet.given("reward")
+    if len(rewards) > 1 and (extra := sheet.header("loss") or sheet.header("forgone")):
+        raise sheet.error(f"{extra!r} needs one reward column, not several.")
+    if not rewards or not sheet.header("response"):
+        if len(rewards) > 1:
+            trials = replace(trials, scheduled=for_each("reward"))
+        elif rewards and not (trials.chances.size or trials.scheduled.size):
+            raise missing_role(sheet, "response")
+        return replace(trials, payoffs=np.full((len(trials), trials.paid_slots), np.nan))
+    paid = (for_each("reward"), None) if len(rewards) > 1 else _chosen_and_forgone(trials, sheet)
+    trials = with_payoffs(_with_start(trials, sheet), *paid)
     whose = "hold each option's payoff" if len(rewards) > 1 else "is the chosen option's reward"
-    reading.notes.extend(
-        [f"{listed(rewards)} {whose}.", *[ASSUMPTION] * (not trials.no_categories)]
-    )
-    reading.note_untaught(
-        "payoff", (trials.choice >= 0) & reduce(np.logical_and, np.isnan(trials.payoffs).T)
-    )
+    sheet.notes += [f"{listed(rewards)} {whose}.", *[ASSUMPTION] * (not trials.no_categories)]
+    unpaid = (trials.choice >= 0) & reduce(np.logical_and, np.isnan(trials.payoffs).T)
+    sheet.note_rows(unpaid, "There is no payoff, and so no learning, on {}")
     if trials.chances.size:
         low, high = two_payoffs(trials)
         won = np.where(np.isnan(trials.payoff + high), np.nan, trials.payoff > low)
         chance = in_slot(trials.chances, trials.paid_slot, np.nan)
-        choices.refuse_contradiction(trials, reading, chance, won)
+        choices.refuse_contradiction(trials, sheet, chance, won)
     return trials
 
 
-def _amounts(trials: CodedTrials, reading: Reading, header: str) -> np.ndarray:
+def _amounts(trials: CodedTrials, sheet: Sheet, header: str) -> np.ndarray:
     """A column of payoffs. Whatever stands beside a missed response is ignored."""
-    sheet, amounts = reading.sheet, to_numbers(reading.sheet.frame[header])
-    chose = (trials.choice >= 0) | (not reading.header("response"))
-    amounts[np.abs(amounts) > LARGEST] = np.inf
-    if (wordy := np.isinf(amounts) & chose).any():
+    amounts, chose = (
+        sheet.loose_numbers(header),
+        (trials.choice >= 0) | (not sheet.header("response")),
+    )
+    if (wordy := (np.abs(amounts) > LARGEST) & chose).any():
         words = sheet.labels(header)
         meanings = np.array([PAYOFF_WORDS.get(name.casefold(), np.inf) for name in words.names])
-        amounts = np.where(chose, words.lookup(meanings, np.nan), np.nan)
+        amounts = words.lookup(meanings, np.nan)
         # Two words are a better and a worse result. A third, such as "none", needs an amount.
         used = meanings[np.unique(words.codes[chose & (words.codes >= 0)])]
         if sorted(used) not in ([0], [1], [0, 1]):
-            sheet.refuse(
-                header,
-                wordy,
-                "is not a number. A payoff is an amount. For the correct category use "
-                f"{mapping('outcome', header)}.",
-            )
+            advice = f"For the correct category use {mapping('outcome', header)}."
+            sheet.refuse(header, wordy, f"is not a number. A payoff is an amount. {advice}")
     return np.where(chose & (amounts != PLACEHOLDER), amounts, np.nan)
 
 
-def _chosen_and_forgone(
-    trials: CodedTrials, reading: Reading, slots: int
-) -> tuple[np.ndarray, np.ndarray | None]:
+def _chosen_and_forgone(trials: CodedTrials, sheet: Sheet) -> tuple[np.ndarray, np.ndarray | None]:
     """(trial, slot) payoffs, and the loss within the chosen one."""
-    payoff, loss = _amounts(trials, reading, reading.header("reward")), None
-    other: np.ndarray | float = np.nan
-    if header := reading.header("loss"):
-        loss = np.abs(reading.sheet.measures(header, "A loss is an amount."))
-        reading.sheet.refuse(
+    payoff, loss = _amounts(trials, sheet, sheet.header("reward")), None
+    if header := sheet.header("loss"):
+        loss = np.abs(sheet.measures(header, "A loss is an amount."))
+        sheet.refuse(
             header,
-            (loss > 0)
-            & (payoff < 0)
-            & (trials.choice >= 0)
-            & ("loss" not in reading.options.columns),
+            (loss > 0) & (payoff < 0) & ("loss" not in sheet.options.columns),
             f"stands beside a negative reward, which may include it. If so, switch it off with "
             f"{mapping('loss', '')}; if not, confirm it with {mapping('loss', header)}.",
         )
-        shown = np.where(np.isnan(payoff) & np.isnan(loss), np.nan, 0)
-        loss = np.nan_to_num(loss) + shown
+        loss = np.where(np.isnan(payoff), loss, np.nan_to_num(loss))
         payoff = np.nan_to_num(payoff) - loss
-        reading.notes.append(f"The size of {header!r} is taken off the reward.")
-    if header := reading.header("forgone"):
-        if slots != 2:
-            raise InputError(
-                f"{trials.source}: forgone is for a task of two options. Give reward a column for "
-                "each option instead."
-            )
-        other = _amounts(trials, reading, header)
-    return to_slot(payoff, trials.paid_slot, slots, other), loss
+        sheet.notes.append(f"The size of {header!r} is taken off the reward.")
+    if (header := sheet.header("forgone")) and trials.paid_slots != 2:
+        raise sheet.error(
+            "forgone is for a task of two options. Give reward a column for each option instead."
+        )
+    other = _amounts(trials, sheet, header) if header else np.nan
+    return to_slot(payoff, trials.paid_slot, trials.paid_slots, other), loss
 
 
-def _with_start(trials: CodedTrials, reading: Reading) -> CodedTrials:
-    if not (header := reading.header("initial_value")):
+def _with_start(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
+    if not (header := sheet.header("initial_value")):
         return trials
-    start = reading.sheet.measures(header)
+    start = sheet.measures(header)
     first = float(start[~np.isnan(start)][0])
-    reading.sheet.refuse(
+    sheet.refuse(
         header,
         (start != first) & ~np.isnan(start),
         f"differs from {first:g}, and values take one start. Read each part apart with keep, or "
         f"switch the role off with {mapping('initial_value', '')}.",
     )
-    reading.notes.append(f"Options start at the value {first:g}, from {header!r}.")
+    sheet.notes.append(f"Options start at the value {first:g}, from {header!r}.")
     return replace(trials, initial_value=first)
 
 

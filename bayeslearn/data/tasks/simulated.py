@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayeslearn.data.coded import CodedTrials, in_slot, slot_of
+from bayeslearn.data.coded import CodedTrials, absent_arrays, in_slot, slot_of
 from bayeslearn.data.grouping import combined, sorted_rows
 from bayeslearn.data.roles import ROLES, stand_ins
-from bayeslearn.data.table import set_aside
+from bayeslearn.data.sheet import set_aside
 from bayeslearn.data.tasks import categories, choices, options, ratings, two_stage
-from bayeslearn.data.tasks.coding import absent_arrays
 
 NEARBY = 3  # a missing payoff is drawn from this many of the same option's on either side
 COMMON_TRANSITION = 0.7  # of a two-stage schedule that shows none (Daw et al. 2011)
@@ -186,7 +185,8 @@ def with_responses(trials: CodedTrials, response: np.ndarray) -> CodedTrials:
 
 def _unanswered(trials: CodedTrials) -> CodedTrials:
     """With no feedback yet, and a table that will gather only the new tidy columns."""
-    blank = {x: absent_arrays(len(trials))[x].copy() for x in ("correct", "outcome", "loss")}
+    absent = absent_arrays(len(trials))
+    blank = {x: absent[x] for x in ("correct", "outcome", "loss")}
     return replace(trials, table=trials.table[["cue"]], **blank)
 
 

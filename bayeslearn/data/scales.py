@@ -1,4 +1,6 @@
-"""Ratings, and the nodes of the scale they were given on."""
+"""The nodes of the scale that ratings were given on, and heaps on its round numbers."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,7 +13,7 @@ MOST_EVIDENT_STEPS = 200
 ON_GRID = 0.98  # the share of responses that a step must explain; the rest are slips
 
 
-def find_scale(ratings: np.ndarray, given: tuple[float, ...] | None) -> Scale:
+def find_scale(ratings: np.ndarray, given: Sequence[float] | None) -> Scale:
     """The responses that were possible, from the ends of the scale and the ratings given."""
     low, high, *step = given or DEFAULT_SCALE
     span = high - low
