@@ -97,7 +97,13 @@ def test_an_unconverged_run_says_so_first_and_names_no_winner(original):
         "<h3>Model comparison",
         "<h3>Predictive checks",
     ]
-    order += ["<h3>Maximum likelihood", "<h3>G² fits", "The ledger", "<h2>Methods", "Wiener process"]
+    order += [
+        "<h3>Maximum likelihood",
+        "<h3>G² fits",
+        "The ledger",
+        "<h2>Methods",
+        "Wiener process",
+    ]
     places = [page.index(words) for words in order]
     assert places == sorted(places)
     assert "drift_sd fixed at 0" in page
