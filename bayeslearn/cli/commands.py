@@ -7,26 +7,21 @@ from typing import Any
 
 import bayeslearn as bl
 from bayeslearn.atomic import check_writable, write_file, write_files
+from bayeslearn.cli import keys
 from bayeslearn.errors import InputError
 
 DONE, NOT_CONVERGED = 0, 3
 
 
 def run(flags: Namespace) -> int:
-    from bayeslearn.cli import keys
-
-    return _study(flags.study, flags, **keys.sampling(flags), **keys.given(flags, "prior_only"))
+    return _study(flags.study, flags, **flags.keys, sampler=flags.sampler)
 
 
 def fit(flags: Namespace) -> int:
-    from bayeslearn.cli import keys
-
-    return _study(keys.fit_study(flags), flags, **keys.given(flags, "prior_only"))
+    return _study(keys.fit_study(flags), flags)
 
 
 def recover(flags: Namespace) -> int:
-    from bayeslearn.cli import keys
-
     return _study(keys.recovery_study(flags), flags)
 
 
@@ -57,13 +52,13 @@ def report(flags: Namespace) -> int:
 
 
 def check(flags: Namespace) -> int:
-    from bayeslearn.cli import keys, listing
+    from bayeslearn.cli import listing
     from bayeslearn.data.describe import describe
     from bayeslearn.data.trials import as_coded
     from bayeslearn.inference.suitability import check_suits
 
     model = bl.model(flags.model) if flags.model else None
-    trials = bl.read_trials(flags.data, **keys.reading(flags))
+    trials = bl.read_trials(flags.data, **flags.reading)
     if model and not trials.is_schedule:
         check_suits(model, as_coded(trials, model.kind))
     print(describe(trials, model.kind if model else None))
@@ -73,11 +68,10 @@ def check(flags: Namespace) -> int:
 
 
 def init(flags: Namespace) -> int:
-    from bayeslearn.cli import keys
     from bayeslearn.study.starter import starter_study
 
-    file = _claimed(flags.out, flags.overwrite, [*flags.data, flags.people])
-    trials = bl.read_trials(flags.data, **keys.reading(flags))
+    file = _claimed(flags.out, flags.overwrite, [*flags.data, flags.reading.get("people")])
+    trials = bl.read_trials(flags.data, **flags.reading)
     write_file(file, starter_study(trials, flags.data, file))
     print(f"Wrote {file}. Read it, and then: bayeslearn run {file}")
     return DONE
@@ -93,23 +87,19 @@ def models(flags: Namespace) -> int:
 def simulate(flags: Namespace) -> int:
     import pandas as pd
 
-    from bayeslearn.cli import keys
     from bayeslearn.study.plan import read_design
 
     model = bl.load(flags.fit) if flags.fit else bl.model(flags.model)
-    reading, read = keys.reading(flags), [*flags.design, flags.people, flags.fit]
+    read = [*flags.design, flags.reading.get("people"), flags.fit]
     out = flags.out and _claimed(flags.out, flags.overwrite, read)
     truth = flags.truth and _claimed(flags.truth, flags.overwrite, read)
     if out and truth and out.resolve() == truth.resolve():
         raise InputError(f"--out and --truth both name {out}. Give each its own file.")
     design: Any = flags.design[0] if len(flags.design) == 1 else flags.design
     if not flags.fit:  # which reads a file as it read its own
-        design = read_design(flags.design, Path(), reading)
-    options = keys.given(flags, "seed", "participants", "trials")
-    options |= {} if isinstance(design, bl.Trials) else reading
-    frame = bl.simulate(
-        model, design, dict(flags.parameters), spreads=dict(flags.spreads), **options
-    )
+        design = read_design(flags.design, Path(), flags.reading)
+    reading = {} if isinstance(design, bl.Trials) else flags.reading
+    frame = bl.simulate(model, design, **{"seed": 1} | flags.simulation, **reading)
     from bayeslearn.report.exports import to_csv
 
     values = pd.DataFrame(frame.attrs["parameters"]).rename_axis("participant").reset_index()

@@ -8,7 +8,7 @@ from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.trials import Trials
 from bayeslearn.inference.suitability import suitable_models
-from bayeslearn.study.shipped import shipped_studies
+from bayeslearn.study.source import shipped_studies
 
 
 def catalogue() -> str:

@@ -57,8 +57,10 @@ Choices = Annotated[
 ]
 
 
-class Options(pydantic.BaseModel, frozen=True, extra="forbid", arbitrary_types_allowed=True):
+class Options(pydantic.BaseModel):
     """See `read_trials` for the meaning of each. None stands for the default."""
+
+    model_config = pydantic.ConfigDict(frozen=True, extra="forbid", arbitrary_types_allowed=True)
 
     columns: Annotated[dict[Role, Headers], _must_be("roles' headers, as in {'cue': 'stim'}")] = {}
     deadline: Annotated[

@@ -18,11 +18,10 @@ from bayeslearn.study.folder import RESULTS, Folder, Record, claimed, identity
 from bayeslearn.study.plan import Plan
 from bayeslearn.study.resources import Resources
 from bayeslearn.study.results import Results
-from bayeslearn.study.schema import Reading
 
 
 def check_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> Results:
-    reading = plan.source.keys.given(Reading) if isinstance(plan.design, str) else {}
+    reading = plan.source.reading() if isinstance(plan.design, str) else {}
     with claimed(out, _record(plan, reading), overwrite) as folder:
         return _check(plan, folder, reading, resources)
 

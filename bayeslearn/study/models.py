@@ -83,16 +83,13 @@ class Models:
             x for model in self._plain for x in model.kernel_parameters() | model.additions
         )
         estimated = {x for model in self._plain for x in model.parameters()} | {*study.include}
-        if changes.pop("round_to", None) is not None:
+        if "round_to" in changes:
             changes["round_to"] = ["rounding"]
-        if isinstance(study.correlated, bool):
-            del changes["correlated"]
-        changes.pop("retest", None)
         paid = ["reward" in model.learner.needs for model in self._plain]
-        if changes.pop("reward_unit", None) is not None and paid and not any(paid):
+        if "reward_unit" in changes and paid and not any(paid):
             raise InputError("No model reads payoffs, so `reward_unit` would change nothing.")
         for key, names in changes.items() if self._plain else ():
-            for name in names:
+            for name in names if isinstance(names, list | dict) else ():
                 if key in ("fixed", "priors") and split_effect(name):
                     if not any(self._changed(model).has_effect(name) for model in self._plain):
                         raise InputError(f"No model has {name}, so `{key}` would change nothing.")

@@ -14,7 +14,7 @@ from bayeslearn.data.trials import Trials, read_trials
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.sampler.settings import Settings
 from bayeslearn.study.models import Models, check_distinct
-from bayeslearn.study.schema import ExperimentKeys, Reading, Simulation
+from bayeslearn.study.schema import ExperimentKeys, Simulation
 from bayeslearn.study.source import Source, located
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def make_plan(source: Source) -> Plan:
         models = Models(study)
         _check_purpose(source)
         if study.checks:
-            design = read_design(study.design, source.folder, study.given(Reading))
+            design = read_design(study.design, source.folder, source.reading())
             name = f"{next(iter(study.checks))}-{Path(study.design[0]).stem.strip('*')}"
             source = source if source.file else replace(source, name=name)
             return Plan(source, settings, design=design, models=models.to_fit())
@@ -126,11 +126,7 @@ def _experiment(source: Source, name: str, keys: ExperimentKeys, models: Models)
                 f"{first.name} explains {KIND_NAMES[first.kind]} and {model.name} explains "
                 f"{KIND_NAMES[model.kind]}, so they cannot be compared. Fit them separately."
             )
-    common, own = source.keys.given(Reading), keys.given(Reading)
-    reading = common | own
-    for key in ("columns", "keep"):
-        if key in common and key in own:
-            reading[key] = common[key] | own[key]
+    reading, quantiles = source.reading(keys), keys.quantiles
     data: CodedTrials | Recipe
     if keys.simulate:
         data = _recipe(source, name, keys.simulate, models, reading)
@@ -138,9 +134,7 @@ def _experiment(source: Source, name: str, keys: ExperimentKeys, models: Models)
         data = read_trials(located(keys.data, source.folder), **reading).coded(first.kind)
         if (heaps := heaping(data)) and "rounding" not in source.keys.fixed:
             fitted = _led_by_rounding(fitted, source.keys.round_to or heaps[0])
-    options = (
-        keys.quantiles.model_dump(exclude={"models"}, exclude_none=True) if keys.quantiles else {}
-    )
+    options = quantiles.model_dump(exclude={"models"}, exclude_none=True) if quantiles else {}
     held = read_trials(located(keys.held_out, source.folder), **reading) if keys.held_out else None
     return Experiment(name, keys.description, data, fitted, by_quantiles, options, held)
 
@@ -159,9 +153,8 @@ def _recipe(
 ) -> Recipe:
     # By name, so that adding or moving one experiment leaves the others' data as they were.
     seed = zlib.crc32(f"{source.keys.seed} {name}".encode())
-    options = {"seed": seed} | keys.model_dump(
-        exclude={"design", "model", "fit"}, exclude_none=True
-    )
+    given = keys.given().items()
+    options = {"seed": seed} | {key: x for key, x in given if key not in ("design", "model", "fit")}
     design = read_design([keys.design], source.folder, reading)
     if keys.model and not keys.fit:
         return Recipe(models.one(keys.model), design, options, reading)

@@ -1,60 +1,25 @@
 """The keys of a study file. Their values are checked by the functions that use them."""
 
-from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    NonNegativeInt,
-    PositiveInt,
-    StrictBool,
-    ValidationInfo,
-)
+import pydantic
+from pydantic import BaseModel, BeforeValidator, Field, NonNegativeInt, PositiveInt, StrictBool
 
+from bayeslearn.data.options import Options
 from bayeslearn.recovery.specs import Checks
 
-Texts = Annotated[list[str], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+_OR_ONE = BeforeValidator(lambda x: [x] if isinstance(x, str) else x)
+Texts = Annotated[list[str], _OR_ONE]
 Name = Annotated[str, Field(min_length=1)]
 
 
-def _from_study(path: Path, about: ValidationInfo) -> Path:
-    """The context is the study file's folder."""
-    return (about.context or Path()) / path.expanduser()
-
-
 class Keys(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True)
 
     def given(self, part: type[BaseModel] | None = None) -> dict[str, Any]:
         """The keys that have a value, among those of `part`. The rest keep the API's defaults."""
-        return self.model_dump(include=set((part or type(self)).model_fields), exclude_none=True)
-
-
-class Reading(Keys):
-    """Arguments of `read_trials`."""
-
-    columns: dict[str, Texts] | None = None
-    deadline: float | None = None
-    rt_window: list[float] | None = None
-    scale: list[float] | None = None
-    keep: dict[str, Any] | None = None
-    encoding: str | None = None
-    upper: Any = None
-    rt_unit: str | None = None
-    sheet: str | None = None
-    match_case: bool | None = None
-    split_cues: bool | None = None
-    labels: list[Any] | None = None
-    missing: Any = None
-    positions: list[Any] | None = None
-    na: str | None = None
-    carry: Texts | None = None
-    people: Annotated[Path, AfterValidator(_from_study)] | None = None
-    require: Texts | None = None
+        keys = self.model_fields_set & (part or type(self)).model_fields.keys()
+        return {key: value for key, value in self if key in keys and value is not None}
 
 
 class Changes(Keys):
@@ -81,7 +46,7 @@ class ModelKeys(Changes):
 
 
 AnyModel = Annotated[ModelKeys, BeforeValidator(lambda x: {"base": x} if isinstance(x, str) else x)]
-Models = Annotated[list[AnyModel], BeforeValidator(lambda x: [x] if isinstance(x, str) else x)]
+Models = Annotated[list[AnyModel], _OR_ONE]
 
 
 class Simulation(Keys):
@@ -107,7 +72,7 @@ class Quantiles(Keys):
     starts: PositiveInt | None = None
 
 
-class ExperimentKeys(Reading):
+class ExperimentKeys(Options, Keys):
     name: Name | None = None
     description: str = ""
     data: Texts = []
@@ -139,7 +104,7 @@ class Analyses(Keys):
     trajectories: bool = True
 
 
-class Study(Reading, Changes, Checks):
+class Study(Options, Changes, Checks):
     """Reading options hold for every experiment, and changes for every model that they suit.
 
     A study has `experiments` to fit, or else a `design` on which to run `Checks`.

@@ -9,10 +9,11 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from bayeslearn.data.options import Options
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.study.schema import Study
-from bayeslearn.study.shipped import shipped_studies
+from bayeslearn.study.schema import Keys, Study
 
+_PACKAGE = Path(__file__).parents[1]
 _DEEPEST, _MOST_BYTES = 20, 1_000_000
 _TOO_DEEP = f"nests lists or tables more than {_DEEPEST} deep. Is a bracket misplaced?"
 
@@ -29,6 +30,15 @@ class Source:
     def folder(self) -> Path:
         """What the study's paths are relative to."""
         return self.file.parent if self.file else Path()
+
+    def reading(self, *experiment: Keys) -> dict[str, Any]:
+        """The study's options of reading, or those of one of its experiments."""
+        options: dict[str, Any] = {}
+        for keys in (self.keys, *experiment):
+            options = _overridden(options, keys.given(Options))
+        if isinstance(options.get("people"), str):
+            (options["people"],) = located([options["people"]], self.folder)
+        return options
 
     @contextmanager
     def at(self, place: str = "") -> Iterator[None]:
@@ -53,17 +63,30 @@ def read_study(
         file, keys = None, dict(study)
     else:
         keys = _parse(file := _find(study))
-    for key, value in (changes or {}).items():
-        merged = isinstance(value, Mapping) and isinstance(keys.get(key), Mapping)
-        keys[key] = {**keys[key], **value} if merged else value
+    keys = _overridden(keys, changes or {})
     _check_depth(keys, file.name if file else "The study")
     try:
-        checked = Study.model_validate(keys, context=file and file.parent)
-        return Source(checked, file.stem if file else "study", file)
+        return Source(Study.model_validate(keys), file.stem if file else "study", file)
     except ValidationError as error:
         # A misspelt key is also a missing one, and the misspelling is the better clue.
         first = min(error.errors(), key=lambda found: found["type"] != "extra_forbidden")
         raise _explained(first, file.name if file else "") from None
+
+
+def _overridden(keys: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """A table adds to the table that it overrides."""
+    return keys | {
+        key: {**keys[key], **x}
+        if isinstance(x, Mapping) and isinstance(keys.get(key), Mapping)
+        else x
+        for key, x in changes.items()
+    }
+
+
+def shipped_studies() -> dict[str, Path]:
+    """A wheel holds `models` inside the package, and a checkout holds it alongside."""
+    folder = _PACKAGE / "models" if (_PACKAGE / "models").is_dir() else _PACKAGE.parent / "models"
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
 
 
 def _find(study: str | Path) -> Path:
@@ -105,9 +128,11 @@ def _check_depth(keys: dict[str, Any], name: str) -> None:
 
 
 def _explained(error: Any, file: str) -> InputError:
-    *parents, key = path = error["loc"]
+    *parents, key = path = error["loc"] or [""]
     if error["type"] == "extra_forbidden":
         problem = str(unknown("key", key, _keys_at(parents)))
+    elif error["type"] == "value_error":  # from an option of reading, which names itself
+        problem = str(error["ctx"]["error"])
     elif error["type"] == "missing":
         problem = f"The key {key!r} is missing."
     else:

@@ -10,6 +10,7 @@ import pytest
 
 import bayeslearn as bl
 from bayeslearn.cli import arguments, keys
+from bayeslearn.data.options import Options
 from bayeslearn.study import schema
 from bayeslearn.study.plan import make_plan
 from bayeslearn.study.source import read_study
@@ -107,7 +108,7 @@ def test_every_key_of_reading_changing_and_sampling_has_a_flag():
         "analyses": {"new_participant": False},
         "experiments": [{"data": ["t.csv"], "quantiles": None}],
     }
-    assert found.keys() >= schema.Reading.model_fields.keys() | schema.Changes.model_fields.keys()
+    assert found.keys() >= Options.model_fields.keys() | schema.Changes.model_fields.keys()
     assert [x.replace("-", "_") for x in arguments.ANALYSES] == list(schema.Analyses.model_fields)
 
 

@@ -12,8 +12,7 @@ from bayeslearn.study import schema
 from bayeslearn.study.models import Models
 from bayeslearn.study.plan import make_plan
 from bayeslearn.study.schema import Study
-from bayeslearn.study.shipped import shipped_studies
-from bayeslearn.study.source import read_study
+from bayeslearn.study.source import read_study, shipped_studies
 
 SIMULATED = '[[experiments]]\nsimulate = { design = "sewell2019", model = "delta-diffusion" }\n'
 MODEL = 'models = ["delta-diffusion"]\n'
@@ -32,7 +31,7 @@ def test_every_option_of_the_api_has_a_key():
     def options(function):
         return set(inspect.signature(function).parameters)
 
-    assert set(schema.Reading.model_fields) == set(Options.model_fields)
+    assert all(f"{name}: " in bl.read_trials.__doc__ for name in Options.model_fields)
     assert set(schema.ModelKeys.model_fields) == options(bl.model)
     assert set(schema.Simulation.model_fields) - {"fit"} == options(bl.simulate) - {"reading"}
     assert set(schema.Sampler.model_fields) == {x.name for x in fields(Settings)}
@@ -57,6 +56,8 @@ def test_every_option_of_the_api_has_a_key():
             "simulate: Unknown key 'desing'. Did you mean 'design'?",
         ),
         ('seed = "one"', "seed: Input should be a valid integer"),
+        (SIMULATED + "deadline = -1", "experiments[1]: deadline must be a positive number"),
+        ("deadline = 1\nrt_window = [2, 3]", "s.toml: rt_window (2.0, 3.0) starts after"),
         ("seed = = 1", "line 1"),
         (MODEL, "nothing to do"),
         (SIMULATED, "No model is named"),
