@@ -26,14 +26,13 @@ def refuse_copies(sheet: Sheet) -> None:
         rt = sheet.loose_numbers(header)
         for start, again in _recurring_times(rt[order], person[order]):
             pair = order[start:][:TIMED_ROWS], order[again:][:TIMED_ROWS]
-            _refuse_if_same(sheet, *pair)
-            if _are_same(sheet, *pair, roles["run"]):
+            if _refuse_same(sheet, *pair) <= set(roles["run"]):
                 return  # one run under several labels: the table was built to repeat
     column = sheet.frame[header := roles["response"][0]]
     response = column.to_numpy() if column.dtype == np.int64 else sheet.words(header).codes
     for first, second in _repeated_records(sheet, response, person, order):
         if _beyond_chance(response[first[:1000]], rt[first]):
-            _refuse_if_same(sheet, first, second)
+            _refuse_same(sheet, first, second)
 
 
 def _beyond_chance(response: np.ndarray, rt: np.ndarray) -> bool:
@@ -81,17 +80,14 @@ def _repeated_records(
     return same[:20]
 
 
-def _are_same(sheet: Sheet, first: np.ndarray, second: np.ndarray, but: tuple = ()) -> bool:
-    but = (sheet.file_column, *but)
+def _refuse_same(sheet: Sheet, first: np.ndarray, second: np.ndarray) -> set[str]:
+    """Raise if two stretches of rows are the same, or else give the columns where they differ."""
+    a, b = (sheet.frame.take(rows).astype("str").to_numpy(na_value="") for rows in (first, second))
+    differing = sheet.frame.columns[(a != b).any(axis=0)]
     # Unnamed columns are row numbers, which saving the joined table gives afresh.
-    own = [h for h in sheet.headers if h not in but and not _UNNAMED.fullmatch(h)]
-    a, b = (sheet.frame[own].take(rows).reset_index(drop=True) for rows in (first, second))
-    return a.astype("str").equals(b.astype("str"))
-
-
-def _refuse_if_same(sheet: Sheet, first: np.ndarray, second: np.ndarray) -> None:
-    if _are_same(sheet, first, second):
-        raise InputError(
-            f"{sheet.place(second[0])}: the trials from here on are a copy of those from "
-            f"{sheet.place(first[0])}, so they would count twice. Remove the copy."
-        )
+    if found := {h for h in differing if h != sheet.file_column and not _UNNAMED.fullmatch(h)}:
+        return found
+    raise InputError(
+        f"{sheet.place(second[0])}: the trials from here on are a copy of those from "
+        f"{sheet.place(first[0])}, so they would count twice. Remove the copy."
+    )

@@ -140,10 +140,10 @@ class Sheet:
 
     def has_values(self, header: str) -> bool:
         """Whether any cell holds more than a mark for a missing value."""
-        column = self.frame[header]
-        if pd.api.types.is_numeric_dtype(column):
-            return bool((column.notna() & (column != PLACEHOLDER)).any())
-        return not self.labels(header).keys <= cells.MISSING_MARKS
+        if not pd.api.types.is_numeric_dtype(column := self.frame[header]):
+            return not self.labels(header).keys <= cells.MISSING_MARKS
+        parts = (cells.to_numbers(part) for part in (column[:100], column))  # the top often tells
+        return any((~np.isnan(part) & (part != PLACEHOLDER)).any() for part in parts)
 
     def plain(self, header: str) -> pd.Series:
         """A column for users to see. A file's text is categorical only to be quick to group."""

@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chisquare
 
 import bayeslearn as bl
+from bayeslearn.data.coded import Scale
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.status import FAST, SCORED, SLOW, UNSCORED
 from tests.catalogue import table
@@ -48,8 +49,27 @@ every_model_and_scale = models_and_scales()
 RT_EDGES = np.r_[np.linspace(0, 1.5, 31), 2, 3]
 
 
+_READ = {}
+
+
+def read(frame, **options):
+    """Most models share their trials with others, and reading takes longer than scoring."""
+    content = pd.util.hash_pandas_object(frame).to_numpy().tobytes()
+    key = content, *frame.columns, *options.items()
+    if key not in _READ:
+        _READ[key] = bl.read_trials(frame, **options)
+    return _READ[key]
+
+
+def awkward_likelihood(model, scale=SCALES[0], compounds=True):
+    frame = table.awkward_frame(model, scale=scale)
+    if not compounds:  # some kernels have a path of their own for this
+        frame["cue"] = frame["cue"].str[0]
+    return frame, bind(model, read(frame, **table.reading(model, scale)))
+
+
 def test_the_awkward_trials_are_awkward():
-    trials = table.awkward_likelihood(TABLE["delta-diffusion"])[1].trials
+    trials = awkward_likelihood(TABLE["delta-diffusion"])[1].trials
     assert set(trials.status) == {UNSCORED, SCORED, SLOW, FAST}
     assert set((trials.cues >= 0).sum(axis=1)) == {0, 1, 2, 3}
     assert np.isnan(trials.outcome).any()
@@ -65,7 +85,7 @@ def test_every_learner_has_an_independent_reference():
 
 @models_and_scales(has_equations)
 def test_values_follow_the_equations(model, scale):
-    frame, likelihood = table.awkward_likelihood(model, scale)
+    frame, likelihood = awkward_likelihood(model, scale)
     coefficients = table.some_coefficients(likelihood, np.random.default_rng(1))
     values = model.fixed.copy()
     for name, parameter in likelihood.parameters.items():
@@ -87,10 +107,7 @@ def test_values_follow_the_equations(model, scale):
 @every_model_and_scale
 @pytest.mark.parametrize("compounds", [True, False])
 def test_gradient_matches_finite_differences(model, scale, compounds):
-    frame = table.awkward_frame(model, scale=scale)
-    if not compounds:  # some kernels have a path of their own for this
-        frame["cue"] = frame["cue"].str[0]
-    likelihood = bind(model, bl.read_trials(frame, **table.reading(model, scale)))
+    _, likelihood = awkward_likelihood(model, scale, compounds)
     coefficients = table.some_coefficients(likelihood, np.random.default_rng(2))
     gradient = likelihood.with_gradient(coefficients)[1]
     assert (gradient != 0).any(axis=0).all()
@@ -113,7 +130,7 @@ def test_gradient_matches_finite_differences(model, scale, compounds):
     ],
 )
 def test_gradient_where_the_non_decision_range_meets_its_limit(options, yielding):
-    _, likelihood = table.awkward_likelihood(bl.model("delta-diffusion", **options))
+    _, likelihood = awkward_likelihood(bl.model("delta-diffusion", **options))
     rng = np.random.default_rng(3)
     coefficients = table.some_coefficients(likelihood, rng, non_decision_range=0.7)
     values = dict(zip(likelihood.kernel_parameters, likelihood.values(coefficients), strict=True))
@@ -151,13 +168,15 @@ def chances(model, frame, values, scale):
         rt, weights = gauss_legendre(RT_EDGES, 24)
         options, weights = {"rt_unit": "s"}, np.r_[weights, weights, 1]
         answers = {"response": [*"A" * rt.size, *"B" * rt.size, None], "rt": [*rt, *rt, 3]}
-    trials = bl.read_trials(repeated(frame, len(answers["response"]), **answers), **options)
+    trials = read(repeated(frame, len(answers["response"]), **answers), **options)
     mass = weights * np.exp(bl.log_likelihood(model, trials, values).to_numpy()[len(frame) :])
     return np.add.reduceat(mass, np.arange(0, mass.size, 24 if "rt" in answers else 1))
 
 
 def values_for(model, scale):
-    return table.plain_values(model, table.awkward_likelihood(model, scale)[1].trials.scale)
+    low, high, step = scale
+    nodes = Scale(low, high, round((high - low) / step) + 1)
+    return table.plain_values(model, nodes if model.kind == "rating" else None)
 
 
 @models_and_scales(repeats_alike)
@@ -170,7 +189,9 @@ def test_density_sums_to_one(model, scale):
 def test_simulator_matches_density(model, scale):
     count, values = 30_000, values_for(model, scale)
     options = {"scale": scale} if model.kind == "rating" else {}
-    frame = bl.simulate(model, repeated(history(model, scale), count), values, seed=4, **options)
+    frame = bl.simulate(
+        model, read(repeated(history(model, scale), count), **options), values, seed=4
+    )
     expected = count * chances(model, frame[:20], values, scale)
     drawn = frame[20:]
     if model.kind == "rating":
@@ -195,9 +216,8 @@ def test_simulated_learning_has_no_slope_at_the_truth(model):
     people, values = 300, table.plain_values(model)
     options = {"deadline": 1.0} if model.kind == "timed-choice" else {}
     schedule = table.awkward_frame(model, lengths=(20,) * people)
-    frame = bl.simulate(
-        model, schedule.assign(response=schedule["response"].ffill()), values, seed=5, **options
-    )
+    schedule = read(schedule.assign(response=schedule["response"].ffill()), **options)
+    frame = bl.simulate(model, schedule, values, seed=5)
     likelihood = bind(model, bl.read_trials(frame, **options))
     truth = np.zeros((people, likelihood.size))
     for name, parameter in likelihood.parameters.items():
@@ -209,7 +229,7 @@ def test_simulated_learning_has_no_slope_at_the_truth(model):
 @every_model_and_scale
 def test_extreme_parameters_give_finite_values_and_gradients(model, scale):
     """Anywhere within the bounds of maximum likelihood, and at their corners."""
-    _, likelihood = table.awkward_likelihood(model, scale)
+    _, likelihood = awkward_likelihood(model, scale)
     rng, count = np.random.default_rng(6), 600
     coefficients = rng.normal(0, 0.3, (count, likelihood.size))
     for name, parameter in likelihood.parameters.items():
