@@ -30,7 +30,7 @@ def read_cues(sheet: Sheet) -> Cues:
         columns = [sheet.labels(header) for header in features]
         codes = combined(*(column.codes for column in columns))
         if codes.max() < MAX_CUES_TOGETHER:  # few enough stimuli to recur
-            sheet.notes.append(f"Each combination of {listed(features)} is one cue.")
+            sheet.note(f"Each combination of {listed(features)} is one cue.")
             names = [["/".join(column.at(row) for column in columns)] for row in first_rows(codes)]
             return _from_patterns(codes, names, sheet.source)
     return _from_patterns(np.zeros(len(sheet), dtype=np.int64), [["cue"]], sheet.source)

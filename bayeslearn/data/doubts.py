@@ -27,7 +27,7 @@ def refuse_doubtful_roles(sheet: Sheet) -> None:
     if roles["reward"]:
         cues = [header for header in free if _CUE_LIKE.fullmatch(header_key(header))]
         _refuse_unused(sheet, "cue", cues, "has the same options")
-        sheet.notes.append(
+        sheet.note(
             "There is no cue column, so every trial offers the same options. "
             f"If there were several sets of them, name their column with {mapping('cue')}."
         )

@@ -105,9 +105,8 @@ def _at_chance(coded: CodedTrials) -> np.ndarray:
     # Cue means have more power; the outcomes themselves cover tasks whose rule reverses.
     for target in (centred(coded.outcome), cue_means):
         spread = coded.per_person(target**2)
-        chance &= coded.per_person(response * target) <= ONE_SIDED_5_PERCENT * np.sqrt(
-            variance * spread
-        )
+        bound = ONE_SIDED_5_PERCENT * np.sqrt(variance * spread)
+        chance &= coded.per_person(response * target) <= bound
     if coded.scale is not None:  # with one cue, a good rating has nothing to vary with
         chance &= spread > 1e-9 * coded.scale.step**2
     return chance

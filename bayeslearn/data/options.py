@@ -30,6 +30,10 @@ def _several(value: object) -> list[object]:
     return list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
 
 
+def _headers(given: object) -> list[str]:
+    return [str(header) for header in _several(given) if header is not None and header != ""]
+
+
 def _even_steps(scale: list[float]) -> list[float]:
     low, high, *step = scale
     if step:
@@ -48,9 +52,7 @@ type Several[T] = Annotated[list[T], BeforeValidator(_several)]
 Text = Annotated[str, BeforeValidator(str)]
 Label = Annotated[str, BeforeValidator(cell_text)]
 Role = Annotated[str, BeforeValidator(lambda role: str(role).strip().lower())]
-Headers = Annotated[
-    list[str], BeforeValidator(lambda x: [str(h) for h in _several(x) if h is not None and h != ""])
-]
+Headers = Annotated[list[str], BeforeValidator(_headers)]
 Choices = Annotated[
     Several[Label],
     _must_be("2 or more different labels", lambda labels: len(labels) != 1 and _different(labels)),

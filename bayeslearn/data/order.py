@@ -19,15 +19,13 @@ def read_blocks(sheet: Sheet, header: str, person: np.ndarray) -> np.ndarray:
     """Numbered from 1."""
     block = sheet.loose_numbers(header)
     if np.isinf(block).any():
-        sheet.notes.append(f"Blocks in {header!r} were numbered in the order each person met them.")
+        sheet.note(f"Blocks in {header!r} were numbered in the order each person met them.")
         labels = sheet.labels(header).codes
         number = pd.Series(combined(person, labels)).groupby(person).rank("dense")
         return np.where(labels < 0, np.nan, number)
     if (block < 1).any():
         lowest = np.nanmin(block)
-        sheet.notes.append(
-            f"Blocks in {header!r} count from {lowest:g}, and were renumbered from 1."
-        )
+        sheet.note(f"Blocks in {header!r} count from {lowest:g}, and were renumbered from 1.")
         block += 1 - lowest
     return block
 
@@ -88,14 +86,12 @@ def _visits(
             )
         restarts, reason = returns & (stretch >= LONG_STRETCH), "after a long stretch of others"
     if restarts.any():
-        sheet.notes.append(
+        sheet.note(
             f"A label of {where} comes back {reason}, {counted(restarts.sum(), 'time')}. "
             f"Each return was taken as a new run, in which learning starts afresh. {_SAME_RUN}"
         )
     elif number is None and returns.any():
-        sheet.notes.append(
-            f"The runs in {where} are interleaved. Each label was followed as one run."
-        )
+        sheet.note(f"The runs in {where} are interleaved. Each label was followed as one run.")
     visit[by_group] = pd.Series(restarts).groupby(group[by_group]).cumsum()
     return visit
 
@@ -126,10 +122,8 @@ def by_trial(
         group[order] = np.cumsum(changes(run[order]))
         within = []
         for outer in (*with_key(sheet.headers, "session")[:1], *sheet.roles["block"]):
-            if (
-                repeated.any()
-                and not np.isnan(part := read_blocks(sheet.aside(), outer, run)).any()
-            ):
+            part = read_blocks(sheet.aside(), outer, run)
+            if repeated.any() and not np.isnan(part).any():
                 parts, group = group.max(), ranks(group * (len(run) + 1) + ranks(part))
                 within += [outer] * int(group.max() > parts)
                 repeated = repeats(group, number)
@@ -187,10 +181,13 @@ def _refuse_duplicates(
             if long_enough:
                 break
     afresh = f"; if learning starts afresh too, name the runs with {_as_runs(sheet, suggestion)}"
+    people = " No column names participants: add one if there are several."
     sheet.refuse(
         sheet.roles["trial"][0],
         repeated,
         f"is a duplicate of the trial number in {sheet.row_name(earlier)}, for the same "
         "participant and run. Remove the duplicate. Or, if the numbers start again while learning "
-        f"carries on, name the blocks with {mapping('block', suggestion)}{afresh * long_enough}.",
+        f"carries on, name the blocks with {mapping('block', suggestion)}{afresh * long_enough}."
+        + people
+        * ("participant" not in sheet.roles and not sheet.file_column),
     )

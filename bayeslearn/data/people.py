@@ -20,7 +20,6 @@ from bayeslearn.data.wording import counted, listed
 from bayeslearn.errors import InputError
 
 _MOST_NAMED = 30
-_THOUSANDS = r"-?[1-9]\d{0,2}(\.\d{3})+(,\d+)?"
 _SHEET = re.compile(r"(.+\.(?:xls[xmb]?|ods))\[(.+)\]", re.IGNORECASE)
 
 
@@ -32,11 +31,11 @@ def read_participants(sheet: Sheet) -> Labels:
         if files:
             counts = np.bincount(people.codes[first_rows(combined(people.codes, files.codes))])
             if shared := [people.names[person] for person in np.flatnonzero(counts > 1)]:
-                sheet.notes.append(f"Participants with trials in several files: {listed(shared)}.")
+                sheet.note(f"Participants with trials in several files: {listed(shared)}.")
         return people
     if not files:
         return Labels(np.zeros(len(sheet), dtype=np.int64), ("1",))
-    sheet.notes.append("Each file is one participant, named after it.")
+    sheet.note("Each file is one participant, named after it.")
     stems = tuple(map(stem, files.names))
     return Labels(files.codes, stems if len(set(stems)) == len(stems) else files.names)
 
@@ -48,27 +47,15 @@ def read_people(trials: Sheet) -> Sheet:
         source, title = x.groups()
     options = trials.options.model_copy(update={"people": None, "sheet": title})
     table = load(source, options, as_written=True)
-    if table.line is None:
-        return replace(table, source="the table of people")
-    # An income of 25.000 is no fraction in a file whose scores are written as 3,5.
-    written = {x: table.frame[x].dropna().astype("str").str.strip() for x in table.headers}
-    if any(cells.str.fullmatch(r"-?\d+,\d\d?").any() for cells in written.values()):
-        for header in table.frame.select_dtypes(exclude="number"):
-            pointed = written[header][written[header].str.contains(r"\d\.\d")]
-            if len(pointed) and pointed.str.fullmatch(_THOUSANDS).all():
-                table.frame[header] = written[header].str.replace(".", "")
-                trials.notes.append(
-                    f"In {header!r}, points group thousands: {table.source} has decimal commas."
-                )
-    return table
+    trials.notes += [f"{table.source}: {note}" for note in table.notes]
+    return replace(table, source="the table of people") if table.line is None else table
 
 
 def with_people(rows: Sheet, table: Sheet, whole: Sheet) -> Sheet:
     """`rows`, which were kept from `whole`, with the table's columns."""
     people, own = read_participants(rows.aside()), rows.roles["participant"]
-    found = with_key(table.headers, *map(header_key, own)) or stand_ins(
-        "participant", table.headers
-    )
+    same = with_key(table.headers, *map(header_key, own))
+    found = same or stand_ins("participant", table.headers)
     if len(found) != 1:
         raise InputError(
             f"{table.source} needs one column of participants, headed "
@@ -80,9 +67,8 @@ def with_people(rows: Sheet, table: Sheet, whole: Sheet) -> Sheet:
     table.refuse(header, again, "is there twice. A table of people has one row for each.")
 
     names = listed_people.text().tolist()
-    matched = _matched(
-        [*people.names, *(whole.words(own[0]).names if own else ())], names, table, rows
-    )
+    everyone = [*people.names, *(whole.words(own[0]).names if own else ())]
+    matched = _matched(everyone, names, table, rows)
     row = np.array([matched.get(name, -1) for name in people.names])
     if (row < 0).all():
         raise InputError(
@@ -94,9 +80,7 @@ def with_people(rows: Sheet, table: Sheet, whole: Sheet) -> Sheet:
         f"in {table.source} with no trials": np.delete(names, list(matched.values())),
     }.items():
         if len(some):
-            rows.notes.append(
-                f"{counted(len(some), 'participant')} {what}: {listed(some, _MOST_NAMED)}."
-            )
+            rows.note(f"{counted(len(some), 'participant')} {what}: {listed(some, _MOST_NAMED)}.")
 
     headers = [x for x in table.headers if x != header]
     cells, what = len(rows) * len(headers), "cells (trials × columns)"
@@ -104,7 +88,7 @@ def with_people(rows: Sheet, table: Sheet, whole: Sheet) -> Sheet:
     new = {x: _values(table, x, row) for x in headers if _is_new(rows, table, x, row[people.codes])}
     joined = pd.DataFrame(new, range(len(row))).take(people.codes).reset_index(drop=True)
     frame = rows.frame.drop(columns=with_key(rows.headers, *map(header_key, new)))
-    rows.notes.append(f"Joined {listed(headers)} from {table.source}, by {header!r}.")
+    rows.note(f"Joined {listed(headers)} from {table.source}, by {header!r}.")
     return replace(rows, frame=pd.concat([frame, joined], axis="columns"))
 
 
@@ -121,7 +105,7 @@ def _matched(people: list[str], names: list[str], table: Sheet, trials: Sheet) -
     rows = {loose(x): row for row, x in enumerate(names) if ours[loose(x)] == theirs[loose(x)] == 1}
     near = {x: rows[loose(x)] for x in people if fold(x) not in exact and loose(x) in rows}
     for person, row in list(near.items())[:1]:
-        trials.notes.append(
+        trials.note(
             f"{counted(len(near), 'identifier')} in {table.source} matched but for leading zeros "
             f"or sub-, such as {names[row]!r} for {person!r}."
         )
@@ -145,10 +129,8 @@ def _is_new(rows: Sheet, table: Sheet, header: str, row: np.ndarray) -> bool:
     if not same and not rows.roles[header] and header not in reserved:
         return True
     if same:
-        ours, theirs = (
-            x.text().str.casefold() for x in (rows.labels(same[0]), table.labels(header))
-        )
-        theirs = theirs.reindex(row).reset_index(drop=True)
+        ours = rows.labels(same[0]).text().str.casefold()
+        theirs = table.labels(header).text().str.casefold().reindex(row).set_axis(ours.index)
         if ((ours == theirs) | theirs.isna()).all():
             return False
     raise InputError(
@@ -166,5 +148,5 @@ def with_required(rows: Sheet, name: str) -> Sheet:
         raise rows.error(f"nobody has a value of {header!r}, which is required.")
     if lacking := np.array(people.names)[~has].tolist():
         who = f"{counted(len(lacking), 'participant')} with no {header!r}"
-        rows.notes.append(f"Left out {who}: {listed(lacking, _MOST_NAMED)}.")
+        rows.note(f"Left out {who}: {listed(lacking, _MOST_NAMED)}.")
     return rows.where(has[people.codes])

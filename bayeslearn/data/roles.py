@@ -91,10 +91,8 @@ def complete_roles(sheet: Sheet) -> None:
     for role, companion in COMPANIONS.items():
         if role not in named and not roles[companion]:
             roles.pop(role, None)
-    answers = with_key(free, *ANSWER_KEYS)
-    if len(answers) == 1 and not (
-        roles.keys() & {"outcome", "reward"} or with_key(free, "feedback")
-    ):
+    answers, has_feedback = with_key(free, *ANSWER_KEYS), roles.keys() & {"outcome", "reward"}
+    if len(answers) == 1 and not has_feedback and not with_key(free, "feedback"):
         roles["outcome"] = (answers[0],)
     if "cue" not in roles and (cues := [h for h in free if re.fullmatch(r"cue\d+", header_key(h))]):
         roles["cue"] = tuple(cues)
@@ -102,7 +100,7 @@ def complete_roles(sheet: Sheet) -> None:
         if "run" in roles:
             roles["run"] = (session, *roles["run"])
         elif len(sheet.labels(session).names) > 1:
-            sheet.notes.append(
+            sheet.note(
                 f"Learning carries on from one {session!r} to the next. "
                 f"If it starts afresh, say so with {mapping('run', session)}."
             )
@@ -113,7 +111,7 @@ def _found(sheet: Sheet, role: str, free: list[str]) -> tuple[str, ...]:
     if not found and (numbered := numbered_headers(role, free)):
         if role in ("features", "options") or sheet.roles["options"]:
             return numbered
-        sheet.notes.append(
+        sheet.note(
             f"Not used, as there are no columns of options for them to follow: {listed(numbered)}. "
             f"To use them, name them with {mapping(role, ','.join(numbered))}."
         )
@@ -125,7 +123,7 @@ def _found(sheet: Sheet, role: str, free: list[str]) -> tuple[str, ...]:
         doubt = f"could be any of {listed(found)}. Choose one with {mapping(role, found[0])}."
         if role not in ("block", "trial"):
             raise sheet.error(f"the column for {role!r} {doubt}")
-        sheet.notes.append(f"No {role} column is used, as it {doubt}")
+        sheet.note(f"No {role} column is used, as it {doubt}")
     return ()
 
 

@@ -25,19 +25,16 @@ def kept_rows(sheet: Sheet, keep: dict[str, list[str]]) -> Sheet:
         header = sheet.roles[name][0] if by_role else find_header(sheet, name, "keep")
         labels = sheet.words(header)
         names, asked = list(map(sheet.fold, labels.names)), set(map(sheet.fold, values))
-        if absent := [
-            v for v in values if sheet.fold(v) not in names and v.casefold() not in EMPTY
-        ]:
+        absent = [v for v in values if sheet.fold(v) not in names and v.casefold() not in EMPTY]
+        if absent:
             if len(absent) == len(values):
                 problem = f"keep asks for {listed(absent)}, which no row has."
                 raise sheet.error(f"{problem} The values are {listed(labels.names, 20)}.", header)
-            sheet.notes.append(
-                f"No row of {header!r} has {len(absent)} of the values that keep asks for."
-            )
+            sheet.note(f"No row of {header!r} has {len(absent)} of the values that keep asks for.")
         matches = labels.lookup([label in asked for label in names], bool(asked & EMPTY))
         left_out = counted((wanted & ~matches).sum(), "row")
         among = "those kept" if _personal(sheet, labels) else listed(values)
-        sheet.notes.append(f"Left out {left_out} whose {header!r} is not among {among}.")
+        sheet.note(f"Left out {left_out} whose {header!r} is not among {among}.")
         wanted &= matches
     if not wanted.any():
         raise sheet.error("keep leaves no rows.")
@@ -69,13 +66,12 @@ def trial_rows(sheet: Sheet, kept_by: list[str]) -> Sheet:
         has_trials = np.bincount(files.codes, is_trial) > 0
         others &= has_trials[files.codes]
         if not has_trials.all():
-            sheet.notes.append(
+            sheet.note(
                 f"Left out {listed(np.array(files.names)[~has_trials])}, with no trials. To use a "
                 "table of people's scores, name it with --people FILE (in Python, people=FILE)."
             )
-    sheet.note_rows(
-        others, "Left out {} with no trial in them, such as instructions or totals", "row"
-    )
+    sentence = "Left out {} with no trial in them, such as instructions or totals"
+    sheet.note_rows(others, sentence, "row")
     return sheet.where(is_trial)
 
 
@@ -109,10 +105,12 @@ def _refuse_split_trials(sheet: Sheet, answered: np.ndarray, parts: dict[str, np
     """Some programs write a row for each screen of a trial, each with only its own cells."""
     for part, rows in parts.items():
         alone, lacking = rows & ~answered, answered & ~rows
-        paired = (
-            4 * (rows & answered).sum() < alone.sum() and 0.7 < lacking.sum() / alone.sum() < 1.4
-        )
-        if paired and changes(alone[alone | lacking])[1:].sum() > 0.7 * (alone | lacking).sum():
+        count = alone.sum()
+        if count <= 4 * (rows & answered).sum() or not 0.7 < lacking.sum() / count < 1.4:
+            continue
+        if (
+            changes(alone[alone | lacking])[1:].sum() > 0.7 * (alone | lacking).sum()
+        ):  # they take turns
             sheet.refuse(
                 sheet.roles["response"][0],
                 lacking,

@@ -122,7 +122,7 @@ class Sheet:
             problem = f"differs from {dotted[0][:-1]!r} only by a full stop. Mend or rename it."
             self.refuse(header, labels.codes == labels.names.index(dotted[0]), problem)
         if labels.merged:
-            self.notes.append(
+            self.note(
                 f"In {header!r}, labels that differ only in letter case were taken as one: "
                 f"{listed(labels.merged)}. Set match_case to keep them apart."
             )
@@ -179,11 +179,14 @@ class Sheet:
         source = self.frame[self.file_column].iloc[row] if self.file_column else self.source
         return ", ".join([source, *[f"column {header!r}"] * bool(header), self.row_name(row)])
 
+    def note(self, sentence: str) -> None:
+        self.notes.append(sentence)
+
     def note_rows(self, rows: np.ndarray, sentence: str, noun: str = "trial") -> None:
         """Note any such rows. `sentence` has {} where their number belongs."""
         if rows.any():
             count, first = counted(rows.sum(), noun), self.mention(int(rows.argmax()))
-            self.notes.append(f"{sentence.format(count)} (the first is {first}).")
+            self.note(f"{sentence.format(count)} (the first is {first}).")
 
     def mention(self, row: int) -> str:
         """A row's place for a note. Notes are saved, and a text index could name a person."""

@@ -83,7 +83,7 @@ def _add_symbols(sheet: Sheet, header: str) -> None:
     """hBayesDM's selection task writes the two symbols on offer as the digits of `type`."""
     pairs = sheet.labels(header).names
     if pairs and all(re.fullmatch(r"[1-9]{2}", pair) for pair in pairs):
-        sheet.notes.append(f"Each digit of {header!r} is one option, as in hBayesDM.")
+        sheet.note(f"Each digit of {header!r} is one option, as in hBayesDM.")
         first, second = np.divmod(sheet.loose_numbers(header), 10)
         sheet.frame = sheet.frame.assign(option_1=first, option_2=second)
         positions = sheet.options.positions or ["1", "0"]
@@ -95,8 +95,6 @@ def _add_second_stage(sheet: Sheet, header: str) -> None:
     chosen = sheet.measures(header)
     stray = ~np.isin(chosen, (1, 2, 3, 4)) & ~np.isnan(chosen)
     sheet.refuse(header, stray, "is not 1, 2, 3 or 4. Leave a missed choice empty.")
-    sheet.notes.append(
-        f"In {header!r}, 1 and 2 belong to the first state, and 3 and 4 to the second."
-    )
+    sheet.note(f"In {header!r}, 1 and 2 belong to the first state, and 3 and 4 to the second.")
     state, choice = np.divmod(chosen - 1, 2)
     sheet.frame = sheet.frame.assign(state=state + 1, response_2=choice + 1)

@@ -121,6 +121,15 @@ def test_thousands_in_milliseconds(choices, write, assert_same):
     assert timed(write(choices.to_csv(index=False))).time[[0, 2]].tolist() == [0.5, 1.25]
 
 
+@pytest.mark.parametrize("repeats", [1, 200])
+def test_points_group_thousands_in_a_file_with_decimal_commas(repeats, write):
+    losses = ["0", "-1.250", "-250"] * repeats
+    rows = [f"1;{i % 4};100;{loss};0,{300 + i}" for i, loss in enumerate(losses)]
+    coded = timed(write("\n".join(["subject;choice;reward;loss;rt", *rows])), {"loss": "loss"})
+    assert coded.payoff.tolist() == [100, -1150, -150] * repeats
+    assert "In 'loss', points group thousands" in coded.notes[0]
+
+
 def test_workbook_and_parquet(choices, tmp_path, assert_same):
     with pd.ExcelWriter(tmp_path / "book.xlsx") as book:
         pd.DataFrame({"about": ["a pilot"]}).to_excel(book, sheet_name="Notes")
@@ -178,10 +187,11 @@ GOOD = "1,x,A,A,0.5\n1,x,B,B,0.6\n"
             "no column for 'cue'.*--column cue=.*'pattern'",
         ),
         (HEADER.replace("participant", "who") + GOOD + "2,x,A,A,1", "no column for 'participant'"),
+        ("trial,response,reward\n1,a,1\n2,b,0\n1,b,1\n", "No column names participants"),
         (HEADER, "no rows"),
         ("\n", "is empty"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_mistakes_are_located(text, message, write):
     with pytest.raises(InputError, match=message):

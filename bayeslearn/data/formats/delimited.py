@@ -29,6 +29,7 @@ class Grid(NamedTuple):
     header: list[str]
     cells: pd.DataFrame
     first_line: int  # the row number of the first row of `cells`
+    has_decimal_commas: bool = False  # in columns that are numbers by now
 
 
 def header_score(cells: list[str], known: frozenset[str]) -> tuple[int, int]:
@@ -54,10 +55,10 @@ def read(path: Path, name: str, encoding: str | None, known: frozenset[str]) -> 
         header = ["", *header]
     body = text[sum(map(len, lines[:start])) :].encode()
     within_row_limit(name, int(np.count_nonzero(np.frombuffer(body, np.uint8) == ord("\n"))))
-    cells = _parse(body, name, separator, width, sample, start + 1)
+    cells, with_commas = _parse(body, name, separator, width, sample, start + 1)
     if b'"' in body:
         _refuse_swallowed_rows(cells, name, separator, len(header), top + 2)
-    return Grid(name, header, cells, top + 2)
+    return Grid(name, header, cells, top + 2, with_commas)
 
 
 def _decode(path: Path, name: str, encoding: str | None) -> str:
@@ -70,8 +71,8 @@ def _decode(path: Path, name: str, encoding: str | None) -> str:
         raise InputError(f"Unknown encoding {encoding!r}. Try 'utf-16' or 'cp1252'.") from None
     if "\0" in text:
         raise InputError(
-            f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}. Save it as "
-            "UTF-8, or set encoding to the one that it has."
+            f"{name} is not text in {encoding or 'UTF-8, UTF-16 or Windows-1252'}, or holds a null "
+            "character. Save it as UTF-8, or set encoding to the one that it has."
         )
     if not text or text.isspace():
         raise InputError(f"{name} is empty.")
@@ -124,7 +125,7 @@ def _measured(sample: list[list[str]], pattern: str) -> set[int]:
 
 def _parse(
     body: bytes, name: str, separator: str, width: int, sample: list[list[str]], first_line: int
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, bool]:
     # Three digits after a comma could be thousands, which only the whole column can settle.
     with_commas = _measured(sample, r"-?(0,\d+|\d+,(\d\d?|\d{4,}))")
     measured = with_commas or _measured(sample, r"-?\d+\.\d+")
@@ -151,7 +152,7 @@ def _parse(
         where = f", row {int(quote[1]) + first_line - 1}" if quote else ""
         problem = "a quote is never closed" if quote else str(error).strip()
         raise InputError(f"{name}{where}: {problem}.") from None
-    return cells.iloc[1:]
+    return cells.iloc[1:], bool(with_commas)
 
 
 def _refuse_swallowed_rows(

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Sequence
 from os.path import expanduser
 from pathlib import Path
@@ -28,6 +29,8 @@ TABLES = (".csv", ".tsv", *WORKBOOKS, *PARQUET)
 PLAIN_TEXT = (".txt", ".dat")
 BIDS = ("sub-*/**/*_events.tsv", "sub-*/**/*_beh.tsv")
 UNREAD = (".rdata", ".rda", ".rds", ".mat", ".sav", ".edat2", ".edat3", ".psydat", ".json", ".pkl")
+_DECIMAL_COMMA = re.compile(r" *-?(0,\d+|\d+,\d\d?) *")
+_THOUSANDS = re.compile(r" *-?[1-9]\d{0,2}(\.\d{3})+(,\d+)? *")
 
 
 def load(source: Source | None, options: Options, as_written: bool = False) -> Sheet:
@@ -59,6 +62,8 @@ def load(source: Source | None, options: Options, as_written: bool = False) -> S
         notes.append(
             f"Left out {counted(skipped, 'row')}: empty, a repeated header or an end mark."
         )
+    if grouped := dict.fromkeys(h for x in zip(frames, grids, strict=True) for h in _ungroup(*x)):
+        notes.append(f"In {listed(grouped)}, points group thousands: the file has decimal commas.")
     if several or len(grids) > 1:
         names = [grid.name for grid in grids]
         frame, file_column = _stack(with_named_parts(frames, names, options.columns, notes), names)
@@ -198,6 +203,26 @@ def _below_header(grid: Grid) -> tuple[pd.DataFrame, np.ndarray]:
     headers = unique_headers(header)
     frame = cells[used].set_axis([headers[place] for place in used], axis="columns")
     return frame.reset_index(drop=True), line
+
+
+def _ungroup(frame: pd.DataFrame, grid: Grid) -> list[str]:
+    """Take out points that group thousands, and name their columns.
+
+    A loss of 1.250 is no fraction in a file whose times are written as 0,85.
+    """
+    texts = {
+        header: [x for x in getattr(column.dtype, "categories", column) if isinstance(x, str)]
+        for header, column in frame.items()
+        if column.dtype.name in ("category", "object")
+    }
+    commas = (_DECIMAL_COMMA.fullmatch(text) for column in texts.values() for text in column)
+    grouped = []
+    for header in texts if grid.has_decimal_commas or any(commas) else ():
+        pointed = {x: x.replace(".", "") for x in texts[header] if re.search(r"\d\.\d", x)}
+        if pointed and all(map(_THOUSANDS.fullmatch, pointed)):
+            frame[header] = frame[header].astype(object).replace(pointed)
+            grouped.append(header)
+    return grouped
 
 
 def _stack(frames: Sequence[pd.DataFrame], names: list[str]) -> tuple[pd.DataFrame, str]:

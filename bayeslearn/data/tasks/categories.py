@@ -22,7 +22,7 @@ def suits(sheet: Sheet) -> bool:
         return True
     taught = bool(sheet.options.columns.get("outcome")) or _outcome_explains(sheet, outcome, reward)
     used, other = (outcome, reward) if taught else (reward, outcome)
-    sheet.notes.append(f"{other!r} is not used, as {used!r} is given.")
+    sheet.note(f"{other!r} is not used, as {used!r} is given.")
     return taught
 
 

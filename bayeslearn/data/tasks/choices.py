@@ -54,9 +54,8 @@ def offering_columns(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
 
 def _places(sheet: Sheet) -> np.ndarray:
     """Which of the `options` columns fills each (trial, slot), once empty cells are closed up."""
-    empty = np.column_stack(
-        [sheet.aside().identifiers(h).codes < 0 for h in sheet.roles["options"]]
-    )
+    columns = map(sheet.aside().identifiers, sheet.roles["options"])
+    empty = np.column_stack([column.codes < 0 for column in columns])
     if not empty.any():
         return np.broadcast_to(np.arange(empty.shape[1]), empty.shape)
     return np.argsort(empty, axis=1, kind="stable")
@@ -90,7 +89,7 @@ def picked(trials: CodedTrials, sheet: Sheet, header: str, given: Labels | None)
 
 def responding(trials: CodedTrials, sheet: Sheet, given: Labels | None) -> CodedTrials:
     """With the file's choices, if any, and its times if the model explains them."""
-    sheet.notes.append(offer_note(trials))
+    sheet.note(offer_note(trials))
     if not (header := sheet.header("response")):
         return trials
     choice, rt = picked(trials, sheet, header, given), None
@@ -98,7 +97,7 @@ def responding(trials: CodedTrials, sheet: Sheet, given: Labels | None) -> Coded
         rt, omitted = read_times(trials, sheet, choice)
         trials = replace(trials, no_go=withheld_label(trials, choice, rt))
         if trials.no_go >= 0:
-            sheet.notes.append(
+            sheet.note(
                 f"{trials.labels[trials.no_go]!r} never has a time, so it is the no-go response. "
                 "A model of times scores it as no go by the deadline, which it needs."
             )
@@ -147,7 +146,7 @@ def _places_of_labels(trials: CodedTrials, sheet: Sheet, headers: tuple[str, ...
             "options in the order of those columns, in labels."
         )
     order = sheet.options.labels or sorted(trials.labels, key=int)
-    sheet.notes.append(f"{listed(headers)} follow the order of the options {listed(order)}.")
+    sheet.note(f"{listed(headers)} follow the order of the options {listed(order)}.")
     rank = np.array([*map(order.index, trials.labels), len(order)]).take(trials.offered)
     return rank.argsort(axis=1).argsort(axis=1)
 
@@ -159,7 +158,7 @@ def with_chances(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
     remedy = f"If this is something else, switch the role off with {mapping('probability', '')}."
     given = np.column_stack([sheet.numbers(header, remedy) for header in headers])
     if (given > 1).sum() > (given > 0).sum() / 2:
-        sheet.notes.append(f"{listed(headers)} was read as percentages.")
+        sheet.note(f"{listed(headers)} was read as percentages.")
         given /= 100
     for header, column in zip(headers, given.T, strict=True):
         sheet.refuse(header, (column < 0) | (column > 1), f"is no probability. {remedy}")

@@ -98,7 +98,7 @@ def without_untimed(sheet: Sheet, given: Labels, known: set[str]) -> Labels:
         if len(times) > 1 or (signed and times[0] not in (0, -1, -999)):
             continue  # the sign of the time marks the lower response
         if timed.sum() >= 2 and (len(times) or known):
-            sheet.notes.append(
+            sheet.note(
                 f"The response {name!r} never has a time, and was taken as a missed response."
             )
             return without_untimed(sheet, given.without({name.casefold()}), known)

@@ -65,7 +65,7 @@ def _cues_own(trials: CodedTrials, sheet: Sheet, given: Labels) -> CodedTrials |
         f"Name the columns of options with {mapping('options', 'LEFT,RIGHT')}. If every "
         "response was always possible, list them in labels.",
     )
-    sheet.notes.append("No two cues share a response, so each offers only its own.")
+    sheet.note("No two cues share a response, so each offers only its own.")
     return replace(trials, labels=labels, offered=offered[cue])
 
 
@@ -104,10 +104,8 @@ def read_payoffs(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
 
 def _amounts(trials: CodedTrials, sheet: Sheet, header: str) -> np.ndarray:
     """A column of payoffs. Whatever stands beside a missed response is ignored."""
-    amounts, chose = (
-        sheet.loose_numbers(header),
-        (trials.choice >= 0) | (not sheet.header("response")),
-    )
+    amounts = sheet.loose_numbers(header)
+    chose = (trials.choice >= 0) | (not sheet.header("response"))
     if (wordy := (np.abs(amounts) > LARGEST) & chose).any():
         words = sheet.labels(header)
         meanings = np.array([PAYOFF_WORDS.get(name.casefold(), np.inf) for name in words.names])
@@ -133,7 +131,7 @@ def _chosen_and_forgone(trials: CodedTrials, sheet: Sheet) -> tuple[np.ndarray, 
         )
         loss = np.where(np.isnan(payoff), loss, np.nan_to_num(loss))
         payoff = np.nan_to_num(payoff) - loss
-        sheet.notes.append(f"The size of {header!r} is taken off the reward.")
+        sheet.note(f"The size of {header!r} is taken off the reward.")
     if (header := sheet.header("forgone")) and trials.paid_slots != 2:
         raise sheet.error(
             "forgone is for a task of two options. Give reward a column for each option instead."
@@ -153,7 +151,7 @@ def _with_start(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
         f"differs from {first:g}, and values take one start. Read each part apart with keep, or "
         f"switch the role off with {mapping('initial_value', '')}.",
     )
-    sheet.notes.append(f"Options start at the value {first:g}, from {header!r}.")
+    sheet.note(f"Options start at the value {first:g}, from {header!r}.")
     return replace(trials, initial_value=first)
 
 

@@ -32,7 +32,7 @@ def read(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
         if options.scale is None:
             _check_default_scale(sheet, rated, taught, given, outcome)
     scale = find_scale(given, options.scale)
-    sheet.notes.append(
+    sheet.note(
         f"The scale runs from {scale.low:g} to {scale.high:g} in steps of {scale.step:g}: "
         f"{scale.points} possible responses."
     )
@@ -80,18 +80,18 @@ def _check_ratings(sheet: Sheet, header: str, ratings: np.ndarray, scale: Scale)
         sheet.refuse(header, off, _off_scale_problem(ratings, scale))
     if strays:
         first = int(off.argmax())
-        sheet.notes.append(
+        sheet.note(
             f"Off the scale, and not scored: {counted(strays, 'response')} "
             f"(the first is {ratings[first]:g} in {sheet.mention(first)})."
         )
     response = nearest_node(ratings, scale)
     if moved := int((np.abs(response - ratings) > 0.005 * scale.step).sum()):
-        sheet.notes.append(
+        sheet.note(
             f"Taken to the nearest point of the scale: {counted(moved, 'response')}. "
             "To choose the points, give scale a step."
         )
     if heap := heap_of(response, scale):
-        sheet.notes.append(
+        sheet.note(
             f"Responses are heaped on round numbers: {heap[1]:.0%} are multiples of {heap[0]:g}."
             + (" If no others were possible, give scale that step." if heap[1] == 1 else "")
         )
@@ -104,11 +104,9 @@ def _check_outcomes(sheet: Sheet, header: str, outcome: np.ndarray, scale: Scale
     many = off.sum() > max(1, 0.1 * len(outcome))
     sheet.refuse(header, off if many else far, _off_scale_problem(outcome, scale))
     if off.any():
-        sheet.notes.append(
-            f"Just off the scale, and learned as given: {counted(off.sum(), 'outcome')}."
-        )
+        sheet.note(f"Just off the scale, and learned as given: {counted(off.sum(), 'outcome')}.")
     if len(outcome) >= 20 and span >= 10 and np.nanmin(outcome) >= 0 and np.nanmax(outcome) == 1:
-        sheet.notes.append(
+        sheet.note(
             f"Outcomes lie within 0 to 1, but the scale runs to {scale.high:g}. "
             "Outcomes must be in the units of the responses."
         )

@@ -178,9 +178,8 @@ def with_choices(
 def with_responses(trials: CodedTrials, response: np.ndarray) -> CodedTrials:
     """The trials with simulated ratings, in the scale's units."""
     new = ratings.with_ratings(_unanswered(trials), np.array(response, dtype=float))
-    return _simulated(
-        trials, replace(new, outcome=trials.outcome).with_columns(outcome=trials.outcome)
-    )
+    new = replace(new, outcome=trials.outcome).with_columns(outcome=trials.outcome)
+    return _simulated(trials, new)
 
 
 def _unanswered(trials: CodedTrials) -> CodedTrials:

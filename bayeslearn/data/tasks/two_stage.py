@@ -37,11 +37,9 @@ def read(trials: CodedTrials, sheet: Sheet) -> CodedTrials:
     (state, states), (choice, labels) = map(labelled, headers)
     sheet.refuse(headers[0], (state < 0) & (choice >= 0), "names no state for the second choice.")
     if len(labels) > 2 and (own := unshared(state, choice)) is not None:
-        sheet.notes.append("Each state has options of its own, which were numbered from 1.")
-        choice, labels = (
-            slot_of(choice, own[state]),
-            tuple(map(str, range(1, max(own.shape[1], 2) + 1))),
-        )
+        sheet.note("Each state has options of its own, which were numbered from 1.")
+        choice = slot_of(choice, own[state])
+        labels = tuple(map(str, range(1, max(own.shape[1], 2) + 1)))
     remedy = "Are these the states and the second choices?"
     within_limit(sheet.source, len(states) * len(labels), MAX_SLOTS, "second options", remedy)
     trials = with_second_stage(replace(trials, state_labels=states, labels_2=labels), state, choice)
