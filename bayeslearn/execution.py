@@ -1,10 +1,11 @@
-"""Run independent jobs in local processes or on Dask. Scheduling and retries are the engine's."""
+"""Run independent jobs in threads, in local processes or on Dask."""
 
 import os
 import threading
 import time
 import warnings
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from typing import Any
@@ -45,6 +46,12 @@ def run_jobs[Key, Result](
         for result in results:
             yield result
             update(advance=1)
+
+
+def in_threads[T](work: Callable[[Any], T], items: Iterable, cores: int | None) -> Iterator[T]:
+    """`map`, shared between threads: by default, one for each core."""
+    with ThreadPoolExecutor(cores or joblib.cpu_count()) as pool:
+        yield from pool.map(work, items)
 
 
 def check_workers(workers: int | None, scheduler: Any) -> None:

@@ -22,7 +22,7 @@ from bayeslearn.engine.threads import sharing_cores
 from bayeslearn.errors import check_cores
 from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
-from bayeslearn.results import arviz_groups, storage
+from bayeslearn.results import arviz_groups, maps, storage
 from bayeslearn.results.cautions import cautions, unexpected_heaps
 from bayeslearn.results.diagnostics import ARVIZ_NAMES, convergence, diagnose
 from bayeslearn.results.posterior import SAMPLE, capped, drift_reached, named_draws
@@ -105,6 +105,7 @@ def fit(
         seed,
         settings,
         versions,
+        maps.to_analyses(sampled.modes, sampled.draws.mode),
     )
     if save is not None:
         result.save(save, cores)

@@ -1,96 +1,125 @@
-"""Time every feature through the command and through the API, on simulated data.
+"""Time every feature on simulated data, and again with ten times as much.
 
-    python benchmarks/features.py --people 8 --trials 100
+    python benchmarks/features.py command api long
 
-Times are CPU seconds on one core. Memory is the process's peak so far, in MB.
+`command` and `api` multiply the people. `long` multiplies one person's trials. Times are CPU
+seconds on one core; the API's leave out imports and compiling.
 """
 
 import argparse
-import json
 import os
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import bayeslearn as bl
 
-MODEL, DESIGN = "delta-diffusion-basic", "sewell2019"
+QUIET = {"seed": 1, "cores": 1, "progress": False}
+ONLY_LOO = {"bic": False, "new_participant": False, "sensitivity": False, "cores": 1}
 
 
-def show(name, seconds, kilobytes=None):
-    print(f"| {name} | {seconds:.3g} | {kilobytes // 1024 if kilobytes else ''} |", flush=True)
+def experiment(people, trials, seed):
+    frame = bl.simulate(flags.model, flags.design, seed=seed, participants=people, trials=trials)
+    return frame.assign(score=(frame["participant"].astype(int) * 0.618) % 1)
 
 
-def timed(name, work):
-    began = time.process_time()
-    result = work()
-    show(name, time.process_time() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
-    return result
+def new_people(people):
+    frame = experiment(people, flags.trials, 2)
+    return frame.assign(participant="new " + frame["participant"].astype(str))
 
 
-def command(*arguments):
-    call = [sys.executable, "-m", "bayeslearn", *map(str, arguments)]
-    with subprocess.Popen(call, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    failure = f" (exit {os.waitstatus_to_exitcode(status)})" if status else ""
-    show(f"`bayeslearn {arguments[0]}`{failure}", usage.ru_utime + usage.ru_stime, usage.ru_maxrss)
+def run(*words):
+    call = [sys.executable, "-m", "bayeslearn", *map(str, words)]
+    done = subprocess.run(call, capture_output=True, text=True)
+    assert done.returncode in (0, 3), done.stderr  # 3 is a fit that did not converge
 
 
-def through_the_command(folder, size, once):
-    """Run before anything heavy is imported: a child's peak memory starts from its parent's."""
-    data, model, quietly = folder / "trials.csv", ("--model", MODEL), ("--cores", 1, "--quiet")
-    sized = (*model, DESIGN, *(x for name, count in size.items() for x in (f"--{name}", count)))
-    command("--help")
-    command("models")
-    command("simulate", *sized, "--out", data)
-    command("check", data)
-    command("fit", data, *model, "--out", folder / "fit", *quietly)
-    results = json.loads((folder / "fit/results.json").read_text(encoding="utf-8"))
-    attempts = results["experiments"]["trials"]["fits"][MODEL]["diagnostics"]["attempts"]
-    seconds, gradients = (sum(x[key] for x in attempts) for key in ("seconds", "gradients"))
-    show("of which in the chains, by the clock", seconds)
-    show(f"1,000 of their {gradients:,} gradients", 1000 * seconds / gradients)
-    command("report", folder / "fit", "--cores", 1)
-    if not once:
-        command("recover", *sized, "--replicates", 3, "--out", folder / "recovery", *quietly)
+def command(folder, scale):
+    data, later, model = folder / "trials.csv", folder / "later.csv", bl.model(flags.model)
+    experiment(flags.people * scale, flags.trials, 1).to_csv(data, index=False)
+    new_people(flags.people * scale).to_csv(later, index=False)
+    rival, effect = f"{flags.model}+stickiness", f"{next(iter(model.parameters()))}=score"
+    for number, (name, options) in enumerate(
+        {
+            "`fit`, with signals and the new-participant score": [],
+            "`fit --effect`, with its Bayes factor": ["--effect", effect],
+            "`fit --correlated`": ["--correlated"],
+            "`fit` of two models, with marginal likelihoods": ["--model", rival],
+            "`fit --prior-only`": ["--prior-only"],
+        }.items()
+    ):
+        out = "--out", folder / str(number), "--cores", 1, "--quiet"
+        yield name, partial(run, "fit", data, "--model", flags.model, *options, *out)
+    saved, out = next(folder.glob("0/*.nc")), ("--out", folder / "report", "--cores", 1)
+    yield "`report --held-out`", partial(run, "report", saved, "--held-out", later, *out)
+    yield "`simulate --fit`", partial(run, "simulate", later, "--fit", saved)
 
 
-def through_the_api(folder, size, once):
-    tiny = bl.simulate(MODEL, DESIGN, seed=2, participants=2, trials=20)
-    timed("start-up", lambda: bl.fit(MODEL, tiny, draws=10, attempts=1, progress=False))
-    timed("simulate", lambda: bl.simulate(MODEL, DESIGN, seed=1, **size))
-    trials = timed("read_trials", lambda: bl.read_trials(folder / "trials.csv"))
-    if not once:
-        timed("fit", lambda: bl.fit(MODEL, trials, seed=1, cores=1, progress=False))
-    saved = timed("load", lambda: bl.load(next((folder / "fit").glob("*.nc"))))
-    fit, alone = replace(saved, analyses={}), {"bic": False, "sensitivity": False, "cores": 1}
-    timed("LOO and WAIC", lambda: bl.compare([fit], new_participant=False, **alone))
-    timed("new-participant LOO", lambda: bl.compare([fit], **alone))
-    timed("prior sensitivity", lambda: bl.prior_sensitivity(fit))
-    timed("maximum likelihood", lambda: bl.fit_ml(MODEL, trials, cores=1))
-    timed("G² of the group", lambda: bl.fit_quantiles(MODEL, trials, individual=False, cores=1))
-    timed("predictive checks", lambda: bl.predict(fit))
-    timed("trajectories", lambda: bl.trajectories(fit))
-    timed("save", lambda: fit.save(folder / "fit.nc"))
-    timed("report", lambda: bl.write_report([saved], folder / "report", cores=1))
-    if not once:
-        options = {"replicates": 3, "seed": 1, "workers": 1, "progress": False}
-        timed("recover, 3 replicates", lambda: bl.recover(MODEL, DESIGN, **options, **size))
+def api(folder, scale):
+    trials = experiment(flags.people * scale, flags.trials, 1)
+    later = new_people(flags.people * scale)
+    model, path = bl.model(flags.model), folder / "fit.nc"
+    effect = bl.model(model, effects={next(iter(model.parameters())): "score"})
+    correlated = bl.model(model, correlated=True)
+    yield "`predict_prior`", lambda: bl.predict_prior(model, trials)
+    fit = yield "`fit`", lambda: bl.fit(model, trials, **QUIET)
+    sloped = yield "`fit` with an effect", lambda: bl.fit(effect, trials, **QUIET)
+    yield "`fit` with correlations", lambda: bl.fit(correlated, trials, **QUIET)
+    yield "`summary` of effects", lambda: sloped.summary("effects")
+    yield "`bayes_factors`", lambda: bl.bayes_factors(sloped, cores=1)
+    yield "`marginal_likelihood`", lambda: bl.marginal_likelihood(fit, cores=1)
+    yield "LOO and WAIC", lambda: bl.compare(fit, **ONLY_LOO)
+    yield "new-participant score", lambda: bl.compare(fit, **ONLY_LOO | {"new_participant": True})
+    yield "`prior_sensitivity`", lambda: bl.prior_sensitivity(fit)
+    yield "`fit_ml`", lambda: bl.fit_ml(model, trials, cores=1)
+    yield "`predict`", lambda: bl.predict(fit)
+    yield "`predict` for new people", lambda: bl.predict(fit, trials=later)
+    yield "`score` for new people", lambda: bl.score(fit, later)
+    yield "`simulate` from a fit", lambda: bl.simulate(fit, trials, seed=1)
+    yield "`trajectories`", lambda: bl.trajectories(fit)
+    yield "`save` and `load`", lambda: (fit.save(path), bl.load(path))
+
+
+def long(folder, scale):
+    """The draws are those of a short record, since the fit is not what is timed."""
+    short = bl.fit(flags.model, experiment(1, 1000, 1), **QUIET)
+    trials = bl.read_trials(experiment(1, 300 * flags.trials * scale, 1)).coded(short.model.kind)
+    fit = replace(short, trials=trials, analyses={})
+    yield "LOO and WAIC, one long record", lambda: bl.compare(fit, **ONLY_LOO)
+    yield "`trajectories`, one long record", lambda: bl.trajectories(fit)
+
+
+def timed(part, scale):
+    """A part yields names and work, and is sent each result."""
+    seconds, result = {}, None
+    with tempfile.TemporaryDirectory() as folder:
+        steps = part(Path(folder), scale)
+        try:
+            while True:
+                name, work = steps.send(result)
+                began = time.process_time() + sum(os.times()[2:4])
+                result = work()
+                seconds[name] = time.process_time() + sum(os.times()[2:4]) - began
+        except StopIteration:
+            return seconds
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
+    parts = {part.__name__: part for part in (command, api, long)}
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--model", default="q-choice")
+    parser.add_argument("--design", default="reversal")
     parser.add_argument("--people", type=int, default=8)
     parser.add_argument("--trials", type=int, default=100)
-    parser.add_argument("--once", action="store_true", help="leave out all that would fit again")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the files in a new folder")
     flags = parser.parse_args()
-    size = {"participants": flags.people, "trials": flags.trials}
-    with tempfile.TemporaryDirectory() as temporary:
-        print("| Step | CPU s | Peak MB |\n|---|---|---|")
-        through_the_command(flags.keep or Path(temporary), size, flags.once)
-        through_the_api(flags.keep or Path(temporary), size, flags.once)
+    timed(api, 1)  # so that no compiling is timed
+    print("| Step | CPU s | With ten times as much | Ratio |\n|---|---|---|---|")
+    for part in flags.parts:
+        small, large = (timed(parts[part], scale) for scale in (1, 10))
+        for name, x in small.items():
+            print(f"| {name} | {x:.2f} | {large[name]:.2f} | {large[name] / x:.1f} |", flush=True)

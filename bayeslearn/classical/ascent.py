@@ -53,11 +53,8 @@ def ascend(
         gain, promised = height - heights[rows], np.vecdot(slope, step)
         taken = (gain >= 1e-4 * promised) & (gain >= 0)
         moved = rows[taken]
-        points[moved], heights[moved], gradients[moved] = (
-            trial[taken],
-            height[taken],
-            gradient[taken],
-        )
+        points[moved], heights[moved] = trial[taken], height[taken]
+        gradients[moved] = gradient[taken]
         curvatures[moved] = _updated(curvature[taken], step[taken], (slope - gradient)[taken])
         # The peak of the parabola through what was promised and what was gained.
         shortened = (promised / (2 * (promised - gain).clip(1e-300))).clip(0.1, 0.5)
@@ -81,10 +78,8 @@ def _leaders(heights: np.ndarray, count: int) -> np.ndarray:
 
 
 def _newton(curvature: np.ndarray, slope: np.ndarray, free: np.ndarray) -> np.ndarray:
-    identity = np.eye(slope.shape[1])
-    reduced = np.where(
-        free[:, :, None] & free[:, None], curvature * (1 + 1e-10 * identity), identity
-    )
+    identity, both = np.eye(slope.shape[1]), free[:, :, None] & free[:, None]
+    reduced = np.where(both, curvature * (1 + 1e-10 * identity), identity)
     return np.linalg.solve(reduced, (slope * free)[..., None])[..., 0]
 
 

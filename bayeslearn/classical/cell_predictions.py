@@ -145,8 +145,5 @@ def _shuffled(
         probes.append(np.concatenate([np.repeat([False, True], len(block)) for block in blocks]))
         positions.append(np.cumsum(~probes[-1]) + probes[-1])
     source, probe = np.concatenate(sources), np.concatenate(probes)
-    return (
-        with_probes(trials, source, probe, np.concatenate(positions)),
-        source,
-        np.flatnonzero(probe),
-    )
+    probed = with_probes(trials, source, probe, np.concatenate(positions))
+    return probed, source, np.flatnonzero(probe)

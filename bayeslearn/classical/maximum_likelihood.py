@@ -1,9 +1,7 @@
 """Maximum likelihood, one person at a time."""
 
-from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-import joblib
 import numpy as np
 import pandas as pd
 import xarray as xr
@@ -15,6 +13,7 @@ from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import Starts, check_starts
 from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.errors import InputError, check_cores
+from bayeslearn.execution import in_threads
 from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.seeds import chosen_seed
@@ -93,11 +92,10 @@ def _estimate(likelihood: Likelihood, count: int, seed: int, cores: int | None) 
     # Batches do not depend on the cores, so neither does any rounding within them.
     lengths = np.diff(likelihood.trials.offsets)
     size = max(1, int(_SEARCHES_AT_ONCE / count / max(1, lengths.mean() / 300)))
-    with ThreadPoolExecutor(cores or joblib.cpu_count()) as pool:
-        points = np.vstack(list(pool.map(search, np.split(people, people[size::size]))))
+    points = np.vstack(list(in_threads(search, np.split(people, people[size::size]), cores)))
 
     table = space.estimates(points, people[:, None])
-    scored = np.add.reduceat(likelihood.trials.scored, likelihood.trials.offsets[:-1], dtype=int)
+    scored = likelihood.trials.per_person(likelihood.trials.scored)
     table = table.assign(log_likelihood=likelihood.totals(space.coefficients(points)))
     deviance, k = -2 * table["log_likelihood"].where(scored > 0), table["n_parameters"]
     table = table.assign(
@@ -130,7 +128,5 @@ def _finish(space: Space, start: np.ndarray, person: np.ndarray) -> np.ndarray:
         height, gradient = space.log_likelihood(point[None], person)
         return min(-height[0], 1e300), -gradient[0]
 
-    bounds = Bounds(space.low, space.high)
-    return minimize(
-        loss, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"gtol": 1e-3}
-    ).x
+    box, options = Bounds(space.low, space.high), {"gtol": 1e-3}
+    return minimize(loss, start, jac=True, method="L-BFGS-B", bounds=box, options=options).x

@@ -55,8 +55,15 @@ class QuantileFit(Displayed):
         yield from (self.estimates.round(4).to_frame("estimate"), *self.notes)
 
 
-def tidy(cells: Cells, keep: np.ndarray, **columns: np.ndarray) -> pd.DataFrame:
+def tidy(
+    cells: Cells,
+    keep: np.ndarray,
+    observed: np.ndarray,
+    predicted: np.ndarray,
+    **columns: np.ndarray,
+) -> pd.DataFrame:
     """The entries to `keep` of arrays that broadcast to its (cell, response, k) shape."""
+    columns |= {"observed": observed, "predicted": predicted}
     cell, response, _ = np.nonzero(keep)
     table = cells.labels.iloc[cell].reset_index(drop=True)
     return table.assign(

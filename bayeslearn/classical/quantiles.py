@@ -1,10 +1,8 @@
 """G² fits of diffusion models to RT quantiles, after Sewell et al. (2019)."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-import joblib
 import numpy as np
 from scipy.optimize import least_squares
 from scipy.special import kl_div, rel_entr
@@ -17,6 +15,7 @@ from bayeslearn.classical.quantile_fit import QuantileFit, tidy
 from bayeslearn.classical.space import Space
 from bayeslearn.classical.starts import check_starts, start_values, with_non_decision
 from bayeslearn.errors import InputError, check_cores
+from bayeslearn.execution import in_threads
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.seeds import chosen_seed
 
@@ -73,9 +72,8 @@ def fit_quantiles(
 
     centre, result = fitted(likelihood.people, group)
     chosen = [p for p in likelihood.people if individual and observed[p].freedom > likelihood.size]
-    with ThreadPoolExecutor(cores or joblib.cpu_count()) as pool:
-        fits = pool.map(lambda p: fitted(np.array([p]), observed[p], centre)[1], chosen)
-        people = {coded.participants[p]: fit for p, fit in zip(chosen, fits, strict=True)}
+    fits = in_threads(lambda p: fitted(np.array([p]), observed[p], centre)[1], chosen, cores)
+    people = {coded.participants[p]: fit for p, fit in zip(chosen, fits, strict=True)}
     notes = [
         f"{(~cells.kept).sum():,} of {len(coded):,} trials ({(~cells.kept).mean():.1%}) have no "
         f"response from {cells.window[0]:g} to {cells.window[1]:g} s and are left out of G².",
@@ -121,9 +119,8 @@ class _Objective:
 
     def residuals(self, point: np.ndarray) -> np.ndarray:
         """Deviance residuals. Their squares sum to G², because p and π both sum to 1 in a cell."""
-        predicted = self.predictions.shares(
-            self.space.coefficients(point), self.edges, SEARCH_NODES
-        )
+        coefficients = self.space.coefficients(point)
+        predicted = self.predictions.shares(coefficients, self.edges, SEARCH_NODES)
         predicted = predicted.clip(_LEAST_SHARE)
         deviance = 2 * self.n * kl_div(self.shares, predicted).clip(0)
         return (np.sign(self.shares - predicted) * np.sqrt(deviance))[self.exists]
@@ -162,6 +159,8 @@ class _Objective:
                 f"The model gives next to no probability to {impossible} bins that hold responses. "
                 f"Each is counted as {_LEAST_SHARE:g}, so G² understates the misfit."
             )
+        chosen, times = predicted.sum(2, keepdims=True), self.predictions.quantiles(coefficients)
+        edges = {"start": self.edges[..., :-1], "end": self.edges[..., 1:]}
         return QuantileFit(
             model=space.likelihood.model,
             trials=cells.trials,
@@ -172,28 +171,8 @@ class _Objective:
             n_parameters=int(found["n_parameters"]),
             estimates=found[list(space.levels)].astype(float).rename("estimate"),
             bounded=found["bounded"],
-            choices=tidy(
-                cells,
-                filled[..., :1],
-                n=self.n,
-                observed=data.shares[..., None],
-                predicted=predicted.sum(axis=2, keepdims=True),
-            ),
-            quantiles=tidy(
-                cells,
-                filled[..., 1:],
-                quantile=QUANTILES,
-                observed=data.quantiles,
-                predicted=self.predictions.quantiles(coefficients),
-            ),
-            bins=tidy(
-                cells,
-                exists,
-                start=self.edges[..., :-1],
-                end=self.edges[..., 1:],
-                n=self.n,
-                observed=self.shares,
-                predicted=predicted,
-            ),
+            choices=tidy(cells, filled[..., :1], data.shares[..., None], chosen, n=self.n),
+            quantiles=tidy(cells, filled[..., 1:], data.quantiles, times, quantile=QUANTILES),
+            bins=tidy(cells, exists, self.shares, predicted, **edges, n=self.n),
             notes=tuple(notes),
         )

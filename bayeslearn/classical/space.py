@@ -23,7 +23,7 @@ def check_individual(likelihood: Likelihood) -> None:
             "each person alone. Leave out `shared`, or use the hierarchical `fit`."
         )
     for name, effects in likelihood.effects.items():
-        if any(level.own_weights is None for level in effects.levels):
+        if effects.is_between:
             raise InputError(
                 f"In {model.name}, {name} varies between people ({model.effects[name]}), but this "
                 "method fits each person alone. Leave out that effect and compare the groups' "
@@ -49,9 +49,8 @@ class Space:
         self._knee, self._ceiling, self.low, self.high = np.empty((4, size))
         self._link = np.empty(size, object)
         for name, parameter in likelihood.parameters.items():
-            columns, levels = likelihood.columns[name], likelihood.effects[name].levels
-            weights = np.array([level.own_weights for level in levels]) if levels else np.eye(1)
-            labels = [f"{name}[{level.label}]" for level in levels] or [name]
+            columns = likelihood.columns[name]
+            labels, weights = likelihood.effects[name].estimated(name)
             for label, own in zip(labels, weights @ np.eye(size)[columns], strict=True):
                 self.levels[label] = parameter, own
             self._to_coefficients[columns, columns] = np.linalg.inv(_independent_rows(weights))
@@ -108,27 +107,17 @@ class Space:
 
     def within_limit(self, points: np.ndarray, people: np.ndarray) -> np.ndarray:
         """`points`, moved a little inside s_t = 2 T_er: beyond it, no gradient leads back."""
-        name, low, high = self._limit(points, people)
         inside = points.copy()
-        if name in self.likelihood.columns:
-            columns = self.likelihood.columns[name]
-            ends = (
-                np.arcsinh(end[:, None] / self._knee[columns]) for end in (1.05 * low, 0.95 * high)
-            )
+        if name := self.likelihood.limited:
+            columns, (low, high) = self.likelihood.columns[name], self._limit(points, people)
+            ends = np.arcsinh(np.array([1.05 * low, 0.95 * high])[..., None] / self._knee[columns])
             inside[:, columns] = points[:, columns].clip(*ends)
         return inside.clip(self.low, self.high)
 
-    def _limit(self, points: np.ndarray, people: np.ndarray) -> tuple[str, np.ndarray, np.ndarray]:
-        """The parameter that gives way to s_t ≤ 2 T_er, and the range that leaves it, by row."""
-        likelihood = self.likelihood
-        low, high = np.zeros(len(people)), np.full(len(people), np.inf)
-        if not likelihood.program.limit.size:
-            return "", low, high
-        yielding, other, factor = likelihood.program.limit
-        for row, coefficients in enumerate(self.coefficients(points)):
-            values = likelihood.values(coefficients[None], people[row : row + 1])[int(other)]
-            (high if factor > 0 else low)[row] = abs((factor * values).min())
-        return list(likelihood.kernel_parameters)[int(yielding)], low, high
+    def _limit(self, points: np.ndarray, people: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each row, the range that s_t ≤ 2 T_er leaves to the parameter that gives way."""
+        bound = self.likelihood.bound(self.coefficients(points), people)
+        return (0 * bound, bound) if self.likelihood.limit[2] > 0 else (bound, bound + np.inf)
 
     def estimates(self, points: np.ndarray, members: np.ndarray) -> pd.DataFrame:
         """Natural values as the likelihood used them, `n_parameters`, `on_bound` and `bounded`.
@@ -137,12 +126,12 @@ class Space:
         is NaN, and is not counted as a parameter.
         """
         coefficients, informed = self.coefficients(points), self._informed(members)
-        limited, least, most = self._limit(points, members[:, 0])
         values, flags = {}, {}
         for label, (parameter, weights) in self.levels.items():
             value = parameter.from_link(coefficients @ weights)
             low, high = parameter.bounds
-            if parameter.name == limited:
+            if parameter.name == self.likelihood.limited:
+                least, most = self._limit(points, members[:, 0])
                 value = value.clip(least, most)
                 low, high = np.maximum(low, least), np.minimum(high, most)
             knee = self._knee[self.likelihood.columns[parameter.name].start]

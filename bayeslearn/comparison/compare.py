@@ -8,7 +8,7 @@ import pandas as pd
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.frequencies import model_frequencies
 from bayeslearn.comparison.notes import notes
-from bayeslearn.comparison.result import COLUMNS, Comparison
+from bayeslearn.comparison.result import Comparison
 from bayeslearn.comparison.scores import Scores, gather
 from bayeslearn.comparison.verdict import decide
 from bayeslearn.data.wording import distinct
@@ -39,15 +39,9 @@ def compare(
     """
     check_cores(cores)
     named = _named(fits)
-    wanted = {
-        "bic": bic,
-        "new_participant": new_participant,
-        "sensitivity": sensitivity,
-        "marginal_likelihood": len(named) > 1
-        if marginal_likelihood is None
-        else marginal_likelihood,
-        "bayes_factors": bayes_factors,
-    }
+    marginal = len(named) > 1 if marginal_likelihood is None else marginal_likelihood
+    wanted = {"bic": bic, "new_participant": new_participant, "sensitivity": sensitivity}
+    wanted |= {"marginal_likelihood": marginal, "bayes_factors": bayes_factors}
     scores = gather(named, wanted, cores)
     table = _table(scores)
     frequencies, membership = _frequencies(scores, table.index)
@@ -77,26 +71,40 @@ def _named(fits: Iterable[Fit] | Mapping[str, Fit] | Fit) -> dict[str, Fit]:
 
 
 def _table(scores: Scores) -> pd.DataFrame:
-    trials, people = scores.trials, scores.people
-    loo = criteria.loo_columns(trials["elpd_loo"], trials["lppd"])
-    ranking = loo.index.rename("model")
-    checks = {
+    trials, people, totals = scores.trials, scores.people, scores.totals
+    loo, waic = trials["elpd_loo"], trials["lppd"] - trials["p_waic"]
+    ranking = loo.sum().sort_values(ascending=False, kind="stable").index.rename("model")
+
+    def summed(values: pd.DataFrame, *names: str) -> dict[str, pd.Series]:
+        """The total, its error, the difference, its error, and that across participants."""
+        gaps = criteria.from_reference(values, ranking)
+        errors = [criteria.standard_error(x) for x in (values, gaps, criteria.by_person(gaps))]
+        columns = values.sum(skipna=False), errors[0], gaps.sum(skipna=False), *errors[1:]
+        return {name: x for name, x in zip(names, columns, strict=False) if name}
+
+    first = criteria.reference(totals[["value"]].T, ranking)
+    marginal = totals - totals.loc[first]
+    table = {
+        **summed(loo, "elpd_loo", "se", "elpd_diff", "dse", "dse_participants"),
+        "p_loo": (trials["lppd"] - loo).sum(),
+        "weight": criteria.stacking_weights(loo),
         "max_pareto_k": trials["pareto_k"].max(),
         "n_high_k": trials["high_k"].sum(),
+        **summed(waic, "elpd_waic", "waic_se", "waic_diff", "waic_dse", "waic_dse_participants"),
+        "p_waic": trials["p_waic"].sum(),
+        **summed(people["bic"], "bic", "", "bic_diff", "bic_dse"),
         "n_parameters": people["n_parameters"].sum(skipna=False),
-        "new_mcse": scores.new_mcse,
+        **summed(people["elpd"], "elpd_new", "", "new_diff", "new_dse"),
+        "new_mcse": totals["new_mcse"],
         "new_unreliable": (1 - people["reliable"]).sum(skipna=False),
-        "converged": pd.Series({name: fit.diagnostics.ok for name, fit in scores.fits.items()}),
+        "log_ml": totals["value"],
+        "ml_mcse": totals["error"],
+        "log_bf": marginal["value"],
+        "bf_mcse": np.hypot(totals["error"], totals["error"][first]) * (totals.index != first),
+        "log_bf_double_width": marginal["value"] + marginal["wide"],
+        "converged": {name: fit.diagnostics.ok for name, fit in scores.fits.items()},
     }
-    parts = (
-        loo,
-        criteria.waic_columns(trials["lppd"], trials["p_waic"], ranking[0]),
-        criteria.person_columns(people["bic"], ranking, ["bic", "bic_diff", "bic_dse"]),
-        criteria.person_columns(people["elpd"], ranking, ["elpd_new", "new_diff", "new_dse"]),
-        criteria.marginal_columns(scores.marginal, ranking),
-        pd.DataFrame(checks),
-    )
-    return pd.concat(parts, axis=1).reindex(ranking)[list(COLUMNS)]
+    return pd.DataFrame(table, ranking)
 
 
 def _frequencies(scores: Scores, ranking: pd.Index) -> tuple[pd.DataFrame | None, pd.DataFrame]:
@@ -113,10 +121,6 @@ def _by_participant(scores: Scores, ranking: pd.Index, membership: pd.DataFrame)
     trials, people = scores.trials, scores.people
     gaps = criteria.differences(trials["elpd_loo"], ranking[0])
     counts = criteria.by_person(gaps.notna())
-
-    def from_reference(values: pd.DataFrame) -> pd.DataFrame:
-        return criteria.differences(values, criteria.reference(values, ranking))
-
     columns = {
         "n_trials": counts,
         "elpd_loo": criteria.by_person(trials["elpd_loo"]),
@@ -125,16 +129,14 @@ def _by_participant(scores: Scores, ranking: pd.Index, membership: pd.DataFrame)
         "n_high_k": criteria.by_person(trials["high_k"]),
         "elpd_waic": criteria.by_person(trials["lppd"] - trials["p_waic"]),
         "bic": people["bic"],
-        "bic_diff": from_reference(people["bic"]),
+        "bic_diff": criteria.from_reference(people["bic"], ranking),
         "elpd_new": people["elpd"],
-        "new_diff": from_reference(people["elpd"]),
+        "new_diff": criteria.from_reference(people["elpd"], ranking),
         "new_mcse": people["mcse"],
         "new_pareto_k": people["pareto_k"],
         "new_reliable": people["reliable"],
         "probability": membership,
     }
     index = pd.MultiIndex.from_product([people["bic"].index, ranking])
-    table = pd.DataFrame(
-        {name: x[ranking].to_numpy().ravel() for name, x in columns.items()}, index
-    )
-    return table.astype({"new_reliable": "boolean"})
+    stacked = {name: x[ranking].to_numpy().ravel() for name, x in columns.items()}
+    return pd.DataFrame(stacked, index).astype({"new_reliable": "boolean"})

@@ -8,8 +8,7 @@ estimate is then an exact density on a larger space (Andrieu and Roberts 2009), 
 such estimates are unbiased however few the points.
 """
 
-from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 
@@ -20,11 +19,13 @@ from scipy.stats import norm
 
 from bayeslearn.catalogue import population as hierarchy
 from bayeslearn.catalogue.population import Normal, Population
-from bayeslearn.engine import transport
 from bayeslearn.engine.mixture import add_log_weights
+from bayeslearn.engine.transport import transport
 from bayeslearn.errors import InputError, check_cores
+from bayeslearn.execution import in_threads
 from bayeslearn.fitting import target_of
 from bayeslearn.inference.likelihood import Likelihood
+from bayeslearn.results.maps import from_analyses
 from bayeslearn.results.posterior import coefficient_draws, group_draws
 from bayeslearn.results.result import Fit
 from bayeslearn.sampler.adaptation import readapt
@@ -33,7 +34,7 @@ from bayeslearn.sampler.group_modes import from_start
 
 _USUAL_DRAWS = 1200  # that are used, unless more were asked for
 _WIDE_SHARE, _WIDE_SD = 1 / 8, 2.2  # of the points that cover the tails which a map misses
-_THREADED_FROM = 5000  # trials; with fewer, threads only wait for each other
+_POINTS_AT_ONCE = 2000
 
 
 class GroupPosterior:
@@ -45,9 +46,8 @@ class GroupPosterior:
 
     def __init__(self, fit: Fit, cores: int | None = None) -> None:
         self.fit, self.cores = fit, cores or joblib.cpu_count()
-        sizes = fit.posterior.sizes
         most = max(_USUAL_DRAWS, fit.settings.chains * fit.settings.draws)
-        step = max(1, round(sizes["chain"] * sizes["draw"] / most))
+        step = max(1, round(fit.n_draws / most))
         self._posterior = fit.posterior.isel(draw=slice(None, None, step))
         self._at_draws: dict[int, np.ndarray] = {}
 
@@ -111,17 +111,20 @@ class GroupPosterior:
 
     def people(self, groups: np.ndarray, keys: np.ndarray, points: int) -> np.ndarray:
         """(row, person) values of log p(y_i | φ), each from this even number of points."""
-        likelihood, maps, components = self.fit.likelihood, self._maps.maps, self._maps.components
-        owners = np.repeat(maps.owner, points)
+        maps, arrays = self._maps.maps, self.population.arrays
 
-        def one(group: np.ndarray, key: int) -> np.ndarray:
-            normal, z = hierarchy.given(self.population.arrays, group), self._z(key, points)
-            own, log_densities, _ = transport.transport(maps, normal, z, False)
-            values = likelihood.totals(own.reshape(len(owners), -1), owners).reshape(-1, points)
-            add_log_weights(components, maps.owner, own, values, np.zeros(own.shape))
-            return self._summed(values + log_densities.sum(axis=0) - self._log_proposal(z))
+        def some(groups: np.ndarray, z: np.ndarray) -> np.ndarray:
+            normals = (hierarchy.given(arrays, group) for group in groups)
+            placed = [transport(maps, *x, False)[:2] for x in zip(normals, z, strict=True)]
+            own = np.hstack([x for x, _ in placed])  # (map, each row's points, coefficient)
+            owners = np.repeat(maps.owner, own.shape[1])
+            values = self.fit.likelihood.totals(own.reshape(len(owners), -1), owners)
+            values = values.reshape(own.shape[:2])
+            add_log_weights(self._maps.components, maps.owner, own, values, np.zeros(own.shape))
+            values = values.reshape(len(own), -1, points).swapaxes(0, 1) - self._log_proposal(z)
+            return self._summed(values + np.array([x for _, x in placed]).sum(axis=1))
 
-        return self._each(one, groups, keys) - np.log(points)
+        return self._in_batches(some, groups, keys, points) - np.log(points)
 
     def gradients(
         self, groups: np.ndarray, keys: np.ndarray, points: int, counted: np.ndarray
@@ -129,51 +132,49 @@ class GroupPosterior:
         """Of the sum of `people` over those who are `counted`."""
         arrays, owner = self.population.arrays, self._maps.maps.owner
 
-        def one(group: np.ndarray, key: int) -> np.ndarray:
-            normal = hierarchy.given(arrays, group)
-            seen = self._maps.sample(z := self._z(key, points), normal)
+        def one(group: np.ndarray, z: np.ndarray) -> np.ndarray:
+            seen = self._maps.sample(z, normal := hierarchy.given(arrays, group))
             log_weights = seen.log_weights - np.vecdot(z, z) / 2 - self._log_proposal(z)
-            shares = np.exp(log_weights - self._summed(log_weights)[owner, None])
+            shares = np.exp(log_weights - self._summed(log_weights[None])[0, owner, None])
             slopes = seen.slopes(shares * counted[owner, None])[1:]
             return hierarchy.pull_back(arrays, group, normal, slopes)
 
-        return self._each(one, groups, keys)
+        return self._in_batches(lambda *x: [*map(one, *x, strict=True)], groups, keys, points)
 
-    def _each(self, work: Callable, groups: np.ndarray, keys: np.ndarray) -> np.ndarray:
-        def some(rows: Iterable[int]) -> list[np.ndarray]:
+    def _in_batches(
+        self, work: Callable, groups: np.ndarray, keys: np.ndarray, points: int
+    ) -> np.ndarray:
+        def batch(rows: np.ndarray) -> np.ndarray:
             with np.errstate(over="ignore", invalid="ignore"):  # such points get no weight
-                return [work(groups[row].copy(), keys[row]) for row in rows]
+                return work(groups[rows], self._z(keys[rows], points))
 
+        count = len(keys) * points * len(self._maps.misfit) // _POINTS_AT_ONCE + 1
+        batches = np.array_split(np.arange(len(keys)), min(count, len(keys)))
         _ = self._located  # before the threads need it
-        threads = self.cores if len(self.fit.trials) >= _THREADED_FROM else 1
-        with ThreadPoolExecutor(threads) as pool:
-            parts = pool.map(some, np.array_split(np.arange(len(keys)), -(-len(keys) // 20)))
-            return np.array([row for part in parts for row in part])
+        return np.concatenate(list(in_threads(batch, batches, self.cores)))
 
     def _summed(self, log_weights: np.ndarray) -> np.ndarray:
-        """Over each person's maps and points."""
+        """From (row, map, point) values to (row, person) ones."""
         log_weights = np.where(np.isfinite(log_weights), log_weights, IMPOSSIBLE)
-        return np.logaddexp.reduceat(
-            log_weights.ravel(), self._maps.first_rows * log_weights.shape[1]
-        )
+        starts = self._maps.first_rows * log_weights.shape[2]
+        return np.logaddexp.reduceat(log_weights.reshape(len(log_weights), -1), starts, axis=1)
 
-    def _z(self, key: int, points: int) -> np.ndarray:
-        """(map, point, coefficient) coordinates, in opposite pairs. A map's pairs stand evenly
+    def _z(self, keys: np.ndarray, points: int) -> np.ndarray:
+        """(row, map, point, coefficient) coordinates, in opposite pairs. A map's pairs stand evenly
         around a circle, and those within one arc of it are wide."""
-        varying, rng = self.population.varying, np.random.default_rng([self.fit.seed, key])
-        half = np.zeros((len(self._maps.misfit), points // 2, self.population.size))
-        start, where = rng.random((2, len(half)))
-        if is_draw := key < len(self.draws):  # a first pair that is given may be of either kind
-            rows, sampled = (x[key] for x in self._located)
-            narrow, wide = self._log_parts(sampled)
-            arc = np.where(where[rows] < expit(wide - narrow), _WIDE_SHARE, _WIDE_SHARE - 1)
-            start[rows] *= arc
-        is_wide = (start[:, None] + np.arange(0, points, 2) / points) % 1 < _WIDE_SHARE
-        half[..., varying] = rng.standard_normal((*is_wide.shape, len(varying)))
-        half[is_wide] *= _WIDE_SD
-        if is_draw:
-            half[rows, 0] = sampled
-        return np.hstack([half, -half])
+        varying, shape = self.population.varying, (len(self._maps.misfit), points // 2)
+        rngs = [np.random.default_rng([self.fit.seed, key]) for key in keys]
+        start, where = np.stack([rng.random((2, shape[0])) for rng in rngs], axis=1)
+        half = np.zeros((len(keys), *shape, self.population.size))
+        half[..., varying] = [rng.standard_normal((*shape, len(varying))) for rng in rngs]
+        # A posterior draw's first pair is given, and may be of either kind.
+        (drawn,) = np.nonzero(keys < len(self.draws))
+        rows, sampled = (x[keys[drawn]] for x in self._located)
+        given, (narrow, wide) = (drawn[:, None], rows), self._log_parts(sampled)
+        start[given] *= np.where(where[given] < expit(wide - narrow), _WIDE_SHARE, _WIDE_SHARE - 1)
+        half[(start[..., None] + np.arange(0, points, 2) / points) % 1 < _WIDE_SHARE] *= _WIDE_SD
+        half[*given, 0] = sampled
+        return np.concatenate([half, -half], axis=2)
 
     def _log_parts(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Of the proposal's density, without its 2π: the narrow part and the wide."""
@@ -191,8 +192,10 @@ class GroupPosterior:
 
     @cached_property
     def _maps(self) -> Approximation:
-        """Fitted anew, since a fit does not keep its own."""
+        """The fit's own, or else new ones."""
         target = target_of(self.fit.likelihood, self.cores)
+        if kept := from_analyses(self.fit.analyses, target):
+            return kept
         with np.errstate(over="ignore", invalid="ignore"):
             rough = from_start(target, np.median(self._sampled, axis=0))
         parts = np.array(np.array_split(np.arange(len(self.draws) // 4 * 4), 4))
@@ -212,7 +215,7 @@ class GroupPosterior:
             own, ranks = own[maps.owner, None], rng.gumbel(size=(len(maps.owner), 1))
             add_log_weights(self._maps.components, maps.owner, own, ranks, np.zeros(own.shape))
             rows[draw] = np.lexsort((-ranks[:, 0], maps.owner))[self._maps.first_rows]
-            z[draw] = transport.transport(maps, normal, own, True)[0][rows[draw], 0]
+            z[draw] = transport(maps, normal, own, True)[0][rows[draw], 0]
         return rows, z
 
 
@@ -265,14 +268,11 @@ def beyond_limit(
 ) -> np.ndarray:
     """A fit of format 1 has s_t or T_er only as held at its limit. Beyond it the likelihood is
     flat, so the coefficient that was sampled follows its prior there, and is drawn again."""
-    limit, people = likelihood.program.limit, people.copy()
-    name = list(likelihood.kernel_parameters)[int(limit[0])] if limit.size else None
-    model = likelihood.model
-    if name not in likelihood.columns or name in (*model.formulas, *model.shared):
+    name, model, people = likelihood.limited, likelihood.model, people.copy()
+    if not name or name in (*model.formulas, *model.shared):
         return people
-    k, side = likelihood.columns[name].start, np.sign(limit[2])
-    nudged = people + 1e-6 * side * np.eye(likelihood.size)[k]
-    edge = likelihood.parameters[name].to_link(likelihood.values(nudged, None, True)[int(limit[0])])
+    k, side = likelihood.columns[name].start, np.sign(likelihood.limit[2])
+    edge = likelihood.parameters[name].to_link(likelihood.bound(people))
     held = side * (edge - people[:, k]) < 1e-7
     centre, spread = normal.centres[held, k], normal.spreads[k]  # that format has no correlations
     beyond = norm.logsf(side * (edge[held] - centre) / spread)

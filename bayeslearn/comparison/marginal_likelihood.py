@@ -14,7 +14,6 @@ from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio, relative
 from bayeslearn.errors import InputError
 from bayeslearn.results.result import Fit
 
-_ANALYSIS = "marginal_likelihood"
 _NOISE = 3.0  # the variance that importance points may add to a log density
 _FAR = 30.0  # in log density
 _MOST_POINTS, _LONGEST_STEP = 32, 6
@@ -34,14 +33,10 @@ def marginal_likelihood(fit: Fit, cores: int | None = None) -> Estimate:
 
 def integrated(posterior: GroupPosterior) -> xr.Dataset:
     """Its `value` and `error`, and the change if the priors on means were twice as `wide`."""
-    analyses = posterior.fit.analyses
-    if _ANALYSIS not in analyses:
-        wide = log_ratio(posterior, Change(places=posterior.means, width=2)).value
-        analyses[_ANALYSIS] = xr.Dataset(_estimate(posterior)._asdict() | {"wide": wide})
-    return analyses[_ANALYSIS]
+    return posterior.fit.kept("marginal_likelihood", lambda: _estimate(posterior))
 
 
-def _estimate(posterior: GroupPosterior) -> Estimate:
+def _estimate(posterior: GroupPosterior) -> xr.Dataset:
     """Each half of the draws is bridged to a normal that is fitted to the other half."""
     draws, rng = posterior.draws, np.random.default_rng([posterior.fit.seed, *b"bridge"])
     count, size = draws.shape
@@ -60,10 +55,12 @@ def _estimate(posterior: GroupPosterior) -> Estimate:
             standard = np.linalg.solve(root, (groups - centre).T)
             proposal = norm.logpdf(standard).sum(axis=0) - np.log(np.diag(root)).sum()
             found.append(people.sum(axis=1) + posterior.log_priors(groups) - proposal)
-    return bridge(np.concatenate(at_draws), np.concatenate(at_proposals))
+    estimate = _bridge(np.concatenate(at_draws), np.concatenate(at_proposals))
+    wide = log_ratio(posterior, Change(places=posterior.means, width=2)).value
+    return xr.Dataset(estimate._asdict() | {"wide": wide})
 
 
-def bridge(at_draws: np.ndarray, at_proposals: np.ndarray) -> Estimate:
+def _bridge(at_draws: np.ndarray, at_proposals: np.ndarray) -> Estimate:
     """From log(density / proposal) at equally many draws of each; the first may be autocorrelated.
 
     The error is that of Frühwirth-Schnatter (2004).

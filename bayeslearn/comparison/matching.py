@@ -29,39 +29,28 @@ def match(experiments: dict[str, CodedTrials]) -> dict[str, np.ndarray]:
 
 
 def _settings(trials: CodedTrials) -> dict[str, str]:
-    scale, window = trials.scale, trials.rt_window
+    scale, deadline, window = trials.scale, trials.deadline, trials.rt_window
+    kind = KIND_NAMES[trials.kind] + " at two stages" * bool(trials.labels_2)
+    grid = f"{scale.low:g} to {scale.high:g} in steps of {scale.step:g}" if scale else ""
+    limits = f"{window[0]:g} to {window[1]:g} s" if window else "none"
     return {
-        "they explain different quantities": KIND_NAMES[trials.kind]
-        + " at two stages" * bool(trials.labels_2),
-        "their response grids differ": (
-            f"{scale.low:g} to {scale.high:g} in steps of {scale.step:g}" if scale else ""
-        ),
-        "their censoring differs in the deadline": (
-            f"{trials.deadline:g} s" if trials.deadline else "none"
-        ),
-        "their censoring differs in rt_window": (
-            f"{window[0]:g} to {window[1]:g} s" if window else "none"
-        ),
+        "they explain different quantities": kind,
+        "their response grids differ": grid,
+        "their censoring differs in the deadline": f"{deadline:g} s" if deadline else "none",
+        "their censoring differs in rt_window": limits,
     }
 
 
 def _check_settings(first: CodedTrials, other: CodedTrials) -> None:
-    for (what, one), another in zip(
-        _settings(first).items(), _settings(other).values(), strict=True
-    ):
-        if one != another:
+    for what, one in _settings(first).items():
+        if one != (another := _settings(other)[what]):
             raise InputError(f"{what}: {one} against {another}")
 
 
 def _check_people(first: CodedTrials, other: CodedTrials) -> None:
-    one, another = (
-        pd.Series(np.add.reduceat(x.scored, x.offsets[:-1]), x.participants) for x in (first, other)
-    )
-    for which, alone in (
-        ("first", one.index.difference(another.index)),
-        ("second", another.index.difference(one.index)),
-    ):
-        if len(alone):
+    one, another = (pd.Series(x.per_person(x.scored), x.participants) for x in (first, other))
+    for which, own, rest in (("first", one, another), ("second", another, one)):
+        if len(alone := own.index.difference(rest.index)):
             raise InputError(f"their participants differ: only the {which} has {listed(alone)}")
     if len(unequal := one.index[one != another[one.index]]):
         person = unequal[0]
@@ -105,10 +94,8 @@ def _difference(
 ) -> tuple[int, str] | None:
     """How many of these pairs of trials differ in what was scored, and how the first does."""
     responses = _responses(first)[ours], _responses(other)[theirs]
-    statuses, times = (
-        (first.status[ours], other.status[theirs]),
-        (first.time[ours], other.time[theirs]),
-    )
+    statuses = first.status[ours], other.status[theirs]
+    times = first.time[ours], other.time[theirs]
     censoring = statuses[0] != statuses[1]
     response = (statuses[0] == SCORED) & (responses[0] != responses[1])
     unequal = censoring | response | ~np.isclose(*times, rtol=1e-9, equal_nan=True)

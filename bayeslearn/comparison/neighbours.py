@@ -21,6 +21,7 @@ POINTS = 4  # for each person, at first
 _MEAN_REPEATS, _MOST_REPEATS = 2, 32  # of those points, in a second try
 _ENOUGH, _AMPLE = 0.1, 0.5  # effective shares of the draws, with a low Pareto k and with any
 _GUIDES_PER_VALUE, _FEWEST_GUIDES = 4, 60
+_FEWEST_MOVED = 300
 _MOST_STEPS, _LONGEST_STEP, _SETTLED = 30, 6.0, 0.25  # the last two in posterior SDs
 
 
@@ -67,7 +68,9 @@ def log_ratio(posterior: GroupPosterior, change: Change) -> Ratio:
     is_guide = everything % max(2, len(everything) // guides) == 0
     moved, keys = _Moved(posterior, change), everything[~is_guide]
     moved.settle(everything[is_guide])
-    by_person, rest = moved.log_weights(keys)
+    # Moved draws have even weights, so fewer give a person's score the error of the others'.
+    thinning = 1 if change.without is None else max(1, len(keys) // _FEWEST_MOVED)
+    by_person, rest = moved.log_weights(keys[::thinning])
     if (found := _weighted(by_person.sum(axis=1) + rest, True)).reliable:
         return found
     # Mostly a few people, whose maps miss part of their posterior, make the weights uneven.

@@ -7,7 +7,6 @@ import pandas as pd
 from bayeslearn.comparison import criteria
 from bayeslearn.comparison.scores import Scores
 from bayeslearn.data.wording import counted, joined, listed
-from bayeslearn.results.cautions import fits_the_rounding
 
 _LARGEST_P_WAIC = 0.4  # of one trial (Vehtari, Gelman and Gabry 2017)
 _FEW_PEOPLE = 10
@@ -15,25 +14,15 @@ _FEW_PEOPLE = 10
 
 def notes(scores: Scores, table: pd.DataFrame, frequencies: pd.DataFrame | None) -> tuple[str, ...]:
     return (
-        *_about_fits(scores),
+        *_about_learners(scores),
         *_about_reliability(scores),
         *_about_people(scores, frequencies),
         *_about_references(scores, table),
-        *_about_priors(scores),
         *scores.absences,
     )
 
 
-def _about_fits(scores: Scores) -> Iterator[str]:
-    for name, fit in scores.fits.items():
-        if not fit.diagnostics.ok:
-            yield f"{name} did not converge, so it cannot win. {fit.diagnostics.problems[0]}"
-        if fits_the_rounding(fit.likelihood, fit.posterior):
-            remedy = "" if "rounding" in fit.likelihood.parameters else ' Add "+rounding" to each.'
-            yield (
-                f"Responses are heaped on round numbers, and {name} fits the heaps with very "
-                f"narrow widths. Its score is no evidence that people learn distributions.{remedy}"
-            )
+def _about_learners(scores: Scores) -> Iterator[str]:
     if learners := [x for x, fit in scores.fits.items() if fit.model.depends_on_choices]:
         yield (
             f"In {joined(learners)}, what is learned depends on the choices made. A trial that LOO "
@@ -97,18 +86,7 @@ def _about_references(scores: Scores, table: pd.DataFrame) -> Iterator[str]:
     for label, values in {
         "BIC": scores.people["bic"],
         "new-participant score": scores.people["elpd"],
-        "marginal likelihood": scores.marginal.T,
+        "marginal likelihood": scores.totals[["value"]].T,
     }.items():
         if (name := criteria.reference(values, table.index)) != table.index[0]:
             yield f"Differences in {label} are taken from {name}, as {table.index[0]} has none."
-
-
-def _about_priors(scores: Scores) -> Iterator[str]:
-    if scores.sensitivity is None:
-        return
-    for name, rows in scores.sensitivity.groupby(level="model", sort=False):
-        if sensitive := [parameter for _, parameter in rows.index[rows["sensitive"]]]:
-            yield (
-                f"In {name}, a stronger or weaker prior would move {joined(sensitive)}. "
-                "Try other priors before resting a claim on their values."
-            )

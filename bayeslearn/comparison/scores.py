@@ -8,7 +8,7 @@ import pandas as pd
 
 from bayeslearn.classical import maximum_likelihood
 from bayeslearn.comparison.bayes_factors import of_effects
-from bayeslearn.comparison.group_posterior import group_posterior
+from bayeslearn.comparison.group_posterior import GroupPosterior, group_posterior
 from bayeslearn.comparison.marginal_likelihood import integrated
 from bayeslearn.comparison.matching import match
 from bayeslearn.comparison.new_participant import new_participant_terms
@@ -17,6 +17,8 @@ from bayeslearn.engine.psis import TERMS
 from bayeslearn.errors import InputError
 from bayeslearn.results.pointwise import reliable_k
 from bayeslearn.results.result import Fit
+
+type Tables = dict[str, pd.DataFrame]
 
 _MARGINAL = ("value", "error", "wide")
 
@@ -27,10 +29,9 @@ class Scores:
     criterion is absent. Both are indexed by participant."""
 
     fits: dict[str, Fit]
-    trials: dict[str, pd.DataFrame]  # `TERMS`, and high_k
-    people: dict[str, pd.DataFrame]  # bic, n_parameters, elpd, mcse, pareto_k, reliable
-    new_mcse: pd.Series
-    marginal: pd.DataFrame  # by model: value, error, wide
+    trials: Tables  # `TERMS`, and high_k
+    people: Tables  # bic, n_parameters, elpd, mcse, pareto_k, reliable
+    totals: pd.DataFrame  # by model: new_mcse, and the marginal likelihood's value, error and wide
     bayes_factors: pd.DataFrame | None
     sensitivity: pd.DataFrame | None
     absences: tuple[str, ...]  # why a criterion that was asked for is missing
@@ -38,60 +39,43 @@ class Scores:
 
 def gather(fits: dict[str, Fit], wanted: dict[str, bool], cores: int | None) -> Scores:
     """`wanted` has the switches of `compare`."""
-    trials, absences = _trial_tables(fits, cores), list[str]()
-    participants = trials["elpd_loo"].index.unique().astype(str)
+    trials, absences, names = _trial_tables(fits, cores), list[str](), list(fits)
+    people = trials["elpd_loo"].index.unique().astype(str)
     posteriors = {name: group_posterior(fit, cores) for name, fit in fits.items()}
 
-    def each[T](key: str, what: str, work: Callable[[str], T]) -> dict[str, T]:
+    def each[T](key: str, what: str, work: Callable[[GroupPosterior], T | None]) -> dict[str, T]:
         found = {}
         for name in fits if wanted[key] else ():
             try:
-                found[name] = work(name)
+                found[name] = work(posteriors[name])
             except InputError as error:  # a saved fit does not hold a user's learner's code
                 absences.append(f"{what} is not available for {name}. {error}")
-        return found
+        return {name: x for name, x in found.items() if x is not None}
 
-    if wanted["new_participant"] and len(participants) == 1:
+    def across(tables: Tables, column: str) -> pd.DataFrame:
+        return pd.DataFrame({name: x[column] for name, x in tables.items()}, people, names, float)
+
+    if wanted["new_participant"] and len(people) == 1:
         absences.append("With one participant, there is nobody from whom to predict a new one.")
         wanted = wanted | {"new_participant": False}
-    left_out = each(
-        "new_participant",
-        "Prediction for a new participant",
-        lambda x: new_participant_terms(posteriors[x]),
-    )
-    marginal = each(
-        "marginal_likelihood", "The marginal likelihood", lambda x: integrated(posteriors[x])
-    )
-    tested = each("bayes_factors", "A Bayes factor", lambda x: of_effects(posteriors[x]))
-    effects = {name: table for name, table in tested.items() if table is not None}
-    maxima = each("bic", "BIC", lambda x: maximum_likelihood.of_fit(fits[x], cores))
-    absences += [_why_no_bic(name, fits[name]) for name, x in maxima.items() if x is None]
-    scaled = each("sensitivity", "Prior sensitivity", lambda x: prior_sensitivity(fits[x], cores))
-
-    def across_models(tables: dict[str, pd.DataFrame], column: str) -> pd.DataFrame:
-        columns = {name: x[column] for name, x in tables.items() if x is not None}
-        return pd.DataFrame(columns, participants, list(fits), dtype=float)
+    left_out = each("new_participant", "Prediction for a new participant", new_participant_terms)
+    marginal = each("marginal_likelihood", "The marginal likelihood", integrated)
+    effects = each("bayes_factors", "A Bayes factor", of_effects)
+    maxima = each("bic", "BIC", lambda x: maximum_likelihood.of_fit(x.fit, cores))
+    absences += [_why_no_bic(x, fits[x]) for x in fits if wanted["bic"] and x not in maxima]
+    scaled = each("sensitivity", "Prior sensitivity", lambda x: prior_sensitivity(x.fit, cores))
 
     terms = {name: x.to_dataframe() for name, x in left_out.items()}
-    people = {x: across_models(maxima, x) for x in ("bic", "n_parameters")}
-    people |= {x: across_models(terms, x) for x in ("elpd", "mcse", "pareto_k", "reliable")}
-    return Scores(
-        fits,
-        trials,
-        people,
-        pd.Series({name: x.attrs["mcse"] for name, x in left_out.items()}, dtype=float),
-        pd.DataFrame(
-            {k: {name: float(x[k]) for name, x in marginal.items()} for k in _MARGINAL},
-            list(fits),
-            dtype=float,
-        ),
-        pd.concat(effects, names=["model"]) if effects else None,
-        pd.concat(scaled, names=["model"]) if scaled else None,
-        tuple(absences),
-    )
+    own = {x: across(maxima, x) for x in ("bic", "n_parameters")}
+    own |= {x: across(terms, x) for x in ("elpd", "mcse", "pareto_k", "reliable")}
+    totals = {x: {name: float(marginal[name][x]) for name in marginal} for x in _MARGINAL}
+    totals["new_mcse"] = {name: x.attrs["mcse"] for name, x in left_out.items()}
+    tested, sensitivity = (pd.concat(x, names=["model"]) if x else None for x in (effects, scaled))
+    by_model = pd.DataFrame(totals, names, dtype=float)
+    return Scores(fits, trials, own, by_model, tested, sensitivity, tuple(absences))
 
 
-def _trial_tables(fits: dict[str, Fit], cores: int | None) -> dict[str, pd.DataFrame]:
+def _trial_tables(fits: dict[str, Fit], cores: int | None) -> Tables:
     orders = match({name: fit.trials for name, fit in fits.items()})
     terms = {name: fit.scores("trial_terms", cores) for name, fit in fits.items()}
     for name, fit in fits.items():
@@ -107,15 +91,12 @@ def _trial_tables(fits: dict[str, Fit], cores: int | None) -> dict[str, pd.DataF
         term: pd.DataFrame({name: x[term].values[orders[name]] for name, x in terms.items()}, index)
         for term in TERMS
     }
-    limits = [
-        reliable_k(x.posterior["chain"].size * x.posterior["draw"].size) for x in fits.values()
-    ]
+    limits = [reliable_k(fit.n_draws) for fit in fits.values()]
     return tables | {"high_k": tables["pareto_k"] > limits}
 
 
 def _why_no_bic(name: str, fit: Fit) -> str:
-    between = any(y.own_weights is None for x in fit.likelihood.effects.values() for y in x.levels)
-    if fit.model.shared or between:
+    if fit.model.shared or any(x.is_between for x in fit.likelihood.effects.values()):
         return (
             f"BIC is not applicable to {name}: it comes from fitting each person alone, and this "
             "model has parameters that are shared or that differ between groups of people."

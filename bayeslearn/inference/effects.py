@@ -2,8 +2,7 @@
 
 A formula joins column names with `+` and `*`; `C(name)` reads numbers as levels. Factors get
 orthonormal sum-to-zero contrasts and covariates are standardised, so the intercept is the
-average level and no level is favoured by the prior. The design-matrix library only ever sees
-placeholder names, so no text of the user's is evaluated.
+average level and no level is favoured by the prior. No text of the user's is evaluated.
 """
 
 import itertools
@@ -15,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.linalg import helmert
+from scipy.linalg import helmert, khatri_rao
 
 from bayeslearn.catalogue.formulas import column_of, covers, split_effect
 from bayeslearn.catalogue.model import Model
@@ -83,6 +82,15 @@ class Effects:
     differences: tuple[Difference, ...] = ()
     variables: tuple[_Variable, ...] = ()
 
+    @property
+    def is_between(self) -> bool:
+        return any(variable.between for variable in self.variables)
+
+    def estimated(self, name: str) -> tuple[list[str], np.ndarray]:
+        """The labels of a person's point estimates, and their weights on the coefficients."""
+        weights = np.array([x.own_weights for x in self.levels]) if self.levels else np.eye(1)
+        return [f"{name}[{level.label}]" for level in self.levels] or [name], weights
+
 
 type _Term = tuple[_Variable, ...]
 
@@ -121,9 +129,8 @@ def read_effects(
     within = {own: _columns(own, observed) for own, _ in map(_parts, terms)}
     labels = {own: _labels(own, columns.shape[1]) for own, columns in within.items()}
     starts = dict(zip(within, np.cumsum([0, *map(len, labels.values())]), strict=False))
-    per_person = {
-        v: pd.Series(x).groupby(trials.person).first().values for v, x in observed.items()
-    }
+    person = trials.person
+    per_person = {v: pd.Series(x).groupby(person).first().values for v, x in observed.items()}
 
     _check_named(model, name, terms, len(trials.participants) > 1 or like is not None)
     free = [x for x in terms if not any(covers(y, name, _name(x)) for y in model.null_effects)]
@@ -314,22 +321,16 @@ def _stands_apart(numbers: pd.Series, others: pd.Series) -> pd.Series:
 
 def _columns(term: _Term, values: dict[_Variable, Any]) -> np.ndarray:
     """The columns of one interaction. A missing value stands for the variable's average."""
-    from formulaic import model_matrix  # slow to import, and most models have no effects
-
-    count = len(next(iter(values.values())))
-    if not term:
-        return np.ones((count, 1))
-    coded = {}
-    for i, variable in enumerate(term):
+    columns = np.ones((1, len(next(iter(values.values())))))
+    for variable in term:
         x = np.asarray(values[variable], dtype=float)
+        coded = np.nan_to_num(x)[None]
         if variable.is_factor:
             # Scaled so that the difference between any two levels has a coefficient's variance.
-            contrasts = -helmert(len(variable.levels)).T / np.sqrt(2)
-            coded[f"x{i}"] = contrasts[np.nan_to_num(x).astype(int)] * ~np.isnan(x)[:, None]
-        else:
-            coded[f"x{i}"] = np.nan_to_num(x)
-    frame = pd.DataFrame(index=range(count))
-    return np.asarray(model_matrix(f"0 + {':'.join(coded)}", frame, context=coded), dtype=float)
+            contrasts = -helmert(len(variable.levels)) / np.sqrt(2)
+            coded = contrasts[:, coded[0].astype(int)] * ~np.isnan(x)
+        columns = khatri_rao(coded, columns)
+    return columns.T
 
 
 def _labels(term: _Term, count: int) -> list[str]:

@@ -29,10 +29,9 @@ def check_fittable(likelihood: Likelihood) -> None:
 
 
 def _check_feedback(model: str, trials: CodedTrials) -> None:
-    role, feedback = (
-        "outcome",
-        trials.outcome if trials.scale else trials.correct[trials.correct >= 0],
-    )
+    role, feedback = "outcome", trials.correct[trials.correct >= 0]
+    if trials.scale:
+        feedback = trials.outcome
     if trials.from_rewards:
         role, feedback = "reward", trials.payoffs
     feedback = feedback[~np.isnan(feedback)]

@@ -61,10 +61,8 @@ def learn(learner: str | Model | Learner, trials: Any, /, **parameters: Any) -> 
     signal = Learn().outputs(values, freedom.astype("int64"), addresses, *data)[0]
     rows, width = len(coded.input_index), place.own_width
     if place.by_row:
-        signal, width = (
-            signal[len(coded.labels_2) :][: coded.offered.shape[1]].T,
-            coded.offered.shape[1],
-        )
+        width = coded.offered.shape[1]
+        signal = signal[len(coded.labels_2) :][:width].T
         if width == 2:
             signal, width = (signal[:, :1] - signal[:, 1:]) / 2, 1
         else:
@@ -97,9 +95,8 @@ def _on_trials(name: str, value: Any, likelihood: Likelihood) -> tuple[Any, Any]
     """A parameter's value on each trial, and how freely it varies."""
     trials = likelihood.trials
     if not isinstance(value, pt.TensorVariable):
-        return _shared(
-            likelihood.kernel_parameters[name].check(per_trial(name, value, trials))
-        ), FIXED
+        values = per_trial(name, value, trials)
+        return _shared(likelihood.kernel_parameters[name].check(values)), FIXED
     value = value.astype("float64")
     if value.ndim == 0:
         return pt.full(len(trials), value), BY_RUN

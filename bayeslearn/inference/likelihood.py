@@ -115,6 +115,31 @@ class Likelihood:
         freedom = [(name in self.parameters) * (1 if name in model.shared else 2) for name in pair]
         return np.array([width, mean, 2.0] if freedom[0] >= freedom[1] else [mean, width, -0.5])
 
+    @property
+    def limited(self) -> str | None:
+        """The parameter that gives way to `limit`, if it is estimated."""
+        name = list(self.kernel_parameters)[int(self.limit[0])] if self.limit.size else None
+        return name if name in self.parameters else None
+
+    def bound(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
+        """On that parameter, for (..., row, coefficient) values: by the other's extreme trial."""
+        other, factor = list(self.kernel_parameters)[int(self.limit[1])], self.limit[2]
+        if other not in self.parameters:
+            return np.full(coefficients.shape[:-1], abs(factor) * self.model.constants[other])
+        own, within = coefficients[..., self.columns[other]], self.effects[other].within
+        linked, extreme = own[..., 0].copy(), np.min if factor > 0 else np.max
+        for row, person in enumerate(self.people if people is None else people):
+            if len(within):
+                design = np.unique(within[:, slice(*self.trials.offsets[person:][:2])], axis=1)
+                linked[..., row] += extreme(own[..., row, 1:] @ design, axis=-1)
+        return abs(factor) * self.parameters[other].from_link(linked)
+
+    def as_used(self, name: str, values: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """A parameter's (..., person) natural values, within any bound that they meet."""
+        if name != self.limited:
+            return values
+        return (np.minimum if self.limit[2] > 0 else np.maximum)(values, self.bound(coefficients))
+
     def _rows(
         self, coefficients: np.ndarray, people: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -144,11 +169,9 @@ class Likelihood:
         self.program.evaluate(people, coefficients, np.empty((len(people), 0)), terms)
         return terms
 
-    def values(
-        self, coefficients: np.ndarray, people: np.ndarray | None = None, first_only: bool = False
-    ) -> np.ndarray:
+    def values(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
         """(kernel parameter, trial) natural values, for the rows' trials end to end."""
-        return self.program.values(*self._rows(coefficients, people), first_only)
+        return self.program.values(*self._rows(coefficients, people), False)
 
     def sequence(self, rows: slice = slice(None)) -> Sequence:
         """Trials for `run`; `rows` must start where a run does. Its arrays are views."""

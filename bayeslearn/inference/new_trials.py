@@ -198,12 +198,11 @@ def _stacked(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return both
 
 
-def only_given(new: NewTrials, trials: CodedTrials) -> CodedTrials:
-    """From trials that are laid out as the likelihood's."""
+def taken(trials: CodedTrials, places: np.ndarray) -> CodedTrials:
+    """The trials at these rising places, which leave some to everyone."""
     arrays: dict[str, Any] = {
-        name: x[new.places]
+        name: np.searchsorted(places, x) if name == "offsets" else x[places]
         for name, x in vars(trials).items()
-        if isinstance(x, np.ndarray) and name != "offsets"
+        if isinstance(x, np.ndarray)
     }
-    table = trials.table.take(new.places).reset_index(drop=True)
-    return replace(trials, offsets=new.given.offsets, table=table, **arrays)
+    return replace(trials, table=trials.table.take(places).reset_index(drop=True), **arrays)

@@ -48,11 +48,8 @@ def pack(model: Model, trials: CodedTrials) -> Experiment:
         scale.values if scale else np.empty(0),
         rounding_matrix(model, scale),
     )
-    return (
-        with_schedule(packed, _as_it_happened(trials))
-        if model.reward_unit or trials.state_labels
-        else packed
-    )
+    is_paid = model.reward_unit or trials.state_labels
+    return with_schedule(packed, _as_it_happened(trials)) if is_paid else packed
 
 
 def no_go_slot(trials: CodedTrials) -> int:
@@ -73,13 +70,12 @@ def with_schedule(packed: Experiment, schedule: Schedule) -> Experiment:
     codes[:, at.PAYOFFS_SHOWN] = schedule.shown
     # Without a column of losses, a negative payoff is one.
     loss = np.where(np.isnan(schedule.loss), np.maximum(-schedule.payoffs, 0), schedule.loss)
+    leads_to = schedule.leads_to[:, : None if packed.sizes[at.N_STATES] else 0]
     return packed._replace(
         codes=codes,
         payoffs=np.ascontiguousarray(schedule.payoffs / unit),
         losses=np.ascontiguousarray(loss / unit),
-        leads_to=schedule.leads_to[:, : None if packed.sizes[at.N_STATES] else 0].astype(
-            np.int32, order="C"
-        ),
+        leads_to=leads_to.astype(np.int32, order="C"),
     )
 
 
@@ -93,13 +89,10 @@ def _numbered_in_runs(trials: CodedTrials) -> tuple[np.ndarray, np.ndarray]:
     codes[:, at.N_SHOWN], codes[:, at.RUN_CUES] = shown.sum(axis=1), counts[run]
     codes[:, at.PATTERN], is_compound = cues[:, 0], codes[:, at.N_SHOWN] != 1
     if is_compound.any():
-        ranks, compounds = _ranks(
-            run[is_compound], combined(*np.sort(cues[is_compound]).T), len(counts)
-        )
-        codes[is_compound, at.PATTERN], counts = (
-            counts[run[is_compound]] + ranks,
-            counts + compounds,
-        )
+        patterns = combined(*np.sort(cues[is_compound]).T)
+        ranks, compounds = _ranks(run[is_compound], patterns, len(counts))
+        codes[is_compound, at.PATTERN] = counts[run[is_compound]] + ranks
+        counts = counts + compounds
     codes[:, at.RUN_PATTERNS] = counts[run]
     return cues, codes
 

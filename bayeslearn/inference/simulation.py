@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayeslearn.catalogue.model import Model
+from bayeslearn.catalogue.population import Population
 from bayeslearn.data.coded import CodedTrials, in_slot
 from bayeslearn.data.derived import to_frame
 from bayeslearn.data.designs import DESIGNS, schedule
@@ -18,6 +19,7 @@ from bayeslearn.data.trials import as_coded, read_trials
 from bayeslearn.engine import interface as at
 from bayeslearn.errors import InputError, unknown
 from bayeslearn.inference import packing
+from bayeslearn.inference.correlations import correlation_matrix, true_correlations
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.inference.values import per_trial, trial_values
 
@@ -25,14 +27,16 @@ _START_RANGE = 0.001  # of the random starting weights in Chow et al.'s code
 
 
 def with_truth(likelihood: Likelihood, simulated: CodedTrials, values: np.ndarray) -> pd.DataFrame:
-    """As a table, with each person's mean of the (kernel parameter, trial) values."""
-    frame = to_frame(simulated)
-    means = np.add.reduceat(values, simulated.offsets[:-1], axis=1) / np.diff(simulated.offsets)
-    frame.attrs["parameters"] = {
-        name: dict(zip(simulated.participants, row.tolist(), strict=True))
-        for name, row in zip(likelihood.kernel_parameters, means, strict=True)
-        if name in likelihood.parameters
-    }
+    """As a table, with each person's mean of the (kernel parameter, trial) values: over all their
+    trials and, in a retest, in each session."""
+    frame, model = to_frame(simulated), likelihood.model
+    table = pd.DataFrame(values.T, columns=list(likelihood.kernel_parameters))
+    person = np.array(simulated.participants, object)[simulated.person]
+    means = table[list(likelihood.parameters)].groupby(person, sort=False).mean()
+    for session, own in table.groupby(simulated.table[model.retest]) if model.retest else ():
+        labelled = own[model.retested].add_suffix(f"[{model.retest}={session}]")
+        means = means.join(labelled.groupby(person[own.index]).mean())
+    frame.attrs["parameters"] = means.to_dict()
     return frame
 
 
@@ -96,7 +100,8 @@ def varied_values(
     rng: np.random.Generator,
 ) -> np.ndarray:
     """(kernel parameter, trial) values that vary between people around given or typical ones."""
-    trials, values = likelihood.trials, dict(given)
+    trials, population = likelihood.trials, Population(likelihood)
+    correlations, values, sds = true_correlations(population, given), {}, {}
     for name, spread in spreads.items():
         if name not in likelihood.parameters:
             raise unknown("estimated parameter", name, likelihood.parameters)
@@ -104,19 +109,38 @@ def varied_values(
             raise InputError(f"The spread of {name} must be a number of at least 0.")
     for name, parameter in likelihood.parameters.items():
         median, spread = (given[name], 0.0) if name in given else parameter.typical
-        spread = spreads.get(name, 0.0 if name in likelihood.model.shared else spread)
+        sds[name] = spreads.get(name, 0.0 if name in likelihood.model.shared else spread)
         values[name] = parameter.check(per_trial(name, median, trials))
-        if spread:
-            offsets = rng.normal(0, spread, len(trials.participants))[trials.person]
-            values[name] = parameter.from_link(parameter.linked(values[name]) + offsets)
+        is_correlated = "correlation" in given and name in likelihood.model.correlated
+        if not sds[name] and (is_correlated or f"{name}_reliability" in given):
+            raise InputError(f"{name} needs a spread, or it cannot correlate with anything.")
+    varying = [name for name in sds if sds[name]]
+    for name, scores in _standard_scores(population, varying, correlations, rng).items():
+        parameter = likelihood.parameters[name]
+        values[name] = parameter.from_link(parameter.linked(values[name]) + sds[name] * scores)
     name = "non_decision_range"
     if name in likelihood.parameters and (name not in given or spreads.get(name)):
         mean = per_trial("non_decision", likelihood.model.fixed.get("non_decision", 0), trials)
         smallest = np.minimum.reduceat(values.get("non_decision", mean), trials.offsets[:-1])
         values[name] = np.minimum(values[name], 2 * smallest[trials.person])
-    others = {name: x for name, x in given.items() if name not in likelihood.parameters}
-    by_row = trials.aligned({name: values[name] for name in likelihood.parameters})
-    return trial_values(likelihood, dict(by_row.items()) | others)
+    others = {name: given[name] for name in given if name not in values | correlations}
+    return trial_values(likelihood, dict(trials.aligned(values).items()) | others)
+
+
+def _standard_scores(
+    population: Population, names: list[str], correlations: Mapping, rng: np.random.Generator
+) -> dict[str, np.ndarray]:
+    """For each parameter, on each trial: that of the person or, in a retest, of their session."""
+    likelihood = population.likelihood
+    places = {x: population.sessions.get(x, [likelihood.columns[x].start]) for x in names}
+    rows = [place for own in places.values() for place in own]
+    root = np.linalg.cholesky(correlation_matrix(population, correlations)[np.ix_(rows, rows)])
+    scores, found = np.zeros((population.size, population.people)), {}
+    scores[rows] = root @ rng.standard_normal((len(rows), population.people))
+    for name, own in places.items():
+        session = likelihood.effects[name].variables[0].values.astype(int) if len(own) > 1 else 0
+        found[name] = scores[own[0] + session, likelihood.trials.person]
+    return found
 
 
 class Responses(NamedTuple):

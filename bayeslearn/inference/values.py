@@ -78,10 +78,7 @@ def _reorders(index: pd.Index, trials: CodedTrials) -> bool:
 def log_likelihood(model: str | Model, trials: Any, parameters: Mapping[str, Any]) -> pd.Series:
     """`bayeslearn.log_likelihood`, for a model."""
     likelihood = bind(model, trials)
-    values, terms = (
-        trial_values(likelihood, as_mapping(parameters)),
-        np.empty(len(likelihood.trials)),
-    )
+    values, terms = trial_values(likelihood, parameters), np.empty(len(likelihood.trials))
     if not likelihood.model.learner.is_built_in:
         likelihood.chain.try_out(values)
     for _, rows in likelihood.chunks():

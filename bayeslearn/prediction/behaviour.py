@@ -22,13 +22,8 @@ class Behaviour(NamedTuple):
 
 def observed(trials: CodedTrials) -> Behaviour:
     response = trials.response if trials.scale else trials.choice
-    return _counted(trials.status == SCORED, response, trials.time, trials)
-
-
-def _counted(
-    used: np.ndarray, response: np.ndarray, rt: np.ndarray, history: CodedTrials
-) -> Behaviour:
-    return Behaviour(np.where(used, response, np.nan), np.where(used, rt, np.nan), history)
+    response, rt = np.where(trials.status == SCORED, [response, trials.time], np.nan)
+    return Behaviour(response, rt, trials)
 
 
 def rt_range(trials: CodedTrials) -> tuple[float, float]:
@@ -61,4 +56,5 @@ def simulations(
             history = with_choices(trials, schedule, drawn.response, drawn.rt, drawn.response_2)
         if trials.kind == "timed-choice":
             used = used & (drawn.response >= 0) & ~((drawn.rt < fastest) | (drawn.rt > slowest))
-        yield _counted(used, drawn.response, drawn.rt, history)
+        response, rt = np.where(used, [drawn.response, drawn.rt], np.nan)
+        yield Behaviour(response, rt, history)

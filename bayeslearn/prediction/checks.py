@@ -1,7 +1,8 @@
 """Predictive checks: the experiment is simulated many times, and summarised as the data are."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, overload
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.inference.new_trials import NewTrials, bind_new
 from bayeslearn.prediction import new_data, result, statistics
-from bayeslearn.prediction.behaviour import Behaviour, is_one_step_ahead, observed, simulations
+from bayeslearn.prediction.behaviour import is_one_step_ahead, observed, simulations
 from bayeslearn.prediction.grouped import average, central_interval, ratio, variance
 from bayeslearn.prediction.layout import Layout
 from bayeslearn.prediction.parameters import posterior_draws, table_coefficients
@@ -28,29 +29,8 @@ from bayeslearn.results.result import Fit
 _USUAL_DRAWS, _FEWEST_DRAWS, _MOST_DRAWS = 100, 40, 10_000  # a 95% interval needs 39
 _TRIAL_BUDGET = 10_000_000  # simulated trials, beyond which there are fewer draws
 _TERMINAL_DRAWS = 20
-_ANALYSIS = "prediction"
 
 
-@overload
-def predict(
-    fits: Fit,
-    *,
-    trials: Any = ...,
-    draws: int | None = ...,
-    by: str | Sequence[str] = ...,
-    blocks: int | None = ...,
-    seed: int | None = ...,
-) -> Prediction: ...
-@overload
-def predict(
-    fits: Sequence[Fit],
-    *,
-    trials: Any = ...,
-    draws: int | None = ...,
-    by: str | Sequence[str] = ...,
-    blocks: int | None = ...,
-    seed: int | None = ...,
-) -> list[Prediction]: ...
 def predict(
     fits: Fit | Sequence[Fit],
     *,
@@ -59,8 +39,8 @@ def predict(
     by: str | Sequence[str] = (),
     blocks: int | None = None,
     seed: int | None = None,
-) -> Prediction | list[Prediction]:
-    """Posterior predictive checks of a fit, or of each in a list.
+) -> Any:
+    """Posterior predictive checks: a `Prediction` for a fit, or a list of them for a list.
 
     Without options, the result is kept in `fit.analyses` and saved with the fit.
 
@@ -71,38 +51,26 @@ def predict(
         blocks: cut each run into this many stretches, in place of the file's blocks.
         seed: by default, the fit's.
     """
+    options: dict[str, Any] = {"draws": draws, "by": by, "blocks": blocks}
     if isinstance(fits, list | tuple):
-        return [
-            predict(x, trials=trials, draws=draws, by=by, blocks=blocks, seed=seed) for x in fits
-        ]
+        return [predict(fit, trials=trials, seed=seed, **options) for fit in fits]
     if not isinstance(fits, Fit):
         raise InputError(f"predict takes a fit or a list of fits, not a {type(fits).__name__}.")
     if trials is not None:
-        return Prediction(
-            check_new(fits, bind_new(fits.likelihood, trials), draws, by, blocks, seed)
-        )
-    usual = draws is None and blocks is None and seed is None and not by
-    if usual and _ANALYSIS in fits.analyses:
-        return Prediction(fits.analyses[_ANALYSIS])
-    draws, seed = _draw_count(fits.likelihood, draws), fits.seed if seed is None else seed
-    coefficients = posterior_draws(fits, draws)
-    data = _check(fits.likelihood, coefficients, result.POSTERIOR, draws, by, blocks, seed)
-    if usual:
-        fits.analyses[_ANALYSIS] = data
-    return Prediction(data)
+        return Prediction(check_new(fits, bind_new(fits.likelihood, trials), seed, **options))
+
+    def drawn(count: int, _: np.random.Generator) -> np.ndarray:
+        return posterior_draws(fits, count)
+
+    own_seed = fits.seed if seed is None else seed
+    check = partial(_check, fits.likelihood, drawn, result.POSTERIOR, own_seed, **options)
+    is_usual = draws is None and blocks is None and seed is None and not by
+    return Prediction(fits.kept("prediction", check) if is_usual else check())
 
 
-def check_new(
-    fit: Fit,
-    new: NewTrials,
-    draws: int | None = None,
-    by: str | Sequence[str] = (),
-    blocks: int | None = None,
-    seed: int | None = None,
-) -> xr.Dataset:
-    draws, seed = _draw_count(new.likelihood, draws), fit.seed if seed is None else seed
-    drawn = new_data.coefficients(fit, new, draws, _stream(seed, b"people"))
-    return _check(new.likelihood, drawn, result.POSTERIOR, draws, by, blocks, seed)
+def check_new(fit: Fit, new: NewTrials, seed: int | None = None, **options: Any) -> xr.Dataset:
+    drawn, seed = partial(new_data.coefficients, fit, new), fit.seed if seed is None else seed
+    return _check(new.likelihood, drawn, result.POSTERIOR, seed, **options)
 
 
 def predict_prior(
@@ -119,18 +87,16 @@ def predict_prior(
 
     For a design's name or a bare schedule, one simulation at typical values stands in for the data.
     """
-    if not isinstance(trials, Trials | CodedTrials) and not (
-        isinstance(trials, str) and trials in DESIGNS
-    ):
-        trials = read_trials(trials)
-    if isinstance(trials, str) or (isinstance(trials, Trials) and trials.is_schedule):
+    is_named = isinstance(trials, str) and trials in DESIGNS
+    trials = trials if is_named or isinstance(trials, Trials | CodedTrials) else read_trials(trials)
+    if is_named or (isinstance(trials, Trials) and trials.is_schedule):
         trials = new_data.simulate(model, trials, seed=seed)
-    likelihood, rng = bind(model, trials), _stream(seed, b"people")
-    population, draws = Population(likelihood), _draw_count(likelihood, draws)
-    drawn = np.array(
-        [population.draw_people(rng, population.draw_group(rng)) for _ in range(draws)]
-    )
-    return Prediction(_check(likelihood, drawn, result.PRIOR, draws, by, blocks, seed))
+    prior = Population(bind(model, trials))
+
+    def drawn(count: int, rng: np.random.Generator) -> np.ndarray:
+        return np.array([prior.draw_people(rng, prior.draw_group(rng)) for _ in range(count)])
+
+    return Prediction(_check(prior.likelihood, drawn, result.PRIOR, seed, draws, by, blocks))
 
 
 def predict_ml(
@@ -148,64 +114,49 @@ def predict_ml(
     The intervals then hold only the noise of responding.
     """
     likelihood = bind(model, trials)
-    point, draws = table_coefficients(likelihood, estimates)[None], _draw_count(likelihood, draws)
-    return Prediction(_check(likelihood, point, result.MAXIMUM_LIKELIHOOD, draws, by, blocks, seed))
-
-
-def _draw_count(likelihood: Likelihood, asked: int | None) -> int:
-    if asked is None:
-        return int(np.clip(_TRIAL_BUDGET // len(likelihood.trials), _FEWEST_DRAWS, _USUAL_DRAWS))
-    check_count("draws", asked, 2)
-    within_limit("draws", asked, _MOST_DRAWS, "simulations", "A few hundred are enough.")
-    return asked
-
-
-def _stream(seed: int, purpose: bytes) -> np.random.Generator:
-    """Data simulated with the same seed must not share these random numbers."""
-    check_count("seed", seed, 0)
-    return np.random.default_rng([seed, *purpose])
+    point, origin = table_coefficients(likelihood, estimates)[None], result.MAXIMUM_LIKELIHOOD
+    return Prediction(_check(likelihood, lambda *_: point, origin, seed, draws, by, blocks))
 
 
 def _check(
     likelihood: Likelihood,
-    coefficients: np.ndarray,
+    drawn: Callable[[int, np.random.Generator], np.ndarray],
     origin: str,
-    draws: int,
-    by: str | Sequence[str],
-    blocks: int | None,
     seed: int,
+    draws: int | None = None,
+    by: str | Sequence[str] = (),
+    blocks: int | None = None,
 ) -> xr.Dataset:
-    """Simulate from the (draw, person, coefficient) `coefficients` in turn, `draws` times."""
+    """Simulate `draws` times, from each in turn of the (draw, person, coefficient) `drawn`."""
+    if draws is None:
+        draws = int(np.clip(_TRIAL_BUDGET // len(likelihood.trials), _FEWEST_DRAWS, _USUAL_DRAWS))
+    check_count("draws", draws, 2)
+    within_limit("draws", draws, _MOST_DRAWS, "simulations", "A few hundred are enough.")
+    check_count("seed", seed, 0)
+    # Data simulated with the same seed must not share these random numbers.
+    for_people, rng = (np.random.default_rng([seed, *x]) for x in (b"people", b"predict"))
+    coefficients = drawn(draws, for_people)
     trials, grid = likelihood.trials, Layout(likelihood.trials, by, blocks)
-    summaries = statistics.summaries(grid)
-    histograms = next((x for x in summaries if isinstance(x, statistics.Histograms)), None)
-
-    def summarise(behaviour: Behaviour) -> statistics.Named:
-        return _merged(summary(behaviour) for summary in summaries)
-
-    rng = _stream(seed, b"predict")
-    seen = summarise(observed(trials))
+    summarise, counts = statistics.Statistics(grid), np.zeros(())
+    seen, variables = summarise(observed(trials)), summarise.constants
     stacks = {name: np.empty((draws, *np.shape(x))) for name, (_, x) in seen.items()}
-    variables, counts = _merged(summary.constants() for summary in summaries), np.zeros(())
     repeated = (coefficients[draw % len(coefficients)] for draw in range(draws))
     for draw, behaviour in enumerate(simulations(likelihood, repeated, rng)):
         for name, (_, values) in summarise(behaviour).items():
             stacks[name][draw] = values
-        if histograms:
-            counts = counts + histograms.counts(behaviour.response)
+        if trials.scale:
+            counts = counts + statistics.binned(grid, trials.scale, behaviour.response)
 
     for name, (dims, values) in seen.items():
         variables[name] = ("value", *dims), np.stack([values, *_spread(stacks[name])])
     own = [(x, stacks[name]) for name, (dims, x) in seen.items() if "participant" in dims]
     variables["misfit"] = ("participant",), _misfit(own)
-    if histograms:
-        variables["own_predicted"] = ("participant", "cue", "bin"), statistics.shares(counts)
+    if trials.scale:
+        variables["own_predicted"] = statistics.OWN_BINS, statistics.shares(counts)
         some = coefficients[:: max(1, len(coefficients) // _TERMINAL_DRAWS)]
         terminal = terminal_strengths(likelihood, some, grid.cues).astype(np.float32)
-        if terminal.shape[2] > 1:
-            variables["terminal"] = ("participant", "cue", "node"), terminal
-        else:
-            variables["terminal"] = ("participant", "cue"), terminal[..., 0]
+        terminal = terminal if terminal.shape[2] > 1 else terminal[..., 0]
+        variables["terminal"] = ("participant", "cue", "node")[: terminal.ndim], terminal
     attrs = {
         "model": likelihood.model.name,
         "kind": trials.kind,
@@ -214,12 +165,8 @@ def _check(
         "simulated": int(trials.simulated),
         "one_step_ahead": int(is_one_step_ahead(likelihood)),
     }
-    coords = _merged(summary.coords for summary in summaries) | {"value": list(result.VALUES)}
-    return xr.Dataset(variables, coords, attrs | _merged(summary.attrs for summary in summaries))
-
-
-def _merged[T](parts: Iterable[dict[str, T]]) -> dict[str, T]:
-    return {name: value for part in parts for name, value in part.items()}
+    coords = summarise.coords | {"value": list(result.VALUES)}
+    return xr.Dataset(variables, coords, attrs | summarise.attrs)
 
 
 def _spread(stack: np.ndarray) -> np.ndarray:

@@ -60,12 +60,12 @@ class Cells:
         """The same cells, split along a further axis."""
         return Cells(self.index * size + codes, (*self.shape, size))
 
-    def count(self, used: np.ndarray) -> np.ndarray:
-        return self._sum(used)
+    def count(self, weights: np.ndarray) -> np.ndarray:
+        return np.bincount(self.index, weights, math.prod(self.shape)).reshape(self.shape)
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         used = ~np.isnan(values)
-        return ratio(self._sum(np.where(used, values, 0)), self.count(used))
+        return ratio(self.count(np.where(used, values, 0)), self.count(used))
 
     def quantiles(self, values: np.ndarray, levels: Sequence[float], fewest: int) -> np.ndarray:
         """As `np.quantile`, on a new last axis; NaN in cells of fewer than `fewest` values."""
@@ -79,6 +79,3 @@ class Cells:
             first, rank = (np.cumsum(count) - count)[full, None], np.outer(count[full] - 1, levels)
             result[full] = _between(ordered, first, rank) - gap * full[:, None]
         return result.reshape(*self.shape, len(levels))
-
-    def _sum(self, weights: np.ndarray) -> np.ndarray:
-        return np.bincount(self.index, weights, math.prod(self.shape)).reshape(self.shape)

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -53,10 +52,8 @@ class Layout:
         self.blocks = block_groups(trials, blocks, pool)
         self.people = Cells.of(trials.person, len(trials.participants))
         self.own_blocks = self.people.by(*self.blocks.axis)
-
-    @cached_property
-    def cells(self) -> Cells:
-        return self.people.by(*self.cues.axis).by(*self.blocks.axis)
+        self.own_cues = self.people.by(*self.cues.axis)
+        self.cells = self.own_cues.by(*self.blocks.axis)
 
     def is_correct(self, response: np.ndarray) -> np.ndarray:
         """1, 0 or NaN. Where no option is known to be better, the first on offer stands in."""
@@ -187,8 +184,8 @@ def set_sizes(trials: CodedTrials) -> np.ndarray:
 
 def usual_states(trials: CodedTrials) -> np.ndarray:
     """(person, first choice) states: the one-to-one pairing that fits most of their trials."""
-    cells = Cells.of(trials.person, len(trials.participants))
-    cells = cells.by(trials.choice.clip(0), len(trials.labels))
+    people = Cells.of(trials.person, len(trials.participants))
+    cells = people.by(trials.choice.clip(0), len(trials.labels))
     counts = cells.by(trials.state.clip(0), len(trials.state_labels)).count(trials.state >= 0)
     usual = counts.argmax(axis=2)
     for own, seen in zip(usual, counts, strict=True):

@@ -15,7 +15,7 @@ from bayeslearn.data.designs import DESIGNS
 from bayeslearn.errors import InputError
 from bayeslearn.inference import simulation, values
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.new_trials import NewTrials, beside, bind_new, only_given, read_like
+from bayeslearn.inference.new_trials import NewTrials, beside, bind_new, read_like, taken
 from bayeslearn.results.posterior import coefficient_draws, group_draws
 from bayeslearn.seeds import chosen_seed
 
@@ -62,8 +62,7 @@ def coefficients(
     """At most `count` (draw, person, coefficient) draws. People who were not fitted are drawn
     from the group if they `vary`, and otherwise stand at its centre."""
     posterior, is_known = fit.posterior, new.fitted_as >= 0
-    total = posterior.sizes["chain"] * posterior.sizes["draw"]
-    picked = rng.choice(total, min(count, total), replace=False)
+    picked = rng.choice(fit.n_draws, min(count, fit.n_draws), replace=False)
     found = np.empty((len(picked), len(is_known), new.likelihood.size))
     if not is_known.all():
         population = Population(new.likelihood)
@@ -94,7 +93,8 @@ def simulate(
             have their own values, and others, as in a named design, are drawn from the group.
         design: a design's name, or trials whose schedule of cues and outcomes is used.
         parameters: values, in any form that `log_likelihood` takes. Parameters left out vary
-            between people around typical values.
+            between people around typical values. A correlated model also takes `correlation`, a
+            number or a matrix, and a retest `<name>_reliability`; typically 0.3 and 0.6.
         spreads: SDs between people, on the link scale, around the values given or typical.
         participants, trials: the size of a named design; `trials` is per person.
         random_start: start a distributed learner's weights uniform in ±0.001, not at 0.
@@ -120,7 +120,7 @@ def simulate(
     new = beside(fit.likelihood, schedule, is_named)
     drawn = new.likelihood.values(coefficients(fit, new, 1, rng)[0])
     simulated = simulation.simulate_trials(new.likelihood, drawn, rng, random_start)
-    return simulation.with_truth(new.likelihood, only_given(new, simulated), drawn[:, new.places])
+    return simulation.with_truth(new.likelihood, taken(simulated, new.places), drawn[:, new.places])
 
 
 def log_likelihood(

@@ -24,16 +24,14 @@ def table_coefficients(likelihood: Likelihood, estimates: pd.DataFrame) -> np.nd
     responded = np.logical_or.reduceat(trials.scored, trials.offsets[:-1])
     coefficients = likelihood.start()
     for name, parameter in likelihood.parameters.items():
-        levels = likelihood.effects[name].levels
-        if any(level.own_weights is None for level in levels):
+        if likelihood.effects[name].is_between:
             raise InputError(f"{name} varies between people: predict from the hierarchical fit.")
-        labels = [f"{name}[{level.label}]" for level in levels] or [name]
+        labels, weights = likelihood.effects[name].estimated(name)
         if missing := [label for label in labels if label not in table]:
             raise InputError(
                 f"The estimates have no column {missing[0]!r}, which {likelihood.model.name} "
                 "needs. Are they those of another model?"
             )
-        weights = np.array([level.own_weights for level in levels]) if levels else np.ones((1, 1))
         values = table.loc[list(trials.participants), labels].to_numpy(float)
         for person in np.flatnonzero(responded):
             known = ~np.isnan(values[person])  # a level that someone never met has no estimate

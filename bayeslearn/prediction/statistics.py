@@ -1,8 +1,12 @@
 """The summaries of behaviour that predictive checks compare.
 
-Each is set up once for a schedule, and then called on the data and on every simulation. Statistics
-whose first dimension is `participant` decide who is fitted worst.
+Each is set up once for a schedule, and then called on the data and on every simulation. A group's
+value is the mean of people's means. Statistics whose first dimension is `participant` decide who is
+fitted worst.
 """
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,27 +29,9 @@ _BEFORE_REVERSAL, _AFTER_REVERSAL = 5, 10  # showings
 _RARE_SIZE = 0.05  # a share of runs
 
 Named = dict[str, tuple[tuple[str, ...], np.ndarray]]  # name: (dimensions, values)
+type Summary = Callable[[Behaviour, np.ndarray], Named]  # the array marks the correct responses
 _CURVE, _OWN_CURVE = ("cue", "block"), ("participant", "block")
-
-
-class Summary:
-    """A group's value is the mean of people's means."""
-
-    def __init__(self, grid: Layout) -> None:
-        self.grid, self.trials = grid, grid.trials
-        self.coords: dict[str, object] = {}
-        self.attrs: dict[str, object] = {}
-
-    def __call__(self, behaviour: Behaviour) -> Named:
-        raise NotImplementedError
-
-    def constants(self) -> Named:
-        """What is known of the data alone."""
-        return {}
-
-
-def _chose(response: np.ndarray, label: np.ndarray) -> np.ndarray:
-    return np.where(np.isnan(response), np.nan, response == label)
+OWN_BINS = ("participant", "cue", "bin")
 
 
 def trial_values(grid: Layout, behaviour: Behaviour) -> dict[str, np.ndarray]:
@@ -62,129 +48,135 @@ def trial_values(grid: Layout, behaviour: Behaviour) -> dict[str, np.ndarray]:
     return values
 
 
-class Curves(Summary):
-    """By cue and block."""
+def _chose(response: np.ndarray, label: np.ndarray) -> np.ndarray:
+    return np.where(np.isnan(response), np.nan, response == label)
+
+
+def shares(counts: np.ndarray) -> np.ndarray:
+    return ratio(counts, counts.sum(axis=-1, keepdims=True))
+
+
+class Statistics:
+    """All for which the trials have what it takes. `constants` are known from the data alone."""
 
     def __init__(self, grid: Layout) -> None:
-        super().__init__(grid)
-        self.coords = {
-            "participant": list(self.trials.participants),
-            "cue": list(grid.cues.labels),
-            "block": list(grid.blocks.labels),
-            "block_centre": ("block", list(grid.blocks.centres)),
-        }
-        self.attrs = {"cues": grid.cues.meaning, "blocks": grid.blocks.meaning}
-        self.attrs |= {"task": self.trials.task, "better": grid.better.basis if grid.better else ""}
-        if len(self.trials.labels) == 2:
-            self.attrs["category"] = self.trials.labels[0]
+        self.grid, self.trials, trials = grid, grid.trials, grid.trials
+        self.coords, self.attrs, self.constants = dict[str, Any](), dict[str, Any](), Named()
+        self._summaries = [self._curves()]
+        if trials.scale:
+            self._summaries.append(self._histograms(trials.scale))
+        if trials.from_rewards or len(trials.labels) > 2:
+            self._summaries.append(self._choice_shares())
+        if trials.from_rewards:
+            self._summaries.append(self._staying())
+        if grid.better:
+            self._add_set_sizes()
+        if grid.better and grid.better.basis == "design":
+            self._add_reversals(grid.better.label)
+        if trials.kind == "timed-choice":
+            self._summaries.append(self._times())
 
     def __call__(self, behaviour: Behaviour) -> Named:
-        grid, values = self.grid, trial_values(self.grid, behaviour)
-        found: Named = {x: (_CURVE, average(grid.cells.mean(v))) for x, v in values.items()}
-        if self.trials.labels:
-            own = grid.own_blocks.mean(grid.is_correct(behaviour.response))
-            found[f"own_{grid.accuracy}"] = _OWN_CURVE, own
-        return found
+        correct = self.grid.is_correct(behaviour.response)
+        return {k: x for each in self._summaries for k, x in each(behaviour, correct).items()}
 
-    def constants(self) -> Named:
-        cells, values = self.grid.cells, trial_values(self.grid, observed(self.trials))
-        return {f"{x}_sem": (_CURVE, standard_error(cells.mean(v))) for x, v in values.items()}
+    def _add_accuracy(self, name: str, trials: Any, *codes: np.ndarray, **coords: Any) -> None:
+        """On these trials, by codes for each of some new dimensions."""
+        cells = Cells.of(self.trials.person[trials], len(self.trials.participants))
+        for own, labels in zip(codes, coords.values(), strict=True):
+            cells = cells.by(own, len(labels))
+        self.coords |= coords
+        self._summaries.append(lambda _, x: {name: ((*coords,), average(cells.mean(x[trials])))})
 
+    def _curves(self) -> Summary:
+        """By cue and block."""
+        grid, trials, blocks = self.grid, self.trials, self.grid.blocks
+        self.coords |= {"participant": [*trials.participants], "cue": [*grid.cues.labels]}
+        self.coords |= {"block": [*blocks.labels], "block_centre": ("block", [*blocks.centres])}
+        self.attrs |= {"cues": grid.cues.meaning, "blocks": blocks.meaning, "task": trials.task}
+        self.attrs["better"] = grid.better.basis if grid.better else ""
+        if len(trials.labels) == 2:
+            self.attrs["category"] = trials.labels[0]
+        for name, x in trial_values(grid, observed(trials)).items():
+            self.constants[f"{name}_sem"] = _CURVE, standard_error(grid.cells.mean(x))
 
-class Shares(Summary):
-    """How often each option is chosen when it is on offer: over a run, and for each cue."""
+        def summary(behaviour: Behaviour, correct: np.ndarray) -> Named:
+            values = trial_values(grid, behaviour)
+            found: Named = {x: (_CURVE, average(grid.cells.mean(v))) for x, v in values.items()}
+            if trials.labels:
+                found[f"own_{grid.accuracy}"] = _OWN_CURVE, grid.own_blocks.mean(correct)
+            return found
 
-    def __init__(self, grid: Layout) -> None:
-        super().__init__(grid)
-        trials, count = self.trials, len(self.trials.labels)
+        return summary
+
+    def _choice_shares(self) -> Summary:
+        """How often each option is chosen when it is on offer: over a run, or for each cue."""
+        grid, trials, count = self.grid, self.trials, len(self.trials.labels)
         length = layout.usual_length(trials) // _SHORTEST_STRETCH
         stretches = layout.block_groups(trials, int(np.clip(length, 1, _MOST_STRETCHES)))
-        self.over_trials = grid.people.by(*stretches.axis)
-        self.coords = {"stretch": list(stretches.labels)}
+        self.coords["stretch"] = labels = list(stretches.labels)
         self.coords["stretch_centre"] = "stretch", list(stretches.centres)
-        self.trial, slot = np.nonzero(trials.offered >= 0)
-        self.option = trials.offered[self.trial, slot]
-        # What a label means depends on the cue, so with several cues the labels are not pooled.
-        cued = len(trials.cue_labels) > 1
-        self.name, self.dims = "response_rate", ("cue", "option")
-        cells = grid.people.by(*grid.cues.axis)
-        if not cued:
-            self.name, self.dims, cells = "chose_option", ("stretch", "option"), self.over_trials
-        self.cells = Cells(cells.index[self.trial], cells.shape).by(self.option, count)
-        can_be_drawn = grid.cues.meaning not in layout.POOLED and count <= MOST_OPTIONS
-        self.by_option = can_be_drawn if cued else count < MOST_PANELS
-        self.coords |= {"option": list(trials.labels)} if self.by_option else {}
-
-    def __call__(self, behaviour: Behaviour) -> Named:
-        grid, found = self.grid, Named()
         if grid.better:
-            overall = average(self.over_trials.mean(grid.is_correct(behaviour.response)))
-            found[f"{grid.accuracy}_overall"] = ("stretch",), overall
-        if self.by_option:
-            chosen = _chose(behaviour.response[self.trial], self.option)
-            found[self.name] = self.dims, average(self.cells.mean(chosen))
-        return found
+            self._add_accuracy(f"{grid.accuracy}_overall", ..., stretches.codes, stretch=labels)
+        name, dim, groups, can_be_drawn = "chose_option", "stretch", stretches, count < MOST_PANELS
+        if len(trials.cue_labels) > 1:  # what a label means then depends on the cue
+            name, dim, groups = "response_rate", "cue", grid.cues
+            can_be_drawn = groups.meaning not in layout.POOLED and count <= MOST_OPTIONS
+        if not can_be_drawn:
+            return lambda *_: {}
+        trial, slot = np.nonzero(trials.offered >= 0)
+        option, cells = trials.offered[trial, slot], grid.people.by(*groups.axis)
+        cells = Cells(cells.index[trial], cells.shape).by(option, count)
+        self.coords["option"] = list(trials.labels)
 
+        def summary(behaviour: Behaviour, _: np.ndarray) -> Named:
+            chosen = _chose(behaviour.response[trial], option)
+            return {name: ((dim, "option"), average(cells.mean(chosen)))}
 
-class Staying(Summary):
-    """How often the last choice for a cue is repeated, by what it paid and, in two-stage tasks,
-    by whether it led to its usual state."""
+        return summary
 
-    def __init__(self, grid: Layout) -> None:
-        super().__init__(grid)
-        trials = self.trials
-        before = pd.Series(np.arange(len(trials))).groupby(trials.cue_in_run).shift()
-        self.now = np.flatnonzero(before.notna())
-        self.before = before.dropna().to_numpy(int)
-        paid, cue = trials.payoff, layout.patterns(trials)
-        distinct = np.unique(paid[~np.isnan(paid)])
-        self.middle = Cells.of(*cue.axis).mean(paid)[cue.codes[self.before]]
+    def _staying(self) -> Summary:
+        """How often the last choice for a cue is repeated, by what it paid and, in two-stage
+        tasks, by whether it led to its usual state."""
+        trials, cue = self.trials, layout.patterns(self.trials)
+        previous = pd.Series(np.arange(len(trials))).groupby(trials.cue_in_run).shift().dropna()
+        now, before = previous.index.to_numpy(), previous.to_numpy(int)
+        middle = Cells.of(*cue.axis).mean(trials.payoff)[cue.codes[before]]
         payoffs = ["paid above average", "paid below average"]
-        if len(distinct) == 2:
-            self.middle, payoffs = distinct.mean(), [f"paid {x:g}" for x in distinct[::-1]]
-        self.usual = layout.usual_states(trials) if trials.state_labels else None
-        self.people = Cells.of(trials.person[self.now], len(trials.participants))
-        self.transitions = ["any"] if self.usual is None else ["common", "rare"]
-        self.coords = {"payoff": payoffs, "transition": self.transitions}
+        if len(distinct := np.unique(trials.payoff[~np.isnan(trials.payoff)])) == 2:
+            middle, payoffs = distinct.mean(), [f"paid {x:g}" for x in distinct[::-1]]
+        usual = layout.usual_states(trials) if trials.state_labels else None
+        people = Cells.of(trials.person[now], len(trials.participants))
+        transitions = ["any"] if usual is None else ["common", "rare"]
+        self.coords |= {"payoff": payoffs, "transition": transitions}
 
-    def __call__(self, behaviour: Behaviour) -> Named:
-        history, before = behaviour.history, self.before
-        last, paid = history.choice[before], history.payoff[before]
-        response, rare = behaviour.response[self.now], np.zeros(len(last), int)
-        possible = (self.trials.offered[self.now] == last[:, None]).any(axis=1)
-        counts = possible & (last >= 0) & ~np.isnan(paid + response)
-        if self.usual is not None:
-            rare = history.state[before] != self.usual[self.people.index, last]
-        cells = self.people.by(~(paid > self.middle), 2).by(rare, len(self.transitions))
-        own, dims = cells.mean(np.where(counts, response == last, np.nan)), tuple(self.coords)
-        return {"stayed": (dims, average(own)), "own_stayed": (("participant", *dims), own)}
+        def summary(behaviour: Behaviour, _: np.ndarray) -> Named:
+            history, response = behaviour.history, behaviour.response[now]
+            last, paid = history.choice[before], history.payoff[before]
+            possible = (trials.offered[now] == last[:, None]).any(axis=1)
+            counts = possible & (last >= 0) & ~np.isnan(paid + response)
+            rare = 0 * last if usual is None else history.state[before] != usual[people.index, last]
+            cells = people.by(~(paid > middle), 2).by(rare, len(transitions))
+            own = cells.mean(np.where(counts, response == last, np.nan))
+            dims = "payoff", "transition"
+            return {"stayed": (dims, average(own)), "own_stayed": (("participant", *dims), own)}
 
+        return summary
 
-class SetSizes(Summary):
-    """Accuracy at each showing of a cue, by how many cues its run has."""
+    def _add_set_sizes(self) -> None:
+        """Accuracy at each showing of a cue, by how many cues its run has."""
+        unit, of_run = self.trials.cue_in_run, layout.set_sizes(self.trials)
+        sizes, runs = np.unique(of_run, return_counts=True)
+        if 2 <= len(sizes := sizes[runs >= _RARE_SIZE * runs.sum()]) <= MOST_OPTIONS:
+            size, showing = of_run[self.trials.run], pd.Series(unit).groupby(unit).cumcount().values
+            most = int(min(np.median(np.bincount(unit)), _MOST_SHOWINGS))
+            used = np.isin(size, sizes) & (showing < most)
+            codes, showings = (sizes.searchsorted(size[used]), showing[used]), np.arange(most) + 1
+            self._add_accuracy("by_set_size", used, *codes, set_size=sizes, showing=showings)
 
-    def __init__(self, grid: Layout, sizes: np.ndarray) -> None:
-        super().__init__(grid)
-        unit, size = self.trials.cue_in_run, layout.set_sizes(self.trials)[self.trials.run]
-        showing = pd.Series(unit).groupby(unit).cumcount().to_numpy()
-        most = int(min(np.median(np.bincount(unit)), _MOST_SHOWINGS))
-        self.counted = np.isin(size, sizes) & (showing < most)
-        cells = grid.people.by(np.searchsorted(sizes, size) * self.counted, len(sizes))
-        self.cells = cells.by(showing * self.counted, most)
-        self.coords = {"set_size": sizes, "showing": np.arange(1, most + 1)}
-
-    def __call__(self, behaviour: Behaviour) -> Named:
-        correct = np.where(self.counted, self.grid.is_correct(behaviour.response), np.nan)
-        return {"by_set_size": (tuple(self.coords), average(self.cells.mean(correct)))}
-
-
-class Reversals(Summary):
-    """Accuracy just before and after another of the same options becomes the best."""
-
-    def __init__(self, grid: Layout, best: np.ndarray) -> None:
-        super().__init__(grid)
-        trials = self.trials
-        offer = combined(trials.cue_in_run, *np.sort(trials.offered, axis=1).T)
+    def _add_reversals(self, best: np.ndarray) -> None:
+        """Accuracy just before and after another of the same options becomes the best."""
+        offer = combined(self.trials.cue_in_run, *np.sort(self.trials.offered, axis=1).T)
         order = np.argsort(offer, kind="stable")
         offer, best = offer[order], best[order]
         stretch = np.cumsum(np.r_[0, (np.diff(offer) != 0) | (np.diff(best) != 0)])
@@ -194,28 +186,20 @@ class Reversals(Summary):
         first = starts[1:][lasts & (np.diff(offer[starts]) == 0), None]
         steps = np.arange(-_BEFORE_REVERSAL, _AFTER_REVERSAL)
         reversal, step = np.nonzero(steps < lengths[stretch[first]])
-        self.trial = order[first[reversal, 0] + steps[step]]
-        self.cells = Cells.of(trials.person[self.trial], len(trials.participants))
-        self.cells = self.cells.by(step, len(steps))
-        self.coords = {"since_reversal": steps}
+        if step.size:
+            used = order[first[reversal, 0] + steps[step]]
+            self._add_accuracy("around_reversal", used, step, since_reversal=steps)
 
-    def __call__(self, behaviour: Behaviour) -> Named:
-        correct = self.grid.is_correct(behaviour.response)[self.trial]
-        return {"around_reversal": (tuple(self.coords), average(self.cells.mean(correct)))}
-
-
-class Times(Summary):
-    def __init__(self, grid: Layout) -> None:
-        super().__init__(grid)
-        trials, sizes = self.trials, grid.cells.count(self.trials.scored)
+    def _times(self) -> Summary:
+        grid, trials, sizes = self.grid, self.trials, self.grid.cells.count(self.trials.scored)
         # The quantiles of a handful of RTs lie too close together, so small cells are pooled.
         averaged = np.median(sizes[sizes > 0]) >= _ENOUGH_TO_AVERAGE
         units = grid.people if averaged else Cells.of(np.zeros(len(trials), int), 1)
         levels, strength = np.unique(-np.abs(cue_strength(trials.probability)), return_inverse=True)
         names = {-2: "strong cues", -1: "weak cues", 0: "other cues"}
-        self.by_cue = units.by(*grid.cues.axis).by(*grid.blocks.axis)
-        self.by_strength = units.by(strength, len(levels)).by(*grid.blocks.axis)
-        self.coords = {
+        axes = grid.cues.axis, (strength, len(levels))
+        both = [units.by(*axis).by(*grid.blocks.axis) for axis in axes]
+        self.coords |= {
             "strength": [names[x] for x in levels] if len(levels) > 1 else ["all cues"],
             "response": ["correct", "error"],
             "quantile": list(QUANTILES),
@@ -224,79 +208,51 @@ class Times(Summary):
         self.attrs["quantiles"] = "averaged over people" if averaged else "pooled over people"
         self.attrs["rt_range"] = list(rt_range(trials))
 
-    def __call__(self, behaviour: Behaviour) -> Named:
-        rt, error = behaviour.rt, self.grid.is_correct(behaviour.response) == 0
-        by_cue, by_strength = (
-            cells.by(error, 2).quantiles(rt, QUANTILES, FEWEST_RESPONSES)
-            for cells in (self.by_cue, self.by_strength)
-        )
-        slowing = average(by_strength[..., 1, :] - by_strength[..., 0, :])
-        own = self.grid.own_blocks.quantiles(rt, PERSON_QUANTILES, FEWEST_RESPONSES)
-        return {
-            "rt_quantile": ((*_CURVE, "response", "quantile"), average(by_cue)),
-            "error_minus_correct": (("strength", "block", "quantile"), slowing),
-            "own_rt_quantile": ((*_OWN_CURVE, "own_quantile"), own),
-            "left_out": ((), np.isnan(behaviour.response[self.trials.scored]).mean()),
+        def summary(behaviour: Behaviour, correct: np.ndarray) -> Named:
+            rt, split = behaviour.rt, (cells.by(correct == 0, 2) for cells in both)
+            by_cue, by_strength = (x.quantiles(rt, QUANTILES, FEWEST_RESPONSES) for x in split)
+            slowing = average(by_strength[..., 1, :] - by_strength[..., 0, :])
+            own = grid.own_blocks.quantiles(rt, PERSON_QUANTILES, FEWEST_RESPONSES)
+            return {
+                "rt_quantile": ((*_CURVE, "response", "quantile"), average(by_cue)),
+                "error_minus_correct": (("strength", "block", "quantile"), slowing),
+                "own_rt_quantile": ((*_OWN_CURVE, "own_quantile"), own),
+                "left_out": ((), np.isnan(behaviour.response[trials.scored]).mean()),
+            }
+
+        return summary
+
+    def _histograms(self, scale: Scale) -> Summary:
+        grid, trials, cue_means = self.grid, self.trials, self.trials.cue_means
+        width, bins = _bins(scale)
+        self.coords |= {"bin": scale.low + np.arange(bins) * width * scale.step}
+        self.coords |= {"node": scale.values}
+        self.constants |= {
+            "mean_outcome": (("cue",), average(grid.own_cues.mean(trials.outcome))),
+            "own_responses": (OWN_BINS, shares(binned(grid, scale, observed(trials).response))),
+            "own_outcomes": (OWN_BINS, shares(binned(grid, scale, trials.outcome))),
         }
 
+        def summary(behaviour: Behaviour, _: np.ndarray) -> Named:
+            counts = binned(grid, scale, behaviour.response)
+            distance = grid.own_blocks.mean(np.abs(behaviour.response - cue_means))
+            return {
+                "histogram": (("cue", "bin"), shares(counts.sum(axis=0))),
+                "own_histogram": (("participant", "bin"), shares(counts.sum(axis=1))),
+                "own_distance": (_OWN_CURVE, distance),
+            }
 
-class Histograms(Summary):
-    def __init__(self, grid: Layout, scale: Scale) -> None:
-        super().__init__(grid)
-        self.scale, self.cue_means = scale, self.trials.cue_means
-        self.own_cues = grid.people.by(*grid.cues.axis)
-        # Bins are centred on round numbers, where responses heap.
-        self.width = max(1, round((scale.points - 1) / _BINS))
-        self.bins = int(self._bin(np.array(scale.high))) + 1
-        centres = scale.low + np.arange(self.bins) * self.width * scale.step
-        self.coords = {"bin": centres, "node": scale.values}
-
-    def _bin(self, values: np.ndarray) -> np.ndarray:
-        node = np.nan_to_num(np.rint((values - self.scale.low) / self.scale.step))
-        return (np.clip(node, 0, self.scale.points - 1).astype(int) + self.width // 2) // self.width
-
-    def counts(self, values: np.ndarray) -> np.ndarray:
-        """(participant, cue, bin) numbers of responses or outcomes."""
-        return self.own_cues.by(self._bin(values), self.bins).count(~np.isnan(values))
-
-    def __call__(self, behaviour: Behaviour) -> Named:
-        counts = self.counts(behaviour.response)
-        distance = self.grid.own_blocks.mean(np.abs(behaviour.response - self.cue_means))
-        return {
-            "histogram": (("cue", "bin"), shares(counts.sum(axis=0))),
-            "own_histogram": (("participant", "bin"), shares(counts.sum(axis=1))),
-            "own_distance": (_OWN_CURVE, distance),
-        }
-
-    def constants(self) -> Named:
-        trials, by_bin = self.trials, ("participant", "cue", "bin")
-        return {
-            "mean_outcome": (("cue",), average(self.own_cues.mean(trials.outcome))),
-            "own_responses": (by_bin, shares(self.counts(observed(trials).response))),
-            "own_outcomes": (by_bin, shares(self.counts(trials.outcome))),
-        }
+        return summary
 
 
-def shares(counts: np.ndarray) -> np.ndarray:
-    return ratio(counts, counts.sum(axis=-1, keepdims=True))
+def _bins(scale: Scale) -> tuple[int, int]:
+    """Their width in steps, and their number. They centre on round numbers, where ratings heap."""
+    width = max(1, round((scale.points - 1) / _BINS))
+    return width, (scale.points - 1 + width // 2) // width + 1
 
 
-def summaries(grid: Layout) -> list[Summary]:
-    """Those for which the trials have what it takes."""
-    trials, found = grid.trials, list[Summary]([Curves(grid)])
-    if trials.scale:
-        found.append(Histograms(grid, trials.scale))
-    if trials.from_rewards or len(trials.labels) > 2:
-        found.append(Shares(grid))
-    if trials.from_rewards:
-        found.append(Staying(grid))
-    sizes, runs = np.unique(layout.set_sizes(trials), return_counts=True)
-    sizes = sizes[runs >= _RARE_SIZE * runs.sum()]
-    if grid.better and 2 <= len(sizes) <= MOST_OPTIONS:
-        found.append(SetSizes(grid, sizes))
-    if grid.better and grid.better.basis == "design":
-        reversals = Reversals(grid, grid.better.label)
-        found += [reversals] * bool(reversals.trial.size)
-    if trials.kind == "timed-choice":
-        found.append(Times(grid))
-    return found
+def binned(grid: Layout, scale: Scale, values: np.ndarray) -> np.ndarray:
+    """(participant, cue, bin) numbers of responses or outcomes."""
+    (width, bins), node = _bins(scale), np.nan_to_num(np.rint((values - scale.low) / scale.step))
+    place = (np.clip(node, 0, scale.points - 1).astype(int) + width // 2) // width
+    return grid.own_cues.by(place, bins).count(~np.isnan(values))

@@ -24,7 +24,10 @@ def block_table(
     `n_used` of the cell's `n_trials` have a response within the deadline and window, and enter
     its means. Cues and blocks are those of `predict`, but are never pooled.
     """
-    coded = _coded(trials)
+    coded = trials.trials if isinstance(trials, Fit) else trials
+    if not isinstance(coded, CodedTrials):
+        read = trials if isinstance(trials, Trials) else read_trials(trials)
+        coded = read.coded(read.kind)
     grid = Layout(coded, by, blocks, pool=False)
     cues, stretches = grid.cues, grid.blocks
     keys = (coded.person, stretches.codes, cues.codes)
@@ -42,12 +45,3 @@ def block_table(
     table = pd.DataFrame(columns | {name: cells.mean(x) for name, x in means.items()})
     table = table.take(np.lexsort([key[first] for key in reversed(keys)])).reset_index(drop=True)
     return table.assign(simulated=True) if coded.simulated else table
-
-
-def _coded(source: Any) -> CodedTrials:
-    if isinstance(source, Fit):
-        return source.trials
-    if isinstance(source, CodedTrials):
-        return source
-    trials = source if isinstance(source, Trials) else read_trials(source)
-    return trials.coded(trials.kind)

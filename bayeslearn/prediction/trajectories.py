@@ -1,5 +1,6 @@
 """What the learner held on every trial, for use as regressors."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
@@ -7,7 +8,6 @@ import pandas as pd
 
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import check_count, check_share
-from bayeslearn.prediction.grouped import central_interval
 from bayeslearn.prediction.parameters import posterior_draws
 from bayeslearn.results.result import Fit
 
@@ -31,22 +31,28 @@ def trajectories(
     check_share("interval", interval)
     own = input_columns(fit.trials, [columns] if isinstance(columns, str) else columns)
     likelihood, coefficients = fit.likelihood, posterior_draws(fit, draws)
-    width = max(1, _HELD // len(coefficients))
-    signals: dict[str, np.ndarray] = {}
-    for people, rows in likelihood.chunks(min(width // 2 * len(likelihood.rounding), 200_000) or 1):
-        # A very long record is run again for each stretch of it, so that memory stays bounded.
-        for start in range(0, rows.stop - rows.start, width):
+    count = len(coefficients)
+    signals = defaultdict[str, np.ndarray](lambda: np.full(len(fit.trials), np.nan))
+    # As in `central_interval`. Only the draws at each end are held, however long a record is.
+    rank, weight = divmod(max((1 - interval) / 2 * (count + 1) - 1, 0), 1)
+    kept = int(rank) + 2
+    floats = min(max(1, _HELD // count) * len(likelihood.rounding), 200_000)
+    for people, rows in likelihood.chunks(floats):
+        step = max(2 * kept, _HELD // (rows.stop - rows.start))
+        totals, ends = dict[str, np.ndarray](), dict[str, np.ndarray]()
+        for some in np.split(coefficients[:, people], range(step, count, step)):
             held: dict[str, list[np.ndarray]] = {}
-            for draw in coefficients:
-                values = likelihood.values(draw[people], people)
-                for name, x in likelihood.signals(values, rows).items():
-                    held.setdefault(name, []).append(x[start : start + width].copy())
+            for draw in some:
+                for name, x in likelihood.signals(likelihood.values(draw, people), rows).items():
+                    held.setdefault(name, []).append(x.copy())
             for name, parts in held.items():
-                stack = np.array(parts)
-                summaries = (stack.mean(axis=0), *central_interval(stack, interval))
-                for suffix, x in zip(("", "_lower", "_upper"), summaries, strict=True):
-                    column = signals.setdefault(name + suffix, np.empty(len(fit.trials)))
-                    column[rows][start : start + width] = x
+                totals[name] = sum(parts, totals.get(name, np.zeros(1)))
+                ordered = np.sort(np.vstack([*parts, *ends.get(name, ())]), axis=0)
+                ends[name] = np.delete(ordered, slice(kept, -kept), axis=0)
+        for name, x in ends.items():
+            lower, upper = ([1 - weight, weight] @ y[kept - 2 : kept] for y in (x, x[::-1]))
+            for end, y in {"": totals[name] / count, "_lower": lower, "_upper": upper}.items():
+                signals[name + end][rows] = y
     recorded = {name: x for name, x in signals.items() if not np.isnan(x).all()}
     return beside(own, fit.trials.aligned(recorded))
 

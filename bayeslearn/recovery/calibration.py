@@ -4,10 +4,9 @@ Values drawn from the prior are a draw from the posterior of the data they gener
 ranks among the sampler's draws are uniform if simulator, likelihood and sampler are all right.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,11 @@ from scipy.stats import binomtest
 
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.records import to_record
 from bayeslearn.display import Displayed
-from bayeslearn.recovery import quantities
-from bayeslearn.recovery.experiment import Experiment, read_experiment
-from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
-from bayeslearn.recovery.truth import PRIOR, simulate_experiment
-from bayeslearn.results.posterior import SAMPLE, coefficient_draws
+from bayeslearn.recovery.replicates import Check, Replicate, Replicates
+from bayeslearn.recovery.truth import Simulation
+from bayeslearn.results import quantities
+from bayeslearn.results.posterior import coefficient_draws
 
 INTERVAL, FAMILY_ERROR = 0.9, 0.05
 # Half of the effective sample size that convergence demands, so these are as good as independent.
@@ -90,49 +87,19 @@ class Calibration(Displayed):
 
 
 def calibrate(
-    model: str | Model,
-    design: Any,
-    replicates: int = 200,
-    *,
-    seed: int | None = None,
-    participants: int | None = None,
-    trials: int | None = None,
-    sampler: Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
-    workers: int | None = None,
-    scheduler: Any = None,
-    progress: bool = True,
-    **reading: Any,
+    model: str | Model, design: Any, replicates: int = 200, **options: Any
 ) -> Calibration:
     """Rank true values from the prior among posterior draws, and test that ranks are uniform.
 
     The group's parameters, the first participant's and the joint log-likelihood are ranked: a
-    sampler that ignored the data would pass on parameters alone. Arguments are as in `recover`.
+    sampler that ignored the data would pass on parameters alone. Options are as in `recover`.
     """
-    model = as_model(model)
-    experiment = read_experiment(model, design, participants, trials, reading)
-    model = experiment.settled(model)
-    finished = run_replicates(
-        {model.name: partial(rank_true_values, model, experiment)},
-        {
-            "analysis": "calibration",
-            "model": to_record(model),
-            "design": experiment.identity(model),
-        },
-        replicates=replicates,
-        seed=seed,
-        sampler=sampler,
-        out=out,
-        workers=workers,
-        scheduler=scheduler,
-        progress=progress,
-    )
-    return Calibration(model, experiment.describe(model), finished)
+    check = Check([(as_model(model), "prior")], design, **options)
+    return Calibration(check.models[0], check.design, check.run("calibration", _ranks, replicates))
 
 
-def rank_true_values(model: Model, experiment: Experiment, replicate: Replicate) -> pd.DataFrame:
-    simulation = simulate_experiment(model, experiment, PRIOR, replicate.rng)
-    fit = replicate.fit(model, simulation.trials)
+def _ranks(simulation: Simulation, replicate: Replicate) -> pd.DataFrame:
+    fit = replicate.fit(simulation.population.likelihood.model, simulation.trials)
     likelihood, posterior = fit.likelihood, fit.posterior
     # People share a group, so only one of them can count as an independent case.
     true = quantities.distinct(simulation.values.isel(participant=[0]), simulation.population)
@@ -140,8 +107,7 @@ def rank_true_values(model: Model, experiment: Experiment, replicate: Replicate)
     draws = quantities.flat(posterior.isel(participant=[0])[list(true.data_vars)])
     kept = np.unique(np.linspace(0, len(draws) - 1, RANKED_DRAWS).round().astype(int))
 
-    samples = np.prod([posterior.sizes[dim] for dim in SAMPLE])
-    people = coefficient_draws(likelihood, posterior).reshape(samples, *simulation.people.shape)
+    people = np.concatenate(coefficient_draws(likelihood, posterior))
     joint = np.array([likelihood.totals(x).sum() for x in (simulation.people, *people[kept])])
     values = np.append(quantities.flat(true), joint[0])
     rank = random_rank(values, np.column_stack([draws[kept], joint[1:]]), replicate.rng)

@@ -3,40 +3,33 @@
 import numpy as np
 import pandas as pd
 
-from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.population import Population
 from bayeslearn.classical.maximum_likelihood import fit_ml
 from bayeslearn.classical.space import Space
-from bayeslearn.recovery import quantities
-from bayeslearn.recovery.experiment import Experiment
 from bayeslearn.recovery.replicates import Replicate
-from bayeslearn.recovery.truth import Simulation, Truth, simulate_experiment
+from bayeslearn.recovery.truth import Simulation
+from bayeslearn.results import quantities
 from bayeslearn.results.posterior import drift_reached, named_draws
 
 COLUMNS = (
     *("method", "level", "quantity", "parameter", "participant"),
     *("true", "estimate", "lower", "upper", "link_error", "contraction"),
 )
-_PRIOR_DRAWS = 400
+_PRIOR_DRAWS = 1000
 
 
 def estimate_true_values(
-    model: Model,
-    experiment: Experiment,
-    truth: Truth,
-    methods: tuple[str, ...],
-    interval: float,
-    replicate: Replicate,
+    method: str, interval: float, prior: pd.Series, simulation: Simulation, replicate: Replicate
 ) -> pd.DataFrame:
-    simulation = simulate_experiment(model, experiment, truth, replicate.rng)
-    parts, prior = [], _prior_variances(simulation.population, replicate.rng)
-    if "bayes" in methods:
+    """`prior` is from `prior_variances`."""
+    parts = []
+    if method != "ml":
         parts.append(_posterior_medians(simulation, interval, replicate).assign(method="bayes"))
-    if "ml" in methods:
+    if method != "bayes":
         parts.append(_maximum_likelihood(simulation, replicate).assign(method="ml"))
     rows = pd.concat(parts, ignore_index=True)
     rows["contraction"] = 1 - rows["link_variance"] / rows["quantity"].map(prior)
-    rows = rows[~rows["parameter"].isin(model.unidentified)]
+    rows = rows[~rows["parameter"].isin(simulation.population.likelihood.model.unidentified)]
     return rows.reindex(columns=COLUMNS).sort_values(["method", "level"])
 
 
@@ -64,13 +57,12 @@ def _posterior_medians(
     )
 
 
-def _prior_variances(population: Population, rng: np.random.Generator) -> pd.Series:
+def prior_variances(population: Population) -> pd.Series:
     """Of each group quantity, on the link scale."""
-    parameters = population.likelihood.parameters
+    parameters, rng = population.likelihood.parameters, np.random.default_rng(0)
     groups = np.array([[population.draw_group(rng) for _ in range(_PRIOR_DRAWS)]])
-    prior = named_draws(population, groups, population.draw_people(rng, groups)).drop_dims(
-        "participant"
-    )
+    people = population.draw_people(rng, groups)
+    prior = named_draws(population, groups, people).drop_dims("participant")
     names = quantities.labels(prior, parameters)
     variances = quantities.on_link(quantities.flat(prior), names, parameters).var(axis=0)
     return pd.Series(variances, names["quantity"])
@@ -84,38 +76,28 @@ def _maximum_likelihood(simulation: Simulation, replicate: Replicate) -> pd.Data
     group = values.drop_dims("participant")
     names = quantities.labels(group, likelihood.parameters)
     true_group = dict(zip(names["quantity"], quantities.flat(group)[0], strict=True))
-    rows = []
-    for label, (parameter, weights) in Space(likelihood).levels.items():
-        name, estimates = parameter.name, table[label].dropna()
-        condition, linked = label.removeprefix(name), parameter.to_link(estimates.to_numpy())
-        quantity = f"{name}_level{condition}" if condition else f"{name}_group"
-        true, median = true_group[quantity], estimates.median()
-        error = parameter.to_link(median) - parameter.to_link(true)
-        rows.append(("group", quantity, name, "", true, median, error))
-        if not simulation.population.is_group:
-            continue
-        if condition:
-            own = parameter.from_link(simulation.people @ weights)
-        else:
-            own, true, spread = (
-                values[name].values[0, 0],
-                true_group[f"{name}_spread"],
-                linked.std(ddof=1),
-            )
-            rows.append(("group", f"{name}_spread", name, "", true, spread, spread - true))
-        own = own[table[label].notna()]
-        people = zip(estimates.index, own, estimates, linked - parameter.to_link(own), strict=True)
-        rows += [("individual", label, name, *person) for person in people]
+    own = {name: x.values[0, 0] for name, x in values.items()}
+    # By the table's column: whose it is, its link, and people's true values.
+    measured: dict[str, tuple] = {
+        label: (x.name, x.to_link, own.get(label, x.from_link(simulation.people @ weights)))
+        for label, (x, weights) in Space(likelihood).levels.items()
+    }
+    known, rows = likelihood.model.constants | dict(table.items()), []
     for product in likelihood.model.products:
-        known = likelihood.model.constants | dict(table.items())
-        if product.name in values and known.keys() >= set(product.factors):
-            estimates = product.value(*(known[x] for x in product.factors))
-            own = values[product.name].values[0, 0]
-            true, median = true_group[quantity := f"{product.name}_group"], estimates.median()
-            rows.append(("group", quantity, product.name, "", true, median, median - true))
-            people = zip(estimates.index, own, estimates, estimates - own, strict=True)
-            if simulation.population.is_group:
-                rows += [("individual", product.name, product.name, *x) for x in people]
+        if product.name in own and known.keys() >= set(product.factors):
+            table[product.name] = product.value(*(known[x] for x in product.factors))
+            measured[product.name] = product.name, np.asarray, own[product.name]
+    for label, (name, link, truths) in measured.items():
+        estimates, truths = table[label].dropna(), truths[table[label].notna()]
+        quantity = f"{name}_group" if label == name else f"{name}_level{label.removeprefix(name)}"
+        true, median, linked = true_group[quantity], estimates.median(), link(estimates.to_numpy())
+        rows.append(("group", quantity, name, "", true, median, link(median) - link(true)))
+        if (quantity := f"{label}_spread") in true_group:
+            true, spread = true_group[quantity], linked.std(ddof=1)
+            rows.append(("group", quantity, name, "", true, spread, spread - true))
+        if simulation.population.is_group:
+            people = zip(estimates.index, truths, estimates, linked - link(truths), strict=True)
+            rows += [("individual", label, name, *person) for person in people]
     found = pd.DataFrame(rows, columns=[*COLUMNS[1:7], "link_error"])
     # With no posterior, the squared error stands in for its variance.
     return found.assign(link_variance=found["link_error"] ** 2)

@@ -2,8 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from inspect import signature
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,13 +13,12 @@ from bayeslearn.data.coded import CodedTrials
 from bayeslearn.data.derived import select
 from bayeslearn.data.designs import DESIGNS
 from bayeslearn.data.limits import within_row_limit
-from bayeslearn.data.storage import fingerprint
-from bayeslearn.data.tasks.simulated import has_schedule
 from bayeslearn.data.trials import as_coded, read_trials
-from bayeslearn.errors import InputError, check_count, unknown
+from bayeslearn.errors import InputError, check_count
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.simulation import coded_schedule
-from bayeslearn.results.result import Fit, load
+from bayeslearn.inference.new_trials import taken
+from bayeslearn.inference.simulation import coded_schedule, is_unknown_design
+from bayeslearn.prediction.behaviour import is_one_step_ahead
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +29,12 @@ class Experiment:
     participants: int | None = None
     trials: int | None = None
     reading: Mapping[str, Any] | None = None
+    retest: str | None = None
 
     def population(self, model: Model, rng: np.random.Generator) -> Population:
-        size = (self.participants, self.trials)
-        return Population(
-            Likelihood(model, coded_schedule(model, self.design, rng, *size, self.reading))
-        )
+        size, twice = (self.participants, self.trials), replace(model, retest=self.retest)
+        schedule = coded_schedule(twice, self.design, rng, *size, self.reading)
+        return Population(Likelihood(model, schedule))
 
     def example(self, model: Model) -> Population:
         """Always on the same schedule. Refuses a model that does not suit, and compiles nothing."""
@@ -46,90 +43,65 @@ class Experiment:
             raise InputError(f"Every parameter of {model.name} is fixed: nothing can be recovered.")
         return population
 
-    def settled(self, model: Model, truth: object = None) -> Model:
-        """With one reward unit and starting value for all replicates. True values from a fit mean
-        what they did only in that fit's units."""
-        if "reward" in model.learner.needs and model.initial_value is None:
-            if isinstance(truth, str | Path) and Path(truth).is_file():
-                truth = load(truth)
-            if isinstance(truth, Fit):
-                unit = model.reward_unit or truth.model.reward_unit
-                model = replace(model, reward_unit=unit, initial_value=truth.model.initial_value)
-        return self.example(model).likelihood.model
-
-    def identity(self, model: Model) -> str:
-        return fingerprint(self.example(model).likelihood.trials)
-
-    def size(self, model: Model) -> tuple[int, int]:
-        """People, and trials per person, after a design has rounded them to balance its cues."""
-        trials = self.example(model).likelihood.trials
-        return len(trials.participants), round(len(trials) / len(trials.participants))
-
-    def describe(self, model: Model) -> str:
-        people, length = self.size(model)
+    def describe(self, example: Likelihood) -> str:
+        people, length = size_of(example.trials)
         size = f"{people:,} {'people' if people > 1 else 'person'} × {length:,} trials"
         if not isinstance(self.design, str):
-            return f"the schedule of {self.design.source}, {size}{self._payoffs(model)}"
+            return f"the schedule of {self.design.source}, {size}{_payoffs(example)}"
         full = DESIGNS[self.design]
-        if model.retest:
+        if self.retest:
             return f"{full.name} in two sessions, {size} in all"
         if (people, length) == (full.participants, full.trials):
             return f"{full.name}, {size}"
         change = "reduced" if people * length < full.participants * full.trials else "resized"
         return f"{full.name}, {change} to {size} from {full.participants} × {full.trials:,}"
 
-    def _payoffs(self, model: Model) -> str:
-        if not model.depends_on_choices:
-            return ""
-        trials = self.example(model).likelihood.trials
-        if trials.scale or has_schedule(trials):
-            return ", with its own payoffs"
+
+def size_of(trials: CodedTrials) -> tuple[int, int]:
+    """People, and trials per person, after a design has rounded them to balance its cues."""
+    return len(trials.participants), round(len(trials) / len(trials.participants))
+
+
+def _payoffs(example: Likelihood) -> str:
+    if is_one_step_ahead(example):
         return (
             ". A payoff that the file lacks was drawn from those that the same option gave that "
             "person on nearby trials"
         )
+    return ", with its own payoffs" * example.model.depends_on_choices
 
 
 def read_experiment(
-    model: Model,
-    design: Any,
-    participants: int | None,
-    trials: int | None,
-    reading: Mapping[str, Any],
+    model: Model, design: Any, people: int | None, trials: int | None, reading: Mapping[str, Any]
 ) -> Experiment:
     """A user's file is read here, once, so that workers need no access to it."""
-    options = list(signature(read_trials).parameters)[1:]
-    for option in reading:
-        if option not in options:
-            raise unknown("option", option, options)
-    if isinstance(design, str):
-        if design in DESIGNS:
-            return Experiment(design, participants, trials, reading)
-        # Tells a misspelt design from a missing file.
-        coded_schedule(model, design, np.random.default_rng(0), reading=reading)
+    if (isinstance(design, str) and design in DESIGNS) or is_unknown_design(design):
+        return Experiment(design, people, trials, reading, model.retest)
     coded = as_coded(read_trials(design, **reading) if reading else design, model.kind, False)
-    if participants is None and trials is None:
-        return Experiment(coded)
-    return Experiment(resized(coded, participants, trials))
+    is_whole = people is None and trials is None
+    return Experiment(coded if is_whole else resized(coded, people, trials, model.retest))
 
 
-def resized(coded: CodedTrials, participants: int | None, trials: int | None) -> CodedTrials:
-    """Each person's first `trials` trials, with the people's schedules reused in turn."""
-    starts, lengths = coded.offsets[:-1], np.diff(coded.offsets)
-    people = len(starts) if participants is None else participants
-    length = int(lengths.max()) if trials is None else trials
+def resized(
+    coded: CodedTrials, participants: int | None, trials: int | None, retest: str | None = None
+) -> CodedTrials:
+    """The first `trials` trials of each person or, in a retest, of each of their sessions. The
+    people's schedules are reused in turn."""
+    sittings = [coded.person, *([coded.column(retest, "for retest:")] if retest else [])]
+    before = coded.table.groupby(sittings, dropna=False).cumcount().to_numpy()
+    people = len(coded.participants) if participants is None else participants
+    length = before.max() + 1 if trials is None else trials
     check_count("participants", people, 1)
     check_count("trials", length, 1)
-    if length > lengths.max():
+    if length > before.max() + 1:
         raise InputError(
-            f"{coded.source} has at most {lengths.max():,} trials a person, not {length:,}. "
+            f"{coded.source} has at most {before.max() + 1:,} trials a "
+            f"{'session' if retest else 'person'}, not {length:,}. "
             "Pass a schedule as long as the longest that you want to try."
         )
     within_row_limit(coded.source, people * length)
-    # Each person is cut in two, and only first parts are selected.
-    cuts = np.column_stack([starts, starts + np.minimum(lengths, length)]).ravel()
-    parts = replace(coded, offsets=np.append(cuts, len(coded)), participants=("",) * len(cuts))
-    chosen = select(parts, 2 * (np.arange(people) % len(starts)))
+    cut = taken(coded, np.flatnonzero(before < length))
+    chosen = select(cut, np.arange(people) % len(coded.participants))
     labels = tuple(str(person + 1) for person in range(people))
     return replace(
         chosen,

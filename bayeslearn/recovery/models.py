@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,13 +10,11 @@ import pandas as pd
 
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.records import to_record
 from bayeslearn.classical.maximum_likelihood import of_fit
 from bayeslearn.display import Displayed
 from bayeslearn.errors import InputError, unknown
-from bayeslearn.recovery.experiment import Experiment, read_experiment
-from bayeslearn.recovery.replicates import Replicate, Replicates, run_replicates
-from bayeslearn.recovery.truth import Truth, TruthSource, read_truth, simulate_experiment
+from bayeslearn.recovery.replicates import Check, Replicate, Replicates
+from bayeslearn.recovery.truth import NAMED, Simulation, TruthSource
 from bayeslearn.recovery.uncertainty import proportion
 
 CRITERIA = ("loo", "waic", "bic")
@@ -118,77 +115,36 @@ def recover_models(
     design: Any,
     replicates: int = 50,
     *,
-    seed: int | None = None,
     truth: str | Mapping[str, TruthSource] = "prior",
-    participants: int | None = None,
-    trials: int | None = None,
-    sampler: Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
-    workers: int | None = None,
-    scheduler: Any = None,
-    progress: bool = True,
-    **reading: Any,
+    **options: Any,
 ) -> ModelRecovery:
     """Simulate `replicates` experiments from each model, and fit every model to each.
 
     `truth` is "prior", "typical", or a mapping from each model's name to anything that `recover`
-    takes as its truth. The other arguments are as in `recover`.
+    takes as its truth. The options are those of `recover`.
     """
-    rivals = _rivals(models)
-    experiment = read_experiment(rivals[0], design, participants, trials, reading)
-    sources = _sources(truth, [model.name for model in rivals])
-    rivals = tuple(experiment.settled(x, sources[x.name]) for x in rivals)
-    truths = {x.name: read_truth(sources[x.name], experiment.example(x)) for x in rivals}
-    finished = run_replicates(
-        {x.name: partial(score_models, x, rivals, experiment, truths[x.name]) for x in rivals},
-        {
-            "analysis": "model recovery",
-            "models": [to_record(model) for model in rivals],
-            "design": experiment.identity(rivals[0]),
-            "truth": [values.identity for values in truths.values()],
-        },
-        replicates=replicates,
-        seed=seed,
-        sampler=sampler,
-        out=out,
-        workers=workers,
-        scheduler=scheduler,
-        progress=progress,
-    )
-    described = {name: values.description for name, values in truths.items()}
-    design = experiment.describe(max(rivals, key=lambda model: model.depends_on_choices))
-    return ModelRecovery(rivals, design, described, finished)
-
-
-def _rivals(models: Iterable[str | Model]) -> tuple[Model, ...]:
     rivals = tuple(map(as_model, [models] if isinstance(models, str | Model) else models))
-    if len(rivals) < 2 or len({model.name for model in rivals}) < len(rivals):
+    names = [model.name for model in rivals]
+    if len(names) < 2 or len(set(names)) < len(names):
         raise InputError("Model recovery needs two or more models, each with a name of its own.")
     if len({model.kind for model in rivals}) > 1:
         raise InputError("These models explain different kinds of response, so none can be chosen.")
-    return rivals
-
-
-def _sources(truth: str | Mapping[str, TruthSource], names: list[str]) -> Mapping[str, TruthSource]:
-    if isinstance(truth, str) and truth in ("prior", "typical"):
-        return dict.fromkeys(names, truth)
+    if isinstance(truth, str) and truth in NAMED:
+        truth = dict.fromkeys(names, truth)
     if not isinstance(truth, Mapping) or set(truth) != set(names):
         raise InputError(
             f"truth must be 'prior', 'typical', or have an entry for each of {', '.join(names)}."
         )
-    return truth
+    check = Check([(model, truth[model.name]) for model in rivals], design, **options)
+    finished = check.run("model recovery", partial(_scores, check.models), replicates)
+    described = {name: x.description for name, x in zip(names, check.truths, strict=True)}
+    return ModelRecovery(check.models, check.design, described, finished)
 
 
-def score_models(
-    generating: Model,
-    rivals: tuple[Model, ...],
-    experiment: Experiment,
-    truth: Truth,
-    replicate: Replicate,
-) -> pd.DataFrame:
-    trials, rows = simulate_experiment(generating, experiment, truth, replicate.rng).trials, []
+def _scores(rivals: Iterable[Model], simulation: Simulation, replicate: Replicate) -> pd.DataFrame:
+    rows = []
     for model in rivals:
-        fit = replicate.fit(model, trials)
+        fit = replicate.fit(model, simulation.trials)
         with replicate.fitting():
             terms, individual = fit.trial_terms, of_fit(fit, cores=1)
         rows.append(

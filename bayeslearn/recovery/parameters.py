@@ -1,28 +1,27 @@
 """Parameter recovery: simulate with known values, fit, and compare."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from bayeslearn.catalogue.configure import as_model
 from bayeslearn.catalogue.model import Model
-from bayeslearn.catalogue.records import to_record
+from bayeslearn.catalogue.population import Population
 from bayeslearn.classical.space import check_individual
 from bayeslearn.display import Displayed
 from bayeslearn.errors import check_share, unknown
 from bayeslearn.recovery.accuracy import KEYS, accuracy, trade_offs
-from bayeslearn.recovery.estimates import estimate_true_values
-from bayeslearn.recovery.experiment import read_experiment
-from bayeslearn.recovery.replicates import Replicates, run_replicates
-from bayeslearn.recovery.truth import TruthSource, read_truth
+from bayeslearn.recovery.estimates import estimate_true_values, prior_variances
+from bayeslearn.recovery.experiment import size_of
+from bayeslearn.recovery.replicates import Check, Replicates
+from bayeslearn.recovery.truth import TruthSource
 
 METHOD_NAMES = {"bayes": "hierarchical Bayes", "ml": "maximum likelihood"}
 LEVEL_NAMES = {"group": "the group's values", "individual": "differences between people"}
-_METHODS = {"bayes": ("bayes",), "ml": ("ml",), "both": ("bayes", "ml")}
+_METHODS = ("bayes", "ml", "both")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -84,64 +83,39 @@ def recover(
     design: Any,
     replicates: int = 100,
     *,
-    seed: int | None = None,
     method: str = "bayes",
     truth: TruthSource = "prior",
     interval: float = 0.9,
-    participants: int | None = None,
-    trials: int | None = None,
-    sampler: Mapping[str, Any] | None = None,
-    out: str | Path | None = None,
-    workers: int | None = None,
-    scheduler: Any = None,
-    progress: bool = True,
-    **reading: Any,
+    **options: Any,
 ) -> Recovery:
     """Simulate the design `replicates` times, fit each, and compare estimates with true values.
 
     Args:
         design: a design's name, or trials whose schedule of cues and outcomes is used.
-        seed: gives the same results wherever the replicates run. By default, that of `out`.
         method: "bayes", "ml" or "both".
         truth: "prior"; "typical"; a fit, or its path, for draws of its group's values; or a
             mapping such as {"boundary": 1.2, "boundary_spread": 0.1} of group medians, and of
             spreads, effects and reliabilities on the link scale, with typical values for the rest.
         interval: the probability of the posterior intervals whose coverage is counted.
-        participants, trials: another size for the design; `trials` is per person.
+
+    Options:
+        participants, trials: another size for the design; `trials` is per person and session.
+        seed: gives the same results wherever the replicates run. By default, that of `out`.
         sampler: settings of `fit`, such as {"draws": 1000}.
         out: a folder that keeps each replicate as it finishes. A rerun goes on from there.
         workers: local processes; by default one per core.
         scheduler: a Dask scheduler's address, or a client, to run on instead.
-        reading: options of `read_trials`, such as `deadline` and `scale`.
+        progress: whether to show a bar.
+        Those of `read_trials`, such as `deadline` and `scale`.
     """
-    model = as_model(model)
     if method not in _METHODS:
         raise unknown("method", method, _METHODS)
     check_share("interval", interval)
-    experiment = read_experiment(model, design, participants, trials, reading)
-    model = experiment.settled(model, truth)
-    example = experiment.example(model)
+    check = Check([(as_model(model), truth)], design, **options)
+    (example,), (values,) = check.examples, check.truths
     if method != "bayes":
-        check_individual(example.likelihood)
-    values = read_truth(truth, example)
-    job = partial(estimate_true_values, model, experiment, values, _METHODS[method], interval)
-    finished = run_replicates(
-        {model.name: job},
-        {
-            "analysis": "parameter recovery",
-            "model": to_record(model),
-            "design": experiment.identity(model),
-            "truth": values.identity,
-            "method": method,
-            "interval": interval,
-        },
-        replicates=replicates,
-        seed=seed,
-        sampler=sampler,
-        out=out,
-        workers=workers,
-        scheduler=scheduler,
-        progress=progress,
-    )
-    about = experiment.describe(model), values.description, interval, experiment.size(model)
-    return Recovery(model, *about, finished)
+        check_individual(example)
+    job = partial(estimate_true_values, method, interval, prior_variances(Population(example)))
+    finished = check.run("parameter recovery", job, replicates, method=method, interval=interval)
+    size = size_of(example.trials)
+    return Recovery(example.model, check.design, values.description, interval, size, finished)

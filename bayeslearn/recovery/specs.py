@@ -19,7 +19,6 @@ from pydantic import BaseModel, ConfigDict, Field, NonNegativeInt, PositiveInt
 
 import bayeslearn as bl
 from bayeslearn.catalogue.model import Model
-from bayeslearn.errors import unknown
 
 type Analysis = bl.Recovery | bl.ModelRecovery | bl.Calibration | bl.Sweep
 # "prior", "typical" or a saved fit's path; or values by name.
@@ -93,9 +92,6 @@ def run_spec(
             `scheduler`, `progress` and those of `read_trials`. The section's own keys win.
     """
     named = {model.name: model for model in models}
-    for name in spec.models or ():
-        if name not in named:
-            raise unknown("model of this study:", name, named)
     chosen = [named[name] for name in spec.models or named]
     options |= spec.model_dump(exclude={"models"}, exclude_none=True)
     if "truth" in options:
@@ -103,13 +99,10 @@ def run_spec(
     if isinstance(spec, ModelRecoverySpec):
         yield bl.recover_models(chosen, design, out=out, **options)
         return
-    run: Any = {
-        ParameterRecoverySpec: bl.recover,
-        CalibrationSpec: bl.calibrate,
-        SweepSpec: bl.sweep,
-    }
+    run: Any = bl.sweep if isinstance(spec, SweepSpec) else bl.recover
+    run = bl.calibrate if isinstance(spec, CalibrationSpec) else run
     for model in chosen:
-        yield run[type(spec)](model, design, out=out / folder_name(model.name), **options)
+        yield run(model, design, out=out / folder_name(model.name), **options)
 
 
 def _located(truth: Any, base: Path) -> Any:

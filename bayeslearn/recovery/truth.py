@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,22 +14,15 @@ from bayeslearn.catalogue.model import Model
 from bayeslearn.catalogue.population import Population
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.errors import InputError, unknown
+from bayeslearn.inference.correlations import true_correlations, true_numbers
 from bayeslearn.inference.simulation import simulate_trials
 from bayeslearn.recovery.experiment import Experiment
-from bayeslearn.results.posterior import (
-    PAIR,
-    SAMPLE,
-    as_sampled,
-    capped,
-    group_draws,
-    named_draws,
-    spread_terms,
-)
-from bayeslearn.results.result import Fit, load
+from bayeslearn.results.posterior import as_sampled, capped, named_draws, packed, spread_terms
+from bayeslearn.results.result import Fit
 
 type TruthSource = str | Path | Mapping[str, Any] | Fit
 
-_TYPICAL_RELIABILITY = 0.6
+NAMED = ("prior", "typical")
 _MOST_DRAWS = 1000  # of a saved fit, since they travel with every job
 
 
@@ -78,22 +70,19 @@ def simulate_experiment(
     group, people = truth.draw(population, for_truth)
     likelihood = population.likelihood
     trials = simulate_trials(likelihood, likelihood.values(people), for_responses)
-    values = named_draws(population, group[None, None], people[None, None])
-    return Simulation(
-        population, trials, people, capped(population, values, people[None, None])[list(values)]
-    )
+    drawn = people[None, None]
+    values = named_draws(population, group[None, None], drawn)
+    return Simulation(population, trials, people, capped(population, values, drawn)[list(values)])
 
 
 def read_truth(source: TruthSource, population: Population) -> Truth:
-    """From "prior", "typical", a mapping of values, a fit or a saved fit's path."""
+    """From "prior", "typical", a mapping of values, or a fit."""
     if isinstance(source, Mapping):
         return _given(source, population)
     if isinstance(source, Fit):
         return _fitted(source, population)
-    if isinstance(source, str) and source in ("prior", "typical"):
+    if isinstance(source, str) and source in NAMED:
         return PRIOR if source == "prior" else _given({}, population)
-    if isinstance(source, str | Path) and Path(source).is_file():
-        return _fitted(load(source), population)
     raise InputError(
         f"truth must be 'prior', 'typical', a table of values, a fit or the path of a saved fit. "
         f"{str(source)!r} is none of these."
@@ -101,98 +90,60 @@ def read_truth(source: TruthSource, population: Population) -> Truth:
 
 
 def _typical(population: Population) -> dict[str, np.ndarray]:
-    """A value for each group quantity that the design has. Effects are absent."""
+    """A value for each median, effect and spread that the design has. Effects are absent."""
     likelihood, values = population.likelihood, {}
     for name, parameter in likelihood.parameters.items():
         median, spread = parameter.typical
         if median in parameter.range:  # no estimate could reach it
             median, spread = parameter.prior.median, parameter.prior.spread
-        effects, varies = likelihood.effects[name], likelihood.columns[name].start
+        effects = likelihood.effects[name]
         values[name] = np.array([median], float)
         values[f"{name}_effect"] = np.zeros(len(effects.target) - 1)
-        if varies in population.individual:
-            sessions, terms = len(effects.sessions), spread_terms(likelihood, name)[1]
-            values[f"{name}_spread"] = np.full(sessions or 1, spread, float)
+        if likelihood.columns[name].start in population.individual:
+            values[f"{name}_spread"] = np.full(len(effects.sessions) or 1, spread, float)
+            terms = spread_terms(likelihood, name)[1]
             values[f"{name}_effect_spread"] = np.full(len(terms), spread / 2)
-            values[f"{name}_reliability"] = np.full(math.comb(sessions, 2), _TYPICAL_RELIABILITY)
-    values["correlation"] = np.eye(len(population.correlated)).ravel()
     return {name: value for name, value in values.items() if value.size}
 
 
+def _variable(name: str, population: Population) -> str:
+    """The posterior's name for a true value."""
+    return f"{name}_group" if name in population.likelihood.parameters else name
+
+
 def _given(given: Mapping[str, Any], population: Population) -> Truth:
-    values = _typical(population)
-    for name, value in given.items():
+    likelihood, values = population.likelihood, _typical(population)
+    correlations = true_correlations(population, given)
+    for name in (name for name in given if name not in correlations):
         if name not in values:
-            raise unknown(f"true value for {population.likelihood.model.name}:", name, values)
-        try:
-            values[name] = np.broadcast_to(np.ravel(value).astype(float), values[name].shape)
-        except TypeError, ValueError:
-            count = values[name].size
-            form = f"a number or {count} of them" if count > 1 else "a number"
-            raise InputError(f"The true {name} must be {form}, not {value!r}.") from None
-    if "correlation" in given:  # which holds their reliabilities too
-        within = {f"{name}_reliability" for name in population.likelihood.model.correlated}
-        values = {name: x for name, x in values.items() if name in given or name not in within}
-    elif population.sessions:
-        values.pop("correlation", None)
-    listed = ", ".join(f"{name} = {' '.join(f'{x:g}' for x in values[name])}" for name in values)
-    rows = {name: value[None] for name, value in values.items()}
-    return Truth(f"{'given' if given else 'typical'} values ({listed})", _rows(rows, population))
+            raise unknown(f"true value for {likelihood.model.name}:", name, values | correlations)
+        values[name] = true_numbers(name, given[name], values[name].size)
+        if name in likelihood.parameters:
+            likelihood.parameters[name].check(values[name], interior=True)
+        elif name.endswith("_spread") and (values[name] < 0).any():
+            raise InputError(f"The true {name} cannot be negative.")
+    values |= correlations
+    listed = ", ".join(f"{x} = {' '.join(f'{y:g}' for y in values[x].flat)}" for x in values)
+    try:
+        rows = packed(population, {_variable(x, population): values[x] for x in values}, (1,))
+    except np.linalg.LinAlgError:
+        raise InputError("A reliability needs a spread in both sessions.") from None
+    return Truth(f"{'given' if given else 'typical'} values ({listed})", rows)
 
 
 def _fitted(fit: Fit, population: Population) -> Truth:
-    likelihood, posterior = population.likelihood, as_sampled(fit.posterior)
-    about = f"{fit.model.name} fitted to {fit.trials.source}"
-    if fit.trials.scale != likelihood.trials.scale:
+    posterior, about = as_sampled(fit.posterior), f"{fit.model.name} fitted to {fit.trials.source}"
+    if fit.trials.scale != population.likelihood.trials.scale:
         raise InputError(f"The true values, from {about}, are for another scale than the design's.")
-    count, rows = posterior.sizes["chain"] * posterior.sizes["draw"], {}
-    for name, typical in _typical(population).items():
-        draws = posterior.get(f"{name}_group" if name in likelihood.parameters else name)
+    count, variables = fit.n_draws, {}
+    for name, typical in (_typical(population) | true_correlations(population, {})).items():
+        draws = posterior.get(variable := _variable(name, population))
         if draws is None or draws.size != count * typical.size:
             raise InputError(
                 f"{about} has no {name} that suits this model and design. "
                 "Use a fit of the same model, or give the true values as a table."
             )
-        rows[name] = draws.values.reshape(count, -1)[:: -(-count // _MOST_DRAWS)]
+        variables[variable] = draws.values.reshape(count, *typical.shape)
+    rows = packed(population, variables, (count,))[:: -(-count // _MOST_DRAWS)]
     caveat = "" if fit.diagnostics.ok else ", which had not converged"
-    return Truth(f"posterior draws of {about}{caveat}", _rows(rows, population))
-
-
-def _rows(values: dict[str, np.ndarray], population: Population) -> np.ndarray:
-    """(row, ...) values of the group, as the population takes them, from (row, element) values."""
-    likelihood, variables = population.likelihood, {}
-    for name, value in values.items():
-        if name in likelihood.parameters:
-            likelihood.parameters[name].check(value, interior=True)
-            variables[f"{name}_group"] = SAMPLE, value.T
-        elif name == "correlation":
-            variables[name] = (*SAMPLE, *PAIR), _correlation_matrices(value)[None]  # type: ignore[assignment]
-        elif not np.isfinite(value).all() or (name.endswith("_spread") and (value < 0).any()):
-            raise InputError(f"The true {name} must be finite, and a spread cannot be negative.")
-        else:
-            variables[name] = (*SAMPLE, f"{name}_element"), value[None]  # type: ignore[assignment]
-    if population.is_group:
-        try:
-            return group_draws(population, xr.Dataset(variables))[0]
-        except np.linalg.LinAlgError:
-            raise InputError(
-                "No group can have those reliabilities. Each lies between -1 and 1, must suit the "
-                "other correlations, and needs a spread in both sessions."
-            ) from None
-    parts = []
-    for name in likelihood.columns:
-        parts.append(likelihood.parameters[name].to_link(values[name]))
-        parts.append(values.get(f"{name}_effect", parts[-1][:, :0]))
-    return np.hstack(parts)
-
-
-def _correlation_matrices(rows: np.ndarray) -> np.ndarray:
-    size = math.isqrt(rows.shape[1])
-    matrices = rows.reshape(-1, size, size)
-    is_tidy = np.allclose(matrices, matrices.mT) and np.allclose(np.linalg.diagonal(matrices), 1)
-    if not (is_tidy and np.linalg.eigvalsh(matrices).min() > 0):
-        raise InputError(
-            f"The true correlation must be a {size} × {size} correlation matrix: symmetric and "
-            "positive definite, with 1 on its diagonal."
-        )
-    return matrices
+    return Truth(f"posterior draws of {about}{caveat}", rows)

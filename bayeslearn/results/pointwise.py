@@ -1,14 +1,13 @@
 """Each trial's log-likelihood over the posterior, a batch at a time, and its LOO terms."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
 
-import joblib
 import numpy as np
 import xarray as xr
 from arviz_stats.base import array_stats
 
 from bayeslearn.engine import psis
+from bayeslearn.execution import in_threads
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.results.posterior import SAMPLE, coefficient_draws
 
@@ -67,16 +66,7 @@ class LooAccumulator:
         return psis.finish(self._draws, self._tail, self._sums)
 
 
-def over_people[T](
-    work: Callable[[int], T], likelihood: Likelihood, cores: int | None
-) -> Iterator[T]:
-    """`work(person)` for everyone, in order, shared between threads."""
-    _ = likelihood.program  # compiled once, before the threads need it
-    with ThreadPoolExecutor(cores or joblib.cpu_count()) as pool:
-        yield from pool.map(work, range(len(likelihood.people)))
-
-
-def person_draws(likelihood: Likelihood, posterior: xr.Dataset, person: int) -> np.ndarray:
+def _person_draws(likelihood: Likelihood, posterior: xr.Dataset, person: int) -> np.ndarray:
     """One person's (draw, coefficient) values, chain after chain."""
     own = posterior.isel(participant=slice(person, person + 1))
     return coefficient_draws(likelihood, own).reshape(-1, likelihood.size)
@@ -106,7 +96,7 @@ def log_likelihood_array(likelihood: Likelihood, posterior: xr.Dataset) -> np.nd
     ends = np.cumsum([len(trials) for trials in scored])
     values = np.empty((shape[0] * shape[1], ends[-1]))
     for person, columns in enumerate(np.split(values, ends[:-1], axis=1)):
-        draws = person_draws(likelihood, posterior, person)
+        draws = _person_draws(likelihood, posterior, person)
         pieces = _log_likelihoods(likelihood, draws, person, scored[person])
         np.concatenate(list(pieces), out=columns)
     return values.reshape(*shape, -1)
@@ -126,7 +116,7 @@ def score(
     tail = tail_length(count, efficiency)
 
     def score_person(person: int) -> tuple[np.ndarray, np.ndarray]:
-        draws, trials = person_draws(likelihood, posterior, person), scored[person]
+        draws, trials = _person_draws(likelihood, posterior, person), scored[person]
         terms, totals = np.empty((len(psis.TERMS), len(trials))), np.zeros(count)
         # With tens of thousands of trials even the tails are too many, so the draws are run again
         # for each window of trials.
@@ -144,7 +134,8 @@ def score(
         return terms, totals
 
     parts, log_likelihood = [], np.zeros(count)
-    for terms, totals in over_people(score_person, likelihood, cores):
+    _ = likelihood.program  # compiled once, before the threads need it
+    for terms, totals in in_threads(score_person, range(len(scored)), cores):
         parts.append(terms)
         log_likelihood += totals
     return {

@@ -19,6 +19,7 @@ import numpy as np
 import xarray as xr
 
 from bayeslearn.catalogue.population import Population
+from bayeslearn.inference.correlations import correlation_matrix
 from bayeslearn.inference.likelihood import Likelihood
 
 SAMPLE, PAIR = ("chain", "draw"), ("parameter", "parameter_other")
@@ -32,14 +33,14 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
     means, (spreads, correlation) = values[..., population.means], population.stated(values)
     if not population.is_group:
         means = people[:, :, 0]
-    limited = _limited_values(likelihood, people)
     variables: dict[str, tuple] = {}
     coords: dict[str, object] = {"participant": list(likelihood.trials.participants)}
     for name, parameter in likelihood.parameters.items():
         columns, effects = likelihood.columns[name], likelihood.effects[name]
         own, group = people[..., columns], means[..., population.mean_slices[name]]
         has_spread = columns.start in population.individual
-        natural = limited.get(name, parameter.from_link(own[..., 0]))
+        natural = parameter.from_link(own[..., 0])
+        natural = natural if effects.levels else likelihood.as_used(name, natural, people)
         variables[name] = (*SAMPLE, "participant"), natural
         median = parameter.from_link(group[..., 0]) if population.is_group else natural[..., 0]
         variables[f"{name}_group"] = SAMPLE, median
@@ -66,7 +67,6 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
         if effects.group_labels[1:]:
             coords[term] = list(effects.group_labels[1:])
             variables[f"{name}_effect"] = (*SAMPLE, term), group[..., 1:]
-        coords[f"{name}_alone"] = condition, [level.alone for level in effects.levels]
         if effects.within_labels:
             coords[own_term] = list(effects.within_labels)
             variables[f"{name}_own_effect"] = (*SAMPLE, "participant", own_term), own[..., 1:]
@@ -81,7 +81,7 @@ def named_draws(population: Population, values: np.ndarray, people: np.ndarray) 
         dims = SAMPLE if end else (*SAMPLE, "participant")
         value = product.value(*(known[x] for x in product.factors))
         if np.ndim(value):  # unless every factor is fixed
-            variables[product.name + end] = dims, value, {"symbol": product.symbol}
+            variables[product.name + end] = dims, value
     if names := population.correlated_names:
         among = np.ix_(population.correlated, population.correlated)
         variables["correlation"] = (*SAMPLE, *PAIR), correlation[..., *among]
@@ -109,47 +109,17 @@ def with_pairs(posterior: xr.Dataset) -> xr.Dataset:
     return posterior.drop_dims(PAIR).assign(pairs).assign_coords(pair=labels)
 
 
-def _limited_values(likelihood: Likelihood, people: np.ndarray) -> dict[str, np.ndarray]:
-    """The values that the likelihood really used, for the parameter that yields to a limit."""
-    if not likelihood.limit.size:
-        return {}
-    row = int(likelihood.limit[0])
-    name = list(likelihood.kernel_parameters)[row]
-    if name not in likelihood.parameters or likelihood.effects[name].levels:
-        return {}
-    owners = np.tile(likelihood.people, people.shape[1])
-    chains = (likelihood.values(x.reshape(len(owners), -1), owners, True)[row] for x in people)
-    return {name: np.stack([x.copy() for x in chains]).reshape(people.shape[:3])}
-
-
-def limit_of(likelihood: Likelihood, people: np.ndarray) -> np.ndarray:
-    """(..., person) bounds on the parameter that yields, from the other's most extreme trial."""
-    other, factor = (
-        list(likelihood.kernel_parameters)[int(likelihood.limit[1])],
-        likelihood.limit[2],
-    )
-    if other not in likelihood.parameters:
-        return np.full(people.shape[:-1], abs(factor) * likelihood.model.constants[other])
-    own, within = people[..., likelihood.columns[other]], likelihood.effects[other].within
-    linked, extreme = own[..., 0].copy(), np.min if factor > 0 else np.max
-    designs = np.split(within, likelihood.trials.offsets[1:-1], axis=1) if len(within) else ()
-    for person, design in enumerate(designs):
-        linked[..., person] += extreme(own[..., person, 1:] @ np.unique(design, axis=1), axis=-1)
-    return abs(factor) * likelihood.parameters[other].from_link(linked)
-
-
 def capped(population: Population, posterior: xr.Dataset, people: np.ndarray) -> xr.Dataset:
     """Beyond its limit a parameter follows the prior alone, so it is reported at the limit: for
     the group, that of a person at the group's centre, and never beyond everyone's own.
     `people` has the coefficients as they were sampled."""
-    likelihood, limit = population.likelihood, population.likelihood.limit
-    name = list(likelihood.kernel_parameters)[int(limit[0])] if limit.size else None
-    if name not in likelihood.parameters:
+    likelihood = population.likelihood
+    if not (name := likelihood.limited):
         return posterior
-    side = np.sign(limit[2])  # with this sign, every limit is an upper one
+    side = np.sign(likelihood.limit[2])  # with this sign, every limit is an upper one
 
     def limits(coefficients: np.ndarray) -> xr.DataArray:
-        return xr.DataArray(side * limit_of(likelihood, coefficients), dims=posterior[name].dims)
+        return xr.DataArray(side * likelihood.bound(coefficients), dims=posterior[name].dims)
 
     own = central = limits(people)
     if population.is_group:
@@ -200,32 +170,32 @@ def coefficient_draws(likelihood: Likelihood, posterior: xr.Dataset) -> np.ndarr
     shape = (*(posterior.sizes[dim] for dim in (*SAMPLE, "participant")), likelihood.size)
     coefficients = np.empty(shape)
     for name, columns in likelihood.columns.items():
-        coefficients[..., columns.start] = likelihood.parameters[name].to_link(
-            posterior[name].values
-        )
+        to_link = likelihood.parameters[name].to_link
+        coefficients[..., columns.start] = to_link(posterior[name].values)
         if columns.stop > columns.start + 1:
             coefficients[..., columns.start + 1 : columns.stop] = posterior[f"{name}_own_effect"]
     return coefficients
 
 
 def group_draws(population: Population, posterior: xr.Dataset) -> np.ndarray:
-    """(chain, draw, ...) values of the group. A correlation that it lacks is 0."""
-    likelihood, shape = population.likelihood, tuple(posterior.sizes[dim] for dim in SAMPLE)
-    posterior = as_sampled(posterior)
-    means, spreads = [np.empty((*shape, 0))], [np.empty((*shape, 0))]
-    for name in likelihood.columns if population.is_group else ():
-        median = posterior[f"{name}_group"].values
-        means.append(likelihood.parameters[name].to_link(median)[..., None])
-        for parts, suffix in ((means, "effect"), (spreads, "spread"), (spreads, "effect_spread")):
-            if f"{name}_{suffix}" in posterior:
-                parts.append(posterior[f"{name}_{suffix}"].values.reshape(*shape, -1))
-    correlation = np.tile(np.eye(population.size), (*shape, 1, 1))
-    if "correlation" in posterior:
-        among = np.ix_(population.correlated, population.correlated)
-        correlation[..., *among] = posterior["correlation"].values
-    for name, places in population.sessions.items():
-        if (pairs := posterior.get(f"{name}_reliability")) is not None:
-            first, second = places[np.array(np.triu_indices(len(places), 1))]
-            correlation[..., first, second] = pairs.values.reshape(*shape, -1)
-            correlation[..., second, first] = correlation[..., first, second]
-    return population.pack(np.concatenate(means, 2), np.concatenate(spreads, 2), correlation)
+    """(chain, draw, ...) values of the group; none for a lone participant."""
+    shape = tuple(posterior.sizes[dim] for dim in SAMPLE)
+    variables = {str(name): x.values for name, x in as_sampled(posterior).items()}
+    return packed(population, variables, shape) if population.is_group else np.empty((*shape, 0))
+
+
+def packed(population: Population, variables: dict[str, np.ndarray], shape: tuple) -> np.ndarray:
+    """(*shape, ...) values of the group, from variables named as in a posterior. For a lone
+    participant they are the coefficients."""
+    likelihood = population.likelihood
+    linked = {x: p.to_link(variables[f"{x}_group"]) for x, p in likelihood.parameters.items()}
+
+    def joined(values: dict[str, np.ndarray], *ends: str) -> np.ndarray:
+        parts = (values.get(name + end, np.empty(0)) for name in likelihood.columns for end in ends)
+        return np.concatenate([x.reshape(*shape, -1) for x in parts], axis=-1)
+
+    means = joined(variables | linked, "", "_effect")
+    if not population.is_group:
+        return means
+    spreads = joined(variables, "_spread", "_effect_spread")
+    return population.pack(means, spreads, correlation_matrix(population, variables, shape))

@@ -1,10 +1,11 @@
 """A finished fit."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from bayeslearn.catalogue.records import with_code
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.display import Displayed
 from bayeslearn.engine.stages import Learner
-from bayeslearn.errors import InputError, unknown
+from bayeslearn.errors import InputError
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.results import arviz_groups, pointwise, storage, summary
 from bayeslearn.results.diagnostics import Diagnostics
@@ -45,15 +46,18 @@ class Fit(Displayed):
     def posterior(self) -> xr.Dataset:
         return self.trace["posterior"].to_dataset()
 
+    @property
+    def n_draws(self) -> int:
+        return math.prod(self.trace["posterior"].sizes[dim] for dim in SAMPLE)
+
     @cached_property
     def likelihood(self) -> Likelihood:
         return Likelihood(self.model, self.trials)
 
     def coefficients(self, count: int | None = None) -> np.ndarray:
         """(chain, draw, person, coefficient) draws for `likelihood`: all, or about `count`."""
-        posterior = self.posterior
-        step = max(1, posterior.sizes["chain"] * posterior.sizes["draw"] // count) if count else 1
-        return coefficient_draws(self.likelihood, posterior.isel(draw=slice(None, None, step)))
+        thinned = slice(None, None, max(1, self.n_draws // count) if count else 1)
+        return coefficient_draws(self.likelihood, self.posterior.isel(draw=thinned))
 
     def summary(self, level: Summary = "group", interval: float = 0.95) -> pd.DataFrame:
         """Posterior medians and equal-tailed intervals (`lower`, `upper`), means and SDs.
@@ -61,24 +65,8 @@ class Fit(Displayed):
         "conditions" has each person's value in each condition or session. "effects" are on the
         link scale, and "contrasts" are differences between the group's medians.
         """
-        parameters, checks = self.model.parameters(self.trials.scale), self.diagnostics.by_parameter
-        posterior = self.posterior
-        match level:
-            case "group":
-                return summary.group_table(parameters, posterior, checks, interval)
-            case "individual":
-                return summary.individual_table(parameters, posterior, interval)
-            case "conditions":
-                return summary.condition_table(self.likelihood, posterior, interval)
-            case "effects":
-                return summary.effect_table(self.likelihood, posterior, interval)
-            case "contrasts":
-                return summary.contrast_table(parameters, posterior, interval)
-            case "correlations":
-                return summary.correlation_table(posterior, checks, interval)
-            case "reliability":
-                return summary.reliability_table(parameters, posterior, checks, interval)
-        raise unknown("level", level, get_args(Summary))
+        checks = self.diagnostics.by_parameter
+        return summary.table(level, self.likelihood, self.posterior, checks, interval)
 
     @property
     def trial_terms(self) -> xr.Dataset:
@@ -91,6 +79,12 @@ class Fit(Displayed):
         """One of the results of `pointwise.score`, which is run if it has not been."""
         if name not in self.analyses:
             self.analyses.update(pointwise.score(self.likelihood, self.posterior, cores))
+        return self.analyses[name]
+
+    def kept(self, name: str, work: Callable[[], xr.Dataset]) -> xr.Dataset:
+        """One of `analyses`, which is worked out if it is not there."""
+        if name not in self.analyses:
+            self.analyses[name] = work()
         return self.analyses[name]
 
     def with_log_likelihood(self) -> xr.DataTree:

@@ -1,3 +1,4 @@
+import warnings
 from dataclasses import replace
 
 import arviz_stats as az
@@ -9,7 +10,7 @@ from scipy import stats
 from scipy.optimize import minimize_scalar
 
 import bayeslearn as bl
-from bayeslearn.comparison.criteria import loo_columns
+from bayeslearn.comparison.criteria import stacking_weights
 from bayeslearn.engine.stages import Stage
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore:Estimated shape")
@@ -58,7 +59,7 @@ def test_stacking_reaches_its_optimum_with_a_million_trials():
     gaps = np.random.default_rng(0).normal(-4, 3, 1_000_000)
     elpd = pd.DataFrame({"a": 0.0, "b": gaps}, np.arange(len(gaps)) // 100) - 800
     best = minimize_scalar(lambda w: -np.log(w + (1 - w) * np.exp(gaps)).mean(), bounds=(0, 1))
-    assert loo_columns(elpd, elpd).loc["a", "weight"] == pytest.approx(best.x, abs=0.002)
+    assert stacking_weights(elpd)["a"] == pytest.approx(best.x, abs=0.002)
 
 
 def test_labels_stay_text_in_a_notebook(comparison):
@@ -86,6 +87,16 @@ def test_sensitivity_finds_a_prior_at_odds_with_the_data(sampled, choices):
     model = bl.model("delta-choice", priors={"sensitivity": {"median": 1.0, "sd": 0.2}})
     row = bl.prior_sensitivity(sampled(model, choices, draws=200)).loc["sensitivity_group"]
     assert row["sensitive"] and "prior" in row["reading"]
+
+
+def test_uneven_weights_are_marked_and_not_warned_of(learner):
+    totals = learner.scores("draw_terms")
+    wild = totals + 100 * np.random.default_rng(0).pareto(1, totals["log_likelihood"].shape)
+    converged = replace(learner.diagnostics, problems=())
+    with warnings.catch_warnings(action="error"):
+        for terms, dependable in [(totals, True), (wild, False)]:
+            fit = replace(learner, diagnostics=converged, analyses={"draw_terms": terms})
+            assert (bl.prior_sensitivity(fit)["dependable"] == dependable).all()
 
 
 def test_a_repeated_model_gets_a_name_of_its_own(learner):

@@ -60,10 +60,16 @@ def test_matches_refits_of_a_diffusion_model(sampled, shared):
     check_against_refits(sampled, fit, frame, ["1", "2", "3"], 100)
 
 
-def test_threads_change_nothing(learner, monkeypatch):
-    monkeypatch.setattr("bayeslearn.comparison.group_posterior._THREADED_FROM", 0)
+def test_threads_change_nothing(learner):
     one, two = (terms_of(replace(learner, analyses={}), cores) for cores in (1, 2))
     assert one.identical(two)
+
+
+def test_a_saved_fit_needs_no_new_maps(learner, monkeypatch, tmp_path):
+    maps = {"transport_maps": learner.analyses["transport_maps"]}
+    (fit := replace(learner, analyses=maps)).checkpoint(tmp_path / "fit.nc")
+    monkeypatch.delattr("bayeslearn.comparison.group_posterior.readapt")
+    assert terms_of(bl.load(tmp_path / "fit.nc")).identical(terms_of(fit))
 
 
 def test_with_everything_shared_a_person_is_the_sum_of_their_trials(sampled, choices):

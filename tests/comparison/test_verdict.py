@@ -94,4 +94,3 @@ def test_fitting_the_rounding_is_no_win(made_up_fit, with_terms, ratings, width,
     result = bl.compare(fits, **ONLY_LOO)
     assert result.winner == winner
     assert ("no evidence about what they learn" in result.verdict) == (winner is None)
-    assert any("heaped" in note for note in result.notes) == (winner is None)

@@ -163,6 +163,15 @@ def test_a_true_reliability_can_be_given(correlated):
         read_truth({f"{RATE}_reliability": 1.2}, population)
 
 
+def test_new_people_are_correlated_as_in_the_fit():
+    fit, _ = from_the_prior(bl.model("q-choice", correlated=True))
+    fit.trace["posterior"]["correlation"].values[..., [0, 1], [1, 0]] = -0.8
+    frame = bl.simulate(fit, "reversal", seed=1, participants=500, trials=4)
+    values = pd.DataFrame(frame.attrs["parameters"])
+    expected = 6 / np.pi * np.arcsin(-0.8 / 2)  # a normal's rank correlation
+    assert values[RATE].corr(values[GAIN], "spearman") == pytest.approx(expected, abs=0.06)
+
+
 def test_flags_and_a_study_file_say_the_same(tmp_path):
     frame = experiment()
     frame.drop(columns="age").to_csv(tmp_path / "trials.csv", index=False)

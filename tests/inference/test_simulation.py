@@ -139,3 +139,40 @@ def test_random_starts_make_first_ratings_uneven():
 def test_mistakes_are_explained(arguments, message):
     with pytest.raises(bl.InputError, match=message):
         bl.simulate("delta-diffusion", **{"design": "sewell2019"} | arguments)
+
+
+def linked_values(model, parameters=None):
+    frame = bl.simulate(model, "reversal", parameters, seed=1, participants=2000, trials=4)
+    values = own_values(frame).filter(like="[" if model.retest else "_")
+    return values.apply(lambda x: logit(x) if "rate" in x.name else np.log(x))
+
+
+def test_people_are_correlated_as_stated():
+    model = bl.model("q-choice", correlated=True)
+    for given, expected in [({"correlation": -0.7}, -0.7), (None, 0.3)]:
+        assert linked_values(model, given).corr().iloc[0, 1] == pytest.approx(expected, abs=0.06)
+    # Each parameter's two sessions are neighbours in the matrix.
+    matrix, order = np.kron([[1, -0.5], [-0.5, 1]], [[1, 0.8], [0.8, 1]]), [0, 2, 1, 3]
+    found = linked_values(bl.model(model, retest="day"), {"correlation": matrix})
+    assert_allclose(found.iloc[:, order].corr(), matrix, atol=0.06)
+
+
+def test_sessions_are_as_reliable_as_stated():
+    found = linked_values(bl.model("q-choice", retest="day"), {"learning_rate_reliability": 0.2})
+    assert found.columns[2] == "learning_rate[day=2]"
+    pairs = found.corr().to_numpy()[[0, 1, 0], [2, 3, 1]]
+    assert_allclose(pairs, [0.2, 0.6, 0], atol=0.06)
+
+
+@pytest.mark.parametrize(
+    ("correlated", "given", "message"),
+    [
+        (True, {"correlation": 0.5, "learning_rate": 0.2}, "learning_rate needs a spread"),
+        (True, {"correlation": 1.5}, "No group can have"),
+        (True, {"correlation": [1, 2]}, "a number or 4 of them"),
+        (False, {"correlation": 0.5}, "Unknown parameter"),
+    ],
+)
+def test_a_correlation_that_cannot_hold_is_refused(correlated, given, message):
+    with pytest.raises(bl.InputError, match=message):
+        bl.simulate(bl.model("q-choice", correlated=correlated), "reversal", given)

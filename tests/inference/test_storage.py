@@ -10,6 +10,7 @@ import pytest
 import xarray as xr
 
 import bayeslearn as bl
+from bayeslearn import execution
 from bayeslearn.results import pointwise, storage
 from bayeslearn.sampler import sampling
 
@@ -83,8 +84,8 @@ def test_draws_reach_the_disk_before_anything_is_done_with_them(
 
 
 def test_saving_keeps_to_the_cores_that_the_fit_was_given(small_trials, tmp_path, monkeypatch):
-    pools, pool = [], pointwise.ThreadPoolExecutor
-    monkeypatch.setattr(pointwise, "ThreadPoolExecutor", lambda n: pools.append(n) or pool(n))
+    pools, pool = [], execution.ThreadPoolExecutor
+    monkeypatch.setattr(execution, "ThreadPoolExecutor", lambda n: pools.append(n) or pool(n))
     options = {"draws": 20, "attempts": 1, "progress": False, "save": tmp_path / "fit.nc"}
     bl.fit("delta-diffusion-basic", small_trials, cores=1, **options)
     assert pools == [1]

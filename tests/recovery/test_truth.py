@@ -43,9 +43,9 @@ def test_a_saved_fit_gives_whole_draws_of_its_group(tmp_path):
     fit = bl.fit("delta-choice", trials, draws=20, attempts=1, cores=1, progress=False, save=path)
     names = [name for name in fit.posterior if name.endswith(("_group", "_spread"))]
     draws = fit.posterior[names].to_dataframe().to_numpy()
-    picked = set()
+    picked, saved = set(), bl.load(path)
     for seed in range(4):
-        true = simulated("delta-choice", path, 5, seed).values[names].to_dataframe().to_numpy()
+        true = simulated("delta-choice", saved, 5, seed).values[names].to_dataframe().to_numpy()
         picked.add(np.flatnonzero(np.isclose(draws, true).all(axis=1))[0])
     assert len(picked) > 1
     with pytest.raises(bl.InputError, match="has no drift_range"):
@@ -67,6 +67,13 @@ def test_an_own_schedule_is_cut_and_reused(own_schedule):
     assert (first.outcome != second.outcome).any()  # drawn afresh from the probabilities
     with pytest.raises(bl.InputError, match="at most 6 trials"):
         simulated("delta-choice", "prior", 3, 1, own_schedule, 7)
+
+
+def test_each_session_of_a_retest_is_cut(own_schedule):
+    model, days = bl.model("delta-choice", retest="day"), [1, 1, 1, 2, 2, 2, 1, 1, 1, 2]
+    trials = simulated(model, "typical", 2, 1, own_schedule.assign(day=days), 2).trials
+    assert trials.table["day"].tolist() == [1, 1, 2, 2, 1, 1, 2]
+    assert "".join(trials.table["cue"]) == "xy" + "yy" + "yy" + "x"
 
 
 def test_choices_that_teach_are_simulated_as_they_are_scored():
