@@ -138,15 +138,15 @@ class Model(Displayed):
         return free if len(free) > len(self.products) else []
 
     def equations(self, part: Learner | ResponseRule) -> list[str]:
-        """The sentences that the learner or the rule declares, where they apply to this model."""
+        """The sentences that the learner or the rule declares; empty where they do not apply."""
         off = {name: value for stage in self.stages for name, value in stage.optional.items()}
         has = {*self.parameters(), *(x for x, v in self.constants.items() if v != off.get(x, 0))}
         has |= {"biases" for stage in self.stages if stage.result.endswith("biases")}
         sentences = []
         for sentence in filter(None, part.equations):
             condition = re.match(r"(if|unless) (\w+): ", sentence)
-            if not condition or (condition[2] in has) == (condition[1] == "if"):
-                sentences.append(sentence[condition.end() if condition else 0 :])
+            applies = not condition or (condition[2] in has) == (condition[1] == "if")
+            sentences.append(sentence[condition.end() if condition else 0 :] * applies)
         return sentences
 
     def kernel_parameters(self, scale: Scale | None = None) -> dict[str, Parameter]:

@@ -1,5 +1,7 @@
 """The `bayeslearn` command."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -15,6 +17,7 @@ from bayeslearn.errors import InputError
 
 BAD_INPUT, INTERRUPTED, TERMINATED = 2, 130, 143
 _GRACE_SECONDS = 3
+_ALLOCATIONS_PER_COLLECTION = 200_000
 _RESUMES = "A rerun reuses whatever was finished."
 
 
@@ -24,7 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(errors="backslashreplace")
     given = parser().parse_args(arguments)
     try:
-        with _unwinding_on_sigterm():
+        with _unwinding_on_sigterm(), _seldom_collecting():
             status = getattr(commands, given.command)(given)
         sys.stdout.flush()
         return status
@@ -57,6 +60,18 @@ def _stopped(message: str, status: int) -> int:
 def _discard_output() -> None:
     """Python would flush it again on leaving, and fail again."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Imports and figures make many objects and little garbage, so searching for it is wasted."""
+    before = gc.get_threshold()
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 class _Terminated(KeyboardInterrupt):

@@ -20,5 +20,6 @@ from .quantiles import quantile_probability as quantile_probability
 from .quantiles import rt_quantiles as rt_quantiles
 from .ratings import response_histograms as response_histograms
 from .ratings import terminal_strengths as terminal_strengths
+from .saving import save as save
 from .style import Plate as Plate
-from .style import save as save
+from .traces import trace_and_ranks as trace_and_ranks

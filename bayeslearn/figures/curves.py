@@ -12,7 +12,7 @@ from bayeslearn.prediction.result import Prediction
 _MEAN_RT = "Mean RT (s)"
 
 
-def _response_curve(prediction: Prediction) -> tuple[str, str]:
+def response_curve(prediction: Prediction) -> tuple[str, str]:
     """The statistic that shows learning, and its axis label."""
     data = prediction.data
     if "mean_response" in data:
@@ -25,48 +25,45 @@ def _response_curve(prediction: Prediction) -> tuple[str, str]:
     )
 
 
-def _checked_curves(predictions: list[Prediction], statistic: str, label: str) -> Figure:
-    data = predictions[0].data
-    figure, axes = marks.cue_panels(predictions[0])
-    key = {}
-    for cue, panel in enumerate(axes):
-        x = marks.block_axis(panel, data)
-        key[marks.OBSERVED] = marks.dots(panel, x, data[statistic].values[:, cue])
-        for i, prediction in enumerate(predictions):
-            key[prediction.label] = marks.band(
-                panel, x, prediction.data[statistic].values[:, cue], i
-            )
-        if "mean_outcome" in data:
-            level = data["mean_outcome"].values[cue]
-            key["Mean outcome"] = panel.axhline(level, color=style.GREY, lw=0.7, ls=":")
-    style.label_axes(axes, data.attrs["blocks"], label)
-    style.legend(figure, key)
+def _by_cue(found: list[Prediction], statistic: str, label: str) -> Figure:
+    data = found[0].data
+    cues = {
+        (marks.cue_title(data, cue),): [x.data[statistic].values[:, i] for x in found]
+        for i, cue in enumerate(data["cue"].values)
+    }
+    x, labels = data["block_centre"].values, (data.attrs["blocks"], label)
+    size = (2.6, 1.6 if len(cues) > 4 else 2.1)
+    figure = marks.grid(found, cues, x, labels, style.balanced(len(cues)), size)
+    if statistic == "chose_a":
+        figure.axes[0].set_ylim(*PROPORTION)
+    if statistic == "mean_response":
+        for panel, level in zip(figure.axes, data["mean_outcome"].values, strict=True):
+            panel.axhline(level, color=style.GREY, lw=0.7, ls=":")
     return figure
 
 
 def learning_curves(predictions: Predictions) -> Figure:
-    """Choices or ratings by block, with a panel for each cue and a band for each model."""
+    """Choices or ratings by block, with a panel for each cue and a band for each model.
+
+    For ratings, a dotted line marks the cue's mean outcome.
+    """
     found = marks.listed(predictions)
-    statistic, label = _response_curve(found[0])
-    figure = _checked_curves(found, statistic, label)
-    if statistic == "chose_a":
-        figure.axes[0].set_ylim(*PROPORTION)
-    return figure
+    return _by_cue(found, *response_curve(found[0]))
 
 
 def mean_response_times(predictions: Predictions) -> Figure:
     """Mean RT by block, with a panel for each cue and a band for each model."""
-    return _checked_curves(marks.listed(predictions, "mean_rt"), "mean_rt", _MEAN_RT)
+    return _by_cue(marks.listed(predictions, "mean_rt"), "mean_rt", _MEAN_RT)
 
 
 def observed_by_block(prediction: Prediction) -> Figure:
     """The data alone, ± 1 SE over people, with a line per cue (Sewell et al., Figs. 4 and 5)."""
     data = marks.listed(prediction)[0].data
-    shown = [_response_curve(prediction), *[("mean_rt", _MEAN_RT)] * ("mean_rt" in data)]
+    shown = [response_curve(prediction), *[("mean_rt", _MEAN_RT)] * ("mean_rt" in data)]
     figure, axes = style.panels(len(shown), size=(3.4, 2.6), simulated=prediction.simulated)
-    key, cues = {}, data["cue"].values
+    key, cues, x = {}, data["cue"].values, data["block_centre"].values
     for panel, (statistic, label) in zip(axes, shown, strict=True):
-        x = marks.block_axis(panel, data)
+        marks.whole_numbers(panel)
         step = 0.2 * np.diff(x).min() / len(cues) if len(x) > 1 else 0.02
         for i, cue in enumerate(cues):
             key[marks.cue_title(data, cue)] = panel.errorbar(
@@ -108,9 +105,7 @@ def worst_fitted(prediction: Prediction, count: int = 4, *, colour: int = 0) -> 
             key = _own_panel(panel, prediction, name, values, colour)
             panel.set_ylabel("" if column else labels[name])
             if not column and not row:
-                style.legend(
-                    figure, dict(zip((marks.OBSERVED, prediction.label), key, strict=True))
-                )
+                style.legend(figure, {marks.OBSERVED: key[0], prediction.label: key[-1]})
     return figure
 
 
@@ -139,13 +134,8 @@ def _own_panel(
         panel.set_xlabel(on_scale("Response", data))
         x = data["bin"].values
         return histogram(panel, x, values[0]), marks.band(panel, x, values, colour)
-    x = marks.block_axis(panel, data)
     panel.set_xlabel(data.attrs["blocks"])
     if name.startswith("own_chose"):
         panel.set_ylim(*PROPORTION)
-    lines = np.moveaxis(np.atleast_3d(values), 2, 0)
-    drawn = [
-        (marks.dots(panel, x, y, style.marker(i)), marks.band(panel, x, y, colour))
-        for i, y in enumerate(lines)
-    ]
-    return drawn[0]
+    key = marks.curves(panel, [prediction], data["block_centre"].values, [values], colour)
+    return tuple(key.values())

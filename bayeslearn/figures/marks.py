@@ -70,28 +70,62 @@ def cue_title(data: xr.Dataset, cue: object) -> str:
     return f"Cue {cue}" if data.attrs["cues"] == "cue" and cue != "no cue" else str(cue)
 
 
-def cue_panels(
-    prediction: Prediction, height: float = 1.8, sharey: bool = True
-) -> tuple[Figure, list[Axes]]:
+def cue_panels(prediction: Prediction) -> tuple[Figure, list[Axes]]:
+    """For distributions over a rating scale."""
     cues = prediction.data["cue"].values
-    size = (2.6, height if len(cues) > 4 else 2.1)
+    size = (2.6, 1.6 if len(cues) > 4 else 2.1)
     figure, axes = style.panels(
-        len(cues),
-        style.balanced(len(cues)),
-        size=size,
-        simulated=prediction.simulated,
-        sharex=True,
-        sharey=sharey,
+        len(cues), style.balanced(len(cues)), size=size, simulated=prediction.simulated, sharex=True
     )
     for panel, cue in zip(axes, cues, strict=True):
         style.title(panel, cue_title(prediction.data, cue), longest=24)
     return figure, axes
 
 
-def block_axis(panel: Axes, data: xr.Dataset) -> np.ndarray:
-    """Where the blocks stand."""
+def grid(
+    found: list[Prediction],
+    statistic: dict[tuple[str, ...], list[np.ndarray]],
+    x: np.ndarray,
+    labels: tuple[str, str],
+    columns: int,
+    size: tuple[float, float],
+    colour: int = 0,
+) -> Figure:
+    """A panel of `curves` for each heading in `statistic`, which has every model's values."""
+    figure, axes = style.panels(
+        len(statistic), columns, size=size, simulated=found[0].simulated, sharex=True, sharey=True
+    )
+    for panel, (heading, values) in zip(axes, statistic.items(), strict=True):
+        style.title(panel, *heading, longest=24 if columns > 2 else 30)
+        key = curves(panel, found, x, values, colour)
+    style.label_axes(axes, *labels)
+    style.legend(figure, key)
+    return figure
+
+
+def curves(
+    panel: Axes, found: list[Prediction], x: np.ndarray, values: list[np.ndarray], colour: int = 0
+) -> dict[str, Any]:
+    """The observations, and a band for each model, from (value, x) or (value, x, quantile)."""
     whole_numbers(panel)
-    return data["block_centre"].values
+    say_if_empty(panel, np.array(values))
+    key: dict[str, Any] = {}
+    lines = [np.moveaxis(np.atleast_3d(own), 2, 0) for own in values]
+    quantiles = found[0].data.get("quantile", ())
+    for i, observed in enumerate(lines[0]):
+        # A shape for each quantile, so that a dot is not read against the wrong band.
+        level = f" {float(quantiles[i]):g}" if len(lines[0]) == len(quantiles) else ""
+        key[OBSERVED + level] = dots(panel, x, observed, style.marker(i))
+    for i, (prediction, own) in enumerate(zip(found, lines, strict=True)):
+        for line in own:
+            key[prediction.label] = band(panel, x, line, colour + i)
+    return key
+
+
+def say_if_empty(panel: Axes, values: np.ndarray) -> None:
+    if np.isnan(values).all():
+        place: Any = {"transform": panel.transAxes, "ha": "center", "va": "center"}
+        panel.text(0.5, 0.5, "Too few\nresponses", size=style.SMALL_SIZE, color=style.GREY, **place)
 
 
 def whole_numbers(panel: Axes) -> None:

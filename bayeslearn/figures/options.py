@@ -45,24 +45,11 @@ def reversal_curve(predictions: Predictions) -> Figure:
 
 
 def _curves(
-    found: list[Prediction],
-    curves: dict[str, list[np.ndarray]],
-    x: np.ndarray,
-    across: str,
-    up: str,
-    columns: int,
+    found: list[Prediction], curves: dict, x: np.ndarray, across: str, up: str, columns: int
 ) -> Figure:
-    figure, axes = style.panels(
-        len(curves), columns, size=(3.4, 1.9), simulated=found[0].simulated, sharey=True
-    )
-    for panel, (heading, values) in zip(axes, curves.items(), strict=True):
-        style.title(panel, heading, longest=30)
-        marks.whole_numbers(panel)
-        key = {marks.OBSERVED: marks.dots(panel, x, values[0])}
-        key |= {one.label: marks.band(panel, x, values[i], i) for i, one in enumerate(found)}
-    axes[0].set_ylim(*PROPORTION)
-    style.label_axes(axes, across, up)
-    style.legend(figure, key)
+    panels = {(heading,): values for heading, values in curves.items()}
+    figure = marks.grid(found, panels, x, (across, up), columns, (3.4, 1.9))
+    figure.axes[0].set_ylim(*PROPORTION)
     return figure
 
 

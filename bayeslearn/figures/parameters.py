@@ -3,16 +3,12 @@
 from itertools import pairwise
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
 from bayeslearn.engine.parameters import Parameter
 from bayeslearn.errors import InputError
 from bayeslearn.figures import style
 from bayeslearn.results.result import Fit
-
-_WIDE = 30  # a ratio of largest to smallest that calls for a logarithmic axis
 
 
 def unit_label(parameter: Parameter) -> str:
@@ -22,15 +18,6 @@ def unit_label(parameter: Parameter) -> str:
 
 def _axis_label(parameter: Parameter) -> str:
     return style.plain(f"{parameter.name}, {parameter.symbol}", 32) + unit_label(parameter)
-
-
-def _log_if_wide(panel: Axes, smallest: float, largest: float, axes: str = "x") -> None:
-    for name in axes if 0 < smallest * _WIDE < largest else ():
-        panel.set(**{f"{name}scale": "log"})
-        axis = getattr(panel, f"{name}axis")
-        axis.set_major_locator(LogLocator(numticks=5))
-        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
-        axis.set_minor_formatter(NullFormatter())
 
 
 def estimates(fit: Fit, *, colour: int = 0) -> Figure:
@@ -60,7 +47,7 @@ def estimates(fit: Fit, *, colour: int = 0) -> Figure:
             panel.set_yticks(rank, [style.plain(person, 10) for person in own["participant"]])
             panel.set_ylim(0.4, count + 0.6)
         panel.set_xlabel(_axis_label(parameter))
-        _log_if_wide(panel, own["lower"].min(), own["upper"].max())
+        style.log_if_wide(panel, own["lower"].min(), own["upper"].max())
     figure.supylabel("Participant" + ", ranked" * (count > style.MOST_NAMED), size=style.LABEL_SIZE)
     style.legend(figure, key)
     return figure
@@ -123,5 +110,5 @@ def reliability(fit: Fit, *, colour: int = 0) -> Figure:
         estimate = "r = {median:z.2f} [{lower:z.2f}, {upper:z.2f}]".format_map(row)
         style.title(panel, name + unit_label(parameters[name]), estimate.replace("-", "−"))
         panel.set(xlabel=style.plain(sessions[0], 24), ylabel=style.plain(sessions[1], 24))
-        _log_if_wide(panel, *ends, axes="xy")
+        style.log_if_wide(panel, *ends, axes="xy")
     return figure

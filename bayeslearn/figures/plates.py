@@ -1,15 +1,15 @@
 """All the figures that suit one experiment, with their captions."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pandas as pd
+from matplotlib.figure import Figure
 
 from bayeslearn.classical.evidence import bic_evidence
 from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.comparison.result import Comparison
 from bayeslearn.data.wording import distinct
-from bayeslearn.figures import captions, evidence, marks, parameters, quantiles
+from bayeslearn.figures import captions, evidence, marks, parameters, quantiles, traces
 from bayeslearn.figures.check_plates import checks, histograms, overlays, plate, terminal
 from bayeslearn.figures.style import Plate
 from bayeslearn.prediction.checks import predict_ml
@@ -37,7 +37,7 @@ def for_experiment(
             rating models among `fits`, Chow et al.'s figures from the point estimates.
     """
     predictions = marks.renamed(predictions)
-    colours = {x.model: i for group in overlays(predictions) for i, x in enumerate(group)}
+    colours = {x.model: i for group in overlays(predictions).values() for i, x in enumerate(group)}
     plates = [*(() if comparison is None else _comparison(comparison)), *checks(predictions)]
     for name, fit in zip(distinct([x.model.name for x in fits]), fits, strict=True):
         plates += _estimates(fit, name, colours.get(name, 0))
@@ -48,64 +48,47 @@ def for_experiment(
 def _comparison(comparison: Comparison) -> Iterator[Plate]:
     if len(comparison.table) < 2:
         return
-    best = comparison.table.index[0]
-    yield plate(
-        "comparison",
-        "Differences between the models",
-        evidence.model_comparison(comparison),
-        f"Differences from {best}, which ranks first by LOO; where it lacks a criterion, from the "
-        "next model that has it. A bar that crosses 0 is a difference that noise could explain.",
-        topic="comparison",
-    )
+    figure, best = evidence.model_comparison(comparison), comparison.table.index[0]
+    caption = "A bar that crosses 0 is a difference that noise could explain."
+    yield plate("comparison", "Differences between the models", figure, caption, topic="comparison")
     if comparison.by_participant.index.get_level_values(0).nunique() > 1:
-        yield plate(
-            "participant-differences",
-            "Differences for each person",
-            evidence.participant_differences(comparison),
-            f"Each person's summed LOO difference. Below 0, {best} predicts them better.",
-            topic="comparison",
-        )
+        figure, title = evidence.participant_differences(comparison), "Differences for each person"
+        caption = f"Below 0, {best} predicts that person better."
+        yield plate("participant-differences", title, figure, caption, topic="comparison")
 
 
 def _estimates(fit: Fit, name: str, colour: int) -> Iterator[Plate]:
-    about: Any = {"topic": "estimates", "model": name}
-    warning = "" if fit.diagnostics.ok else "This fit has not converged."
-    yield plate(
-        "estimates",
-        "Group and individual estimates",
-        parameters.estimates(fit, colour=colour),
-        "Posterior medians and equal-tailed 95% intervals on the natural scale. People are "
-        "ordered afresh in each panel, and axes that span a wide range are logarithmic.",
-        "A parameter with effects is shown for the average condition." * bool(fit.model.formulas),
-        warning,
-        **about,
-    )
+    def own(stem: str, title: str, draw: Callable[..., Figure], caption: str) -> Plate:
+        warning = "" if fit.diagnostics.ok else f"The fit of {name} has not converged."
+        figure = draw(fit, colour=colour)
+        return plate(stem, title, figure, caption, warning, topic="estimates", model=name)
+
+    caption = "People are ordered afresh in each panel. An axis with a wide range is logarithmic."
+    caption += " A parameter with effects is for the average condition." * bool(fit.model.formulas)
+    yield own("estimates", "Group and individual estimates", parameters.estimates, caption)
     if fit.model.formulas:
-        yield plate(
-            "conditions",
-            "Estimates by condition",
-            parameters.condition_estimates(fit, colour=colour),
-            "The group's median in each condition, with its 95% interval. To judge a difference, "
-            "read its contrast: intervals can overlap where a contrast excludes 0.",
-            warning,
-            **about,
+        caption = (
+            "The group's medians, with 95% intervals. To judge a difference, read its contrast: "
+            "intervals can overlap where a contrast excludes 0."
         )
+        yield own("conditions", "Estimates by condition", parameters.condition_estimates, caption)
     if "correlation" in fit.posterior:
-        figure = parameters.correlations(fit, colour=colour)
-        caption = "Of people's true values on their link scales."
-        yield plate(
-            "correlations", "Correlations between people", figure, caption, warning, **about
-        )
+        caption = "Of people's true values on their link scales, allowing for the error in each."
+        yield own("correlations", "Correlations between people", parameters.correlations, caption)
     if "session" in fit.posterior.dims:
-        yield plate(
-            "reliability",
-            "Test and retest",
-            parameters.reliability(fit, colour=colour),
+        caption = (
             "Each dot is a person's posterior medians, and the line marks no change. Read r, with "
-            "its 95% interval, and not the dots' scatter: each estimate borrows from the other.",
-            warning,
-            **about,
+            "its 95% interval, and not the dots' scatter: each estimate borrows from the other."
         )
+        yield own("reliability", "Test and retest", parameters.reliability, caption)
+    caption = (
+        "Chains that agree have traces that overlap, and rank histograms that stay near the dotted "
+        f"line. At most {traces.MOST_DRAWS} evenly spaced draws of a chain are traced."
+    )
+    if len(fit.diagnostics.by_parameter) > traces.MOST_ROWS:
+        caption += f" These {traces.MOST_ROWS} quantities have the smallest effective sample sizes."
+    figure = traces.trace_and_ranks(fit)
+    yield plate("traces", "Traces and ranks", figure, caption, topic="convergence", model=name)
 
 
 def _quantile_fit(fit: QuantileFit, colour: int) -> Plate:
@@ -137,8 +120,7 @@ def _maximum_likelihood(
             "bic-differences",
             "ΔBIC for each person",
             evidence.bic_differences(differences, simulated=simulated),
-            "Each dot is a person, fitted alone by maximum likelihood. A box spans the quartiles, "
-            "with a line at the median and whiskers up to 1.5 times its length.",
+            captions.BIC_DIFFERENCES,
             topic="classical",
         )
     points = [
@@ -148,7 +130,6 @@ def _maximum_likelihood(
         # A name that two fits share would not say whose estimates a table holds.
         if fit.model.name in tables and [x.model.name for x in fits].count(fit.model.name) == 1
     ]
-    groups = overlays(points)
-    for number, group in enumerate(groups, 1):
-        yield from histograms(group, "-ml" + f"-{number}" * (len(groups) > 1), "classical")
+    for suffix, group in overlays(points).items():
+        yield from histograms(group, f"-ml{suffix}", "classical")
         yield from (terminal(x, colour, "classical") for colour, x in enumerate(group))

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 import xarray as xr
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from bayeslearn.classical.quantile_fit import QuantileFit
@@ -14,37 +13,17 @@ from bayeslearn.figures.marks import Predictions
 from bayeslearn.prediction.result import Prediction
 
 
-def _say_if_empty(panel: Axes, values: np.ndarray) -> None:
-    if np.isnan(values).all():
-        place: Any = {"transform": panel.transAxes, "ha": "center", "va": "center"}
-        panel.text(0.5, 0.5, "Too few\nresponses", size=style.SMALL_SIZE, color=style.GREY, **place)
-
-
 def rt_quantiles(prediction: Prediction, *, colour: int = 0) -> Figure:
     """Five RT quantiles by block, for each cue's correct responses and errors."""
     data = marks.listed(prediction, "rt_quantile")[0].data
-    cues, values = data["cue"].values, data["rt_quantile"].values
-    figure, axes = style.panels(
-        2 * len(cues),
-        4,
-        size=(2.6, 1.9 if len(cues) <= 4 else 1.5),
-        simulated=prediction.simulated,
-        sharex=True,
-        sharey=True,
-    )
-    key = {}
-    for panel, (cue, response) in zip(axes, np.ndindex(len(cues), 2), strict=True):
-        heading = marks.cue_title(data, cues[cue]), ("correct", "errors")[response]
-        style.title(panel, *heading, longest=24)
-        x, cell = marks.block_axis(panel, data), values[:, cue, :, response]
-        _say_if_empty(panel, cell)
-        for i, level in enumerate(data["quantile"].values):
-            # A shape for each quantile, so that a dot is not read against the wrong band.
-            key[f"Observed {level:g}"] = marks.dots(panel, x, cell[..., i], style.marker(i))
-            band = marks.band(panel, x, cell[..., i], colour)
-    style.label_axes(axes, data.attrs["blocks"], "RT quantile (s)")
-    style.legend(figure, key | {prediction.label: band})
-    return figure
+    cells: dict = {
+        (marks.cue_title(data, cue), response): [data["rt_quantile"].values[:, i, :, j]]
+        for i, cue in enumerate(data["cue"].values)
+        for j, response in enumerate(("correct", "errors"))
+    }
+    x, labels = data["block_centre"].values, (data.attrs["blocks"], "RT quantile (s)")
+    size = (2.6, 1.9 if len(cells) <= 8 else 1.5)
+    return marks.grid([prediction], cells, x, labels, 4, size, colour)
 
 
 class _Columns(NamedTuple):
@@ -100,7 +79,7 @@ def quantile_probability(source: Prediction | QuantileFit, *, colour: int = 0) -
     numeral: Any = {"size": 7, "color": style.INK, "ha": "center", "va": "center_baseline"}
     for cue, panel in enumerate(axes):
         style.title(panel, cues[cue], longest=30)
-        _say_if_empty(panel, quantiles[:, cue])
+        marks.say_if_empty(panel, quantiles[:, cue])
         panel.axvline(0.5, color=style.PALE, linewidth=0.7, zorder=0)
         for response in range(2):
             lines = panel.plot(
@@ -131,26 +110,17 @@ def error_minus_correct(predictions: Predictions) -> Figure:
     found = marks.listed(predictions, "error_minus_correct")
     data = found[0].data
     strengths, blocks, x = (data[name].values for name in ("strength", "block", "quantile"))
-    figure, axes = style.panels(
-        len(strengths) * len(blocks),
-        style.balanced(len(blocks), 6),
-        size=(1.8, 1.8),
-        simulated=found[0].simulated,
-        sharex=True,
-        sharey=True,
-    )
-    key, unit = {}, "Block" if data.attrs["blocks"] == "Block" else "Trials"
-    for panel, (row, block) in zip(axes, np.ndindex(len(strengths), len(blocks)), strict=True):
-        style.title(panel, strengths[row].capitalize(), f"{unit} {blocks[block]}")
-        panel.axhline(0, color=style.PALE, linewidth=0.7, zorder=0)
-        cells = [
-            prediction.data["error_minus_correct"].values[:, row, block] for prediction in found
+    unit = "Block" if data.attrs["blocks"] == "Block" else "Trials"
+    cells: dict = {
+        (strength.capitalize(), f"{unit} {block}"): [
+            one.data["error_minus_correct"].values[:, i, j] for one in found
         ]
-        _say_if_empty(panel, np.array(cells))
-        key[marks.OBSERVED] = marks.dots(panel, x, cells[0])
-        for i, prediction in enumerate(found):
-            key[prediction.label] = marks.band(panel, x, cells[i], i)
-    axes[0].set(xlim=(0, 1), xticks=x, xticklabels=[f"{level:g}"[1:] for level in x])
-    style.label_axes(axes, "Quantile", "Error RT − correct RT (s)")
-    style.legend(figure, key)
+        for i, strength in enumerate(strengths)
+        for j, block in enumerate(blocks)
+    }
+    labels = "Quantile", "Error RT − correct RT (s)"
+    figure = marks.grid(found, cells, x, labels, style.balanced(len(blocks), 6), (1.8, 1.8))
+    for panel in figure.axes:
+        panel.axhline(0, color=style.PALE, linewidth=0.7, zorder=0)
+    figure.axes[0].set(xlim=(0, 1), xticks=x, xticklabels=[f"{level:g}"[1:] for level in x])
     return figure

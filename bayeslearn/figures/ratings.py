@@ -21,14 +21,10 @@ def on_scale(quantity: str, data: xr.Dataset) -> str:
     return f"{quantity} ({low:g} to {high:g})"
 
 
-def _edges(centres: np.ndarray) -> np.ndarray:
-    half = (centres[1] - centres[0]) / 2
-    return np.append(centres - half, centres[-1] + half)
-
-
 def histogram(panel: Axes, centres: np.ndarray, shares: np.ndarray) -> Any:
     """Pale bars, with an outline that stays in sight above any bands."""
-    heights, edges = np.nan_to_num(shares), _edges(centres)
+    heights, half = np.nan_to_num(shares), (centres[1] - centres[0]) / 2
+    edges = np.append(centres - half, centres[-1] + half)
     bars = panel.stairs(heights, edges, fill=True, color=style.PALE, alpha=0.5)
     return bars, panel.stairs(heights, edges, color=style.INK, linewidth=0.7, zorder=1.5)
 
@@ -43,7 +39,7 @@ def response_histograms(predictions: Predictions, participant: object = None) ->
     person = {"participant": str(participant)}
     if participant is not None and str(participant) not in data["participant"]:
         raise unknown("participant", participant, data["participant"].values)
-    figure, axes = marks.cue_panels(found[0], height=1.6, sharey=False)
+    figure, axes = marks.cue_panels(found[0])
     key = {}
     for cue, panel in enumerate(axes):
         if participant is None:
@@ -100,7 +96,7 @@ def _single_strengths(data: xr.Dataset, prediction: Prediction, colour: str) -> 
 
 def _node_strengths(prediction: Prediction, colour: str) -> Figure:
     data = prediction.data
-    figure, axes = marks.cue_panels(prediction, height=1.6, sharey=False)
+    figure, axes = marks.cue_panels(prediction)
     nodes, values = data["node"].values, data["terminal"].values
     for cue, panel in enumerate(axes):
         some = values[:: -(-len(values) // MOST_LINES), cue]

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from bayeslearn.figures import style
 from bayeslearn.figures.style import Plate
@@ -17,7 +16,6 @@ from bayeslearn.recovery.parameters import METHOD_NAMES, Recovery
 from bayeslearn.recovery.sweeps import Sweep
 
 _WHOSE = {"group": "the group", "individual": "individuals"}
-_LOG_SPAN = 20  # true values that span more than this factor get logarithmic axes
 
 
 def _parts(table: pd.DataFrame) -> Iterator[tuple[str, str, pd.DataFrame]]:
@@ -58,14 +56,9 @@ def _scatter(panel: Axes, rows: pd.DataFrame, doubtful: pd.Series) -> None:
     dots = {"color": style.colour(0), "alpha": opacity, "linewidths": 0, "rasterized": True}
     panel.scatter(true[~doubtful], estimate[~doubtful], 9, **dots)  # type: ignore[arg-type]
     panel.scatter(true[doubtful], estimate[doubtful], 12, style.colour(1), marker="x", lw=0.8)
-    if low > 0 and true.max() > _LOG_SPAN * true.min():
-        panel.set(xscale="log", yscale="log")
-        for axis in (panel.xaxis, panel.yaxis):
-            axis.set_major_locator(LogLocator(numticks=4))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-            axis.set_minor_formatter(NullFormatter())
-    else:
-        panel.locator_params(nbins=4)
+    panel.locator_params(nbins=4)
+    if low > 0:
+        style.log_if_wide(panel, true.min(), true.max(), "xy")
 
 
 def _heat(panel: Axes, matrix: pd.DataFrame, colours: str, low: float, longest: int = 28) -> None:

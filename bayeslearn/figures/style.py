@@ -1,19 +1,16 @@
-"""How every figure looks, and how it is saved. Nothing here uses pyplot or leaves a setting."""
+"""How every figure looks. Nothing here uses pyplot or leaves a setting."""
 
-import io
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 
-from bayeslearn.atomic import write_file
-from bayeslearn.errors import unknown
+from bayeslearn.figures.saving import render
 
 # Okabe and Ito's palette, which the common kinds of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#7F7F7F")
@@ -24,13 +21,9 @@ BAND = 0.22  # opacity of an interval
 LABEL_SIZE, SMALL_SIZE = 9, 8  # points
 PAGE_WIDTH = 7.2  # inches: a journal's two columns
 MOST_NAMED = 12  # people whose identifiers fit on an axis
-FORMATS = ("png", "svg", "pdf")
 _SAMPLE_WIDTH, _LETTER_WIDTH = 0.55, 0.064  # inches, in a key
+_WIDE = 30  # a ratio of largest to smallest that calls for a logarithmic axis
 _GOLDEN = 0.618034  # its multiples spread points evenly, without random numbers
-
-# Journals refuse Type 3 fonts. Without dates and random identifiers, a rerun gives the same bytes.
-_SAVING: Any = {"pdf.fonttype": 42, "svg.hashsalt": "bayeslearn"}
-_UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +34,10 @@ class Plate:
     title: str
     caption: str
     figure: Figure
-    topic: str = ""  # "comparison", "checks", "estimates" or "classical", to sort a report by
+    topic: str = ""  # "comparison", "checks", "estimates", "convergence" or "classical"
     model: str | None = None  # where the figure is of one model alone
+    statistic: str | None = None  # where it checks one statistic of the group,
+    overlaid: Sequence[str] = ()  # as these models predict it
 
 
 class _NotebookFigure(Figure):
@@ -114,6 +109,15 @@ def title(panel: Axes, *lines: object, longest: int = 40) -> None:
     panel.set_title(text, size=LABEL_SIZE, loc="left", y=1.0, pad=4)
 
 
+def log_if_wide(panel: Axes, smallest: float, largest: float, axes: str = "x") -> None:
+    for name in axes if 0 < smallest * _WIDE < largest else ():
+        panel.set(**{f"{name}scale": "log"})
+        axis = getattr(panel, f"{name}axis")
+        axis.set_major_locator(LogLocator(numticks=4))
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
+
+
 def thinning(count: int) -> float:
     """A line width, in points, at which `count` intervals fit side by side."""
     return float(np.clip(60 / count, 0.15, 1.2))
@@ -153,19 +157,3 @@ def legend(figure: Figure, entries: Mapping[str, Any], columns: int = 4) -> None
         frameon=False,
         fontsize=SMALL_SIZE,
     )
-
-
-def render(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
-    """The figure as the bytes of a PNG, SVG or PDF file."""
-    if format not in FORMATS:
-        raise unknown("figure format", format, FORMATS)
-    buffer = io.BytesIO()
-    with matplotlib.rc_context(_SAVING):
-        figure.savefig(buffer, format=format, dpi=dpi, metadata=_UNDATED[format])
-    return buffer.getvalue()
-
-
-def save(figure: Figure, path: str | Path, dpi: int = 300) -> None:
-    """Write a figure in the format that the path ends in: .png, .svg or .pdf."""
-    content = render(figure, Path(path).suffix.removeprefix(".").lower(), dpi)
-    write_file(Path(path), content)

@@ -22,22 +22,18 @@ def section(found: Findings) -> Section | None:
     if found.comparison.bayes_factors is None:
         return None
     table = found.comparison.bayes_factors.reset_index()
-    shown = pd.DataFrame(
-        {
-            "Model": table["model"],
-            "Parameter": table["parameter"],
-            "Effect of": table["term"],
-            "BF10": table["log_bf10"].map(factor),
-            "Error": [f"{max(x, 0.01):.0%}" for x in table["error"]],
-            "Evidence": [_reading(found, row) for _, row in table.iterrows()],
-            "Prior SD": numbers(table["prior_sd"], 2),
-            "BF10, half that SD": table["log_bf10_half_width"].map(factor),
-            "BF10, twice that SD": table["log_bf10_double_width"].map(factor),
-        }
-    ).drop(columns=["Model"] * (len(found.fits) == 1))
-    return Section(
-        "Evidence for effects", [Table("bayes-factors", table, "Bayes factors", shown, _NOTE)]
-    )
+    shown = {
+        "Model": table["model"] if len(found.fits) > 1 else None,
+        "Parameter": table["parameter"],
+        "Effect of": table["term"],
+        "BF10": table["log_bf10"].map(factor),
+        "Error": [f"{max(x, 0.01):.0%}" for x in table["error"]],
+        "Prior SD": numbers(table["prior_sd"], 2),
+        "BF10, half that SD": table["log_bf10_half_width"].map(factor),
+        "BF10, twice that SD": table["log_bf10_double_width"].map(factor),
+    }
+    factors = Table("bayes-factors", table, "Bayes factors", shown, _NOTE)
+    return Section("Evidence for effects", [factors], folded=True)
 
 
 def verdict(found: Findings) -> Text | None:

@@ -5,6 +5,8 @@ import pandas as pd
 from bayeslearn.classical.evidence import BicEvidence
 from bayeslearn.classical.maximum_likelihood import STARTS
 from bayeslearn.classical.quantile_fit import QuantileFit
+from bayeslearn.data.wording import joined
+from bayeslearn.figures import captions
 from bayeslearn.figures.evidence import bic_differences
 from bayeslearn.figures.style import Plate
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
@@ -27,14 +29,10 @@ def maximum_likelihood(found: Findings) -> Section | None:
     )
     figures = [x for x in found.figures("classical") if not _is_of_quantiles(x)]
     blocks: list[Block] = [opening]
-    blocks += [
-        Text(
-            f"{name} can fit the heaps of round numbers, so its BIC says nothing of learning.",
-            tone="warning",
-        )
-        for name, fit in found.fits.items()
-        if fits_the_rounding(fit.likelihood, fit.posterior)
-    ]
+    if heaped := [
+        x for x, fit in found.fits.items() if fits_the_rounding(fit.likelihood, fit.posterior)
+    ]:
+        blocks.append(Text(f"BIC rewards {joined(heaped)} for fitting round numbers.", "warning"))
     if found.bic_evidence:
         blocks += [_evidence("bic-evidence", _summaries(found.bic_evidence)), *figures[:1]]
     if predicted := figures[bool(found.bic_evidence) :]:
@@ -51,7 +49,7 @@ def maximum_likelihood(found: Findings) -> Section | None:
         )
         people = Table("maximum-likelihood", table.reset_index(), "Each participant", shown)
         blocks.append(Section(title, [people, *own], {"model": name}, folded=True))
-    return Section("Maximum likelihood", blocks)
+    return Section("Maximum likelihood", blocks, folded=True)
 
 
 def across_experiments(found: list[Findings]) -> Section | None:
@@ -62,12 +60,8 @@ def across_experiments(found: list[Findings]) -> Section | None:
     table = _summaries(list(evidence.values()))
     table.insert(0, "experiment", list(evidence))
     simulated = any(x.trials.simulated for x in found if x.name in evidence)
-    plate = Plate(
-        "bic-differences-by-experiment",
-        "ΔBIC for each person, by experiment",
-        "Each dot is a person, fitted alone by maximum likelihood. A box spans the quartiles.",
-        bic_differences(evidence, simulated=simulated),
-    )
+    figure, title = bic_differences(evidence, simulated=simulated), "ΔBIC for each person"
+    plate = Plate("bic-differences-by-experiment", title, captions.BIC_DIFFERENCES, figure)
     blocks: list[Block] = [_evidence("bic-evidence-by-experiment", table), plate]
     return Section("Across experiments", blocks, simulated=simulated)
 
@@ -81,14 +75,12 @@ def _summaries(evidence: list[BicEvidence]) -> pd.DataFrame:
 
 
 def _evidence(name: str, table: pd.DataFrame) -> Table:
-    shown = table[[x for x in ("experiment", "first", "second") if x in table]]
     counts = zip(table["favour_second"], table["participants"], strict=True)
-    columns = {
+    shown = {x.title(): table.get(x) for x in ("experiment", "first", "second")} | {
         "Mean ΔBIC": numbers(table["mean_delta_bic"], 1),
         "People favouring the second": [f"{count} of {people}" for count, people in counts],
         "Bayes factor for the second": table["bayes_factor"],
     }
-    shown = shown.rename(columns=str.title).assign(**columns)
     return Table(name, table, "Evidence by BIC", shown, _EVIDENCE)
 
 
@@ -115,7 +107,7 @@ def quantile_fits(found: Findings) -> Section | None:
         Data("g2-by-participant", tests["individual"]) if "individual" in tests else None,
         *(_quantile_fit(found, fit) for fit in found.quantile_fits),
     ]
-    return Section("G² fits to RT quantiles", blocks)
+    return Section("G² fits to RT quantiles", blocks, folded=True)
 
 
 def _g2(group: pd.DataFrame, people: pd.DataFrame | None) -> Table:

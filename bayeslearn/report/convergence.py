@@ -8,20 +8,9 @@ from bayeslearn.data.wording import counted
 from bayeslearn.report.blocks import Block, Section, Table, Text
 from bayeslearn.report.findings import Findings
 from bayeslearn.report.numbers import number, numbers
-from bayeslearn.results.diagnostics import (
-    GROUP_R_HAT,
-    INDIVIDUAL_R_HAT,
-    SMALLEST_ESS,
-    Attempt,
-    Diagnostics,
-)
+from bayeslearn.results.diagnostics import Attempt, Diagnostics
 from bayeslearn.results.result import Fit
 
-CRITERIA = (
-    f"A fit counts as converged with R-hat ≤ {GROUP_R_HAT} and bulk and tail effective sample "
-    f"sizes (ESS) ≥ {SMALLEST_ESS} for group parameters, R-hat ≤ {INDIVIDUAL_R_HAT} for "
-    "individuals, no divergences and no saturated trees, on at least four chains."
-)
 _MEASURES = {
     "group_r_hat": ("R-hat, group", 3),
     "individual_r_hat": ("R-hat, people", 3),
@@ -57,19 +46,20 @@ def section(found: Findings) -> Section:
         | {measure: getattr(fit.diagnostics, measure) for measure in _MEASURES}
         for name, fit in fits.items()
     )
-    shown = table[["model", "converged"]].rename(columns=str.title)
-    shown = shown.assign(**{head: numbers(table[x], d) for x, (head, d) in _MEASURES.items()})
+    shown = {"Model": table["model"], "Converged": table["converged"]}
+    shown |= {header: numbers(table[x], places) for x, (header, places) in _MEASURES.items()}
     blocks: list[Block | None] = [
-        Table("convergence", table, "The worst value of each diagnostic", shown, CRITERIA),
+        Table("convergence", table, "The worst value of each diagnostic", shown),
         *(
             Text(tone="bad", lead=f"{name} did not converge.", points=list(map(str, problems)))
             for name, fit in fits.items()
             if (problems := fit.diagnostics.problems)
         ),
         _rivals(fits),
+        *(found.about(name, *found.figures("convergence", name)) for name in fits),
         _attempts(fits),
     ]
-    return Section("Convergence", blocks)
+    return Section("Convergence", blocks, folded=True)
 
 
 def _rivals(fits: dict[str, Fit]) -> Table | None:
@@ -100,12 +90,8 @@ def _attempts(fits: dict[str, Fit]) -> Table:
         for attempt in fit.diagnostics.attempts
     )
     headers = {"model": "Model", "action": "What was done", "tune": "Warm-up", "draws": "Draws"}
-    headers |= {
-        "target_accept": "Target acceptance",
-        "divergences": "Divergences",
-        "gradients": "Gradients",
-        "seconds": "Seconds",
-    }
+    headers |= {"target_accept": "Target acceptance"}
+    headers |= {x: x.title() for x in ("divergences", "gradients", "seconds")}
     shown = table.astype({"divergences": "Int64"})[list(headers)].rename(columns=headers)
     note = (
         "Warm-up and draws are per chain. A run that drew more adds to the draws before it; any "

@@ -1,83 +1,80 @@
 """Each model's estimates, with what the data cannot tell about them."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
 
-from bayeslearn.data.wording import counted
+from bayeslearn.figures.parameters import unit_label
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
-from bayeslearn.report.methods import specification
 from bayeslearn.report.numbers import intervals, numbers, probability
+from bayeslearn.results.cautions import unexpected_heaps
 from bayeslearn.results.result import Fit
 
 _ESTIMATE = "Median [95% interval]"
 
 
-def section(found: Findings) -> Section:
-    opening = Text(
-        "Posterior medians and equal-tailed 95% intervals, on each parameter's natural scale. "
-        "Methods gives each parameter's meaning, unit and prior."
-    )
-    models = [_model(found, name) for name in found.comparison.table.index]
-    return Section("Estimates", [opening, *models])
-
-
-def _model(found: Findings, name: str) -> Section:
-    fit, leading = found.fits[name], name == found.comparison.table.index[0]
-    group, cautions = fit.summary().reset_index(), fit.diagnostics.cautions
-    trajectories = found.trajectories.get(name)
-    figures = found.figures("estimates", name)
-    blocks: list[Block | None] = [
-        Text(specification(fit.model), "aside"),
+def main(found: Findings, name: str) -> list[Block | None]:
+    """What a paper would report of one model."""
+    fit = found.fits[name]
+    cautions = [x for x in fit.diagnostics.cautions if x not in unexpected_heaps(fit.likelihood)]
+    return [
         None if fit.diagnostics.ok else Text("Do not report these.", "bad", "Not converged."),
-        _group(fit, group),
-        Text(tone="warning", lead="Cautions", points=cautions) if cautions else None,
+        _group(fit),
         _effects(fit),
-        *_levels(fit, group),
-        _correlations(fit) if "correlation" in fit.posterior else None,
         _reliability(fit) if "session" in fit.posterior.dims else None,
-        *(figures if leading else [Section("Figures of the estimates", figures, folded=True)]),
+        Text(tone="warning", points=cautions) if cautions else None,
+    ]
+
+
+def section(found: Findings) -> Section:
+    models = [found.about(name, *_details(found, name)) for name in found.comparison.table.index]
+    return Section("Estimates in full", models, folded=True)
+
+
+def _details(found: Findings, name: str) -> list[Block | None]:
+    fit, trajectories = found.fits[name], found.trajectories.get(name)
+    return [
+        *(() if name == found.leader else main(found, name)),
+        *(_levels(fit) if fit.model.formulas else ()),
+        _correlations(fit) if "correlation" in fit.posterior else None,
+        *found.figures("estimates", name),
+        _sensitivity(found, name),
         _individuals(fit) if len(fit.trials.participants) > 1 else None,
         _conditions(fit),
-        _sensitivity(found, name),
         None if trajectories is None else Data("trajectories", trajectories, alone=True),
     ]
-    return Section(name, blocks, {"model": name})
 
 
-def _group(fit: Fit, table: pd.DataFrame) -> Table:
-    parameters = fit.model.parameters()
+def _group(fit: Fit) -> Table:
+    table, parameters = fit.summary().reset_index(), fit.model.parameters()
     medians = table[table["variable"] == table["parameter"] + "_group"]
-    names, alone = medians["parameter"].tolist(), len(fit.trials.participants) == 1
+    names, is_group = medians["parameter"].tolist(), len(fit.trials.participants) > 1
 
     def spread(name: str) -> str:
         own = table[table["variable"].str.match(rf"{name}_spread(\[|$)")]
         return "shared" if name in fit.model.shared else "; ".join(intervals(own))
 
-    shown = pd.DataFrame(
-        {
-            "Parameter": names,
-            "Symbol": medians["symbol"].tolist(),
-            _ESTIMATE if alone else "Group median": intervals(medians),
-            "SD between people": list(map(spread, names)),
-            "Scale of SD": [parameters[x].link if x in parameters else "" for x in names],
-            "R-hat": numbers(medians["r_hat"], 3),
-            "Bulk ESS": numbers(medians["ess_bulk"], 0),
-        }
-    )
-    notes = {
-        "R-hat and ESS are those of the group median.": not alone,
-        "A parameter with effects is given for the average condition.": fit.model.formulas,
-        "SDs are those of each session in turn.": "session" in fit.posterior.dims,
-        "drift_reached is the mean absolute drift over the last fifth of a run. It is often well "
-        "measured where the parameters behind it trade off.": "drift_reached" in names,
+    links = [
+        parameters[x].link.replace("identity", "raw") if x in parameters else "" for x in names
+    ]
+    shown = {
+        "Parameter": [x + (unit_label(parameters[x]) if x in parameters else "") for x in names],
+        "Symbol": medians["symbol"],
+        "Group median" if is_group else "Estimate": intervals(medians),
+        "Between-person SD": list(map(spread, names)) if is_group else None,
+        "SD's scale": links if is_group else None,
     }
-    return Table(
-        "group-estimates",
-        table,
-        "The participant's estimates" if alone else "The group",
-        shown.drop(columns=["SD between people", "Scale of SD"] * alone),
-        " ".join(note for note, applies in notes.items() if applies),
-    )
+    notes = {
+        "Posterior medians, with 95% intervals.": True,
+        "A parameter with effects is for the average condition.": fit.model.formulas,
+        "SDs are those of each session in turn.": "session" in fit.posterior.dims,
+        "The drift reached is the mean absolute drift over a run's last fifth.": "drift_reached"
+        in names,
+    }
+    note = " ".join(note for note, applies in notes.items() if applies)
+    return Table("group-estimates", table, f"Estimates of {fit.model.name}", shown, note)
 
 
 def _effects(fit: Fit) -> Table | None:
@@ -86,56 +83,49 @@ def _effects(fit: Fit) -> Table | None:
         return None
     per_unit = table.filter(like="_per_unit").rename(columns=lambda x: x.removesuffix("_per_unit"))
     is_scaled = table["per"] == "SD"
-    shown = pd.DataFrame(
-        {
-            "Parameter": table["parameter"],
-            "Effect": table["effect"] + (", per " + table["per"]).where(table["per"] != "", ""),
-            "Scale": table["link"],
-            _ESTIMATE: intervals(table),
-            "Per unit": pd.Series(intervals(per_unit)).where(is_scaled, ""),
-            "P(effect > 0)": table["probability_positive"].map(probability),
-        }
-    )
-    shown = shown if is_scaled.any() else shown.drop(columns="Per unit")
+    shown = {
+        "Parameter": table["parameter"],
+        "Effect": table["effect"] + (", per " + table["per"]).where(table["per"] != "", ""),
+        "Scale": table["link"],
+        _ESTIMATE: intervals(table),
+        "Per unit": np.where(is_scaled, intervals(per_unit), "") if is_scaled.any() else None,
+        "P(effect > 0)": table["probability_positive"].map(probability),
+    }
     return Table("effects", table, "Effects, on each parameter's link scale", shown)
 
 
-def _levels(fit: Fit, group: pd.DataFrame) -> list[Block]:
-    if not fit.model.formulas:
-        return []
+def _shown(table: pd.DataFrame, *labels: str) -> dict[str, Any]:
+    return {x.title(): table[x] for x in labels} | {_ESTIMATE: intervals(table)}
+
+
+def _levels(fit: Fit) -> list[Block]:
+    group, contrasts = fit.summary().reset_index(), fit.summary("contrasts")
     levels = group[group["variable"].str.match(r"\w+_level\[")]
-    contrasts = fit.summary("contrasts")
-
-    def shown(table: pd.DataFrame, column: str) -> pd.DataFrame:
-        labels = table[["parameter", "symbol", column]].rename(columns=str.title)
-        return labels.assign(**{_ESTIMATE: intervals(table)})
-
-    above = {"P(difference > 0)": contrasts["probability_positive"].map(probability)}
-    above |= {"Note": contrasts["note"]} if contrasts["note"].any() else {}
-    caption = "Differences between the group's medians"
+    each = _shown(levels, "parameter", "symbol", "condition")
+    gaps = _shown(contrasts, "parameter", "symbol", "contrast")
+    gaps["P(difference > 0)"] = contrasts["probability_positive"].map(probability)
+    gaps["Note"] = contrasts["note"] if contrasts["note"].any() else None
     return [
-        Table("levels", levels, "The group's median in each condition", shown(levels, "condition")),
-        Table("contrasts", contrasts, caption, shown(contrasts, "contrast").assign(**above)),
+        Table("levels", levels, "The group's median in each condition", each),
+        Table("contrasts", contrasts, "Differences between the group's medians", gaps),
     ]
 
 
 def _correlations(fit: Fit) -> Table:
     table = fit.summary("correlations").reset_index()
-    pairs = {"Parameter": table["parameter"], "With": table["parameter_other"]}
-    shown = pd.DataFrame(pairs | {_ESTIMATE: intervals(table)})
-    note = "Of people's true values on their link scales, allowing for the error in each."
-    return Table("correlations", table, "Correlations between people", shown, note)
+    shown = _shown(table.rename(columns={"parameter_other": "with"}), "parameter", "with")
+    return Table("correlations", table, "Correlations between people", shown)
 
 
 def _reliability(fit: Fit) -> Table:
     table = fit.summary("reliability").reset_index()
     sessions = table["session"] + " with " + table["session_other"]
-    shown = {"Parameter": table["parameter"], "Sessions": sessions, _ESTIMATE: intervals(table)}
+    shown = _shown(table.assign(sessions=sessions), "parameter", "sessions")
     note = (
         "The correlation between sessions of people's true values, on the link scale. Estimates "
         "from single sessions carry error as well, and so correlate less."
     )
-    return Table("reliability", table, "Test-retest reliability", pd.DataFrame(shown), note)
+    return Table("reliability", table, "Test-retest reliability", shown, note)
 
 
 def _conditions(fit: Fit) -> Table | None:
@@ -155,7 +145,7 @@ def _individuals(fit: Fit) -> Table:
     table = fit.summary("individual")
     parameters = table.groupby("parameter", sort=False)
     columns = {str(name): intervals(rows) for name, rows in parameters}
-    shown = pd.DataFrame({"Participant": fit.trials.participants, **columns})
+    shown = {"Participant": fit.trials.participants, **columns}
     note = (
         "These are drawn towards the group, so they understate how much people differ. To test "
         "a difference between groups, give the model an effect; do not test these medians."
@@ -163,22 +153,19 @@ def _individuals(fit: Fit) -> Table:
     return Table("individual-estimates", table, "Each participant", shown, note, folded=True)
 
 
-def _sensitivity(found: Findings, name: str) -> Table | None:
+def _sensitivity(found: Findings, name: str) -> Data | None:
+    """Shown only where a prior is known to matter."""
     scaled = found.comparison.sensitivity
     if scaled is None or name not in scaled.index:
         return None
     table = scaled.loc[name].reset_index()
-    shown = pd.DataFrame(
-        {
-            "Quantity": table["parameter"],
-            "Prior": numbers(table["prior"], 3),
-            "Likelihood": numbers(table["likelihood"], 3),
-            "Reading": table["reading"],
-        }
-    )
-    caption = f"Prior sensitivity: {counted(int(table['sensitive'].sum()), 'estimate')} affected"
+    rows = table[table["sensitive"] & table.get("dependable", True)]
+    if rows.empty or not found.fits[name].diagnostics.ok:
+        return Data("prior-sensitivity", table)
+    shown = {"Quantity": rows["parameter"], "Reading": rows["reading"]}
+    shown |= {x.title(): numbers(rows[x], 2) for x in ("prior", "likelihood")}
     note = (
-        "How far each posterior shifts when the prior, or the likelihood, is made a little "
-        "stronger or weaker (power scaling). From 0.05 on, it counts as sensitive."
+        "How far a posterior shifts when the prior, or the likelihood, is raised to a power near "
+        "1. Try other priors before resting a claim on these values."
     )
-    return Table("prior-sensitivity", table, caption, shown, note, folded=True)
+    return Table("prior-sensitivity", table, "Estimates that depend on their priors", shown, note)

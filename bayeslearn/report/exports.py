@@ -1,4 +1,4 @@
-"""Tables as CSV and LaTeX, in which users' labels stay text."""
+"""Tables and text as CSV and LaTeX, in which users' labels stay text."""
 
 import csv
 import re
@@ -6,12 +6,13 @@ import unicodedata
 
 import pandas as pd
 
-from bayeslearn.report.blocks import Table
-from bayeslearn.report.numbers import is_numeric
+from bayeslearn.report.blocks import Table, Text
+from bayeslearn.report.numbers import column_style, subscripted
 
 # What a spreadsheet would run as a formula. A plain signed number is harmless.
 _FORMULA = re.compile(r"(?![-+][\d.]+$)\s*[=+\-@]|[\t\r]")
 _LONG = 40  # rows that a page holds
+_ALIGNMENTS = {"number": "r", "label": "l", "prose": r"p{0.22\linewidth}"}
 
 _LATEX = {character: "\\" + character for character in "&%$#_{}"}
 _LATEX |= {character: f"{{{character}}}" for character in "[]*`"}  # after \\ or !, these act
@@ -24,7 +25,8 @@ _LATEX |= {
 }
 _MATHS = {"<": "<", ">": ">", "|": "|", "−": "-", "²": "^2", "₋": "_-", "∞": r"\infty"}
 _MATHS |= {"±": r"\pm", "×": r"\times", "≈": r"\approx", "≤": r"\le", "≥": r"\ge"}
-for _letter in "αβγδεζηθκλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ":
+_MATHS |= {"₊": "_+", "₂": "_2", "ℓ": r"\ell", "′": "'", "ε": r"\varepsilon", "φ": r"\varphi"}
+for _letter in "αβγδζηθκλμνξπρστυχψωΓΔΘΛΞΠΣΦΨΩ":
     _name = unicodedata.name(_letter).split()[-1].replace("LAMDA", "LAMBDA")
     _MATHS[_letter] = "\\" + (_name.title() if _letter.isupper() else _name.lower())
 _ESCAPES = str.maketrans(_LATEX | {key: rf"\ensuremath{{{x}}}" for key, x in _MATHS.items()})
@@ -46,7 +48,7 @@ def _inert(cell: object) -> object:
 def to_latex(table: Table, about: str = "") -> str:
     """A table to \\input. It needs the booktabs package and, if it is long, longtable."""
     cells = table.cells
-    alignment = "".join("r" if is_numeric(column) else "l" for _, column in cells.items())
+    alignment = "".join(_ALIGNMENTS[column_style(column)] for _, column in cells.items())
     writers = [_symbol if header == "Symbol" else _escaped for header in cells]
     rows = [
         " & ".join(write(cell) for write, cell in zip(writers, row, strict=True)) + r" \\"
@@ -59,9 +61,29 @@ def to_latex(table: Table, about: str = "") -> str:
         start = [rf"\begin{{longtable}}{{{alignment}}}", caption + r" \\", *head, r"\endhead"]
         end = [r"\end{longtable}"]
     else:
-        start = [r"\begin{table}", r"\centering", caption, rf"\begin{{tabular}}{{{alignment}}}"]
-        start, end = start + head, [r"\end{tabular}", r"\end{table}"]
+        start = [
+            r"\begin{table}",
+            r"\centering\footnotesize",
+            caption,
+            rf"\begin{{tabular}}{{{alignment}}}",
+        ]
+        note = [rf"\par\smallskip {_escaped(table.note)}"] * bool(table.note)
+        start, end = start + head, [r"\end{tabular}", *note, r"\end{table}"]
     return "\n".join([*start, *rows, r"\bottomrule", *end, ""])
+
+
+def paragraph_to_latex(text: Text) -> str:
+    """It needs the amsmath package."""
+    body = "".join(
+        _escaped(x)
+        if isinstance(x, str)
+        else f"\n\\[ {x.latex} \\]\n"
+        if x.is_displayed
+        else f"${x.latex}$"
+        for x in text.parts
+    )
+    points = "".join(f"\n\n{_escaped(point)}" for point in text.points)
+    return f"\\paragraph{{{_escaped(text.lead)}}} {body.strip()}{points}\n"
 
 
 def _escaped(text: str) -> str:
@@ -69,5 +91,5 @@ def _escaped(text: str) -> str:
 
 
 def _symbol(text: str) -> str:
-    letter, _, subscript = map(_escaped, text.partition("_"))
+    letter, subscript = map(_escaped, subscripted(text))
     return letter + (rf"\textsubscript{{{subscript}}}" if subscript else "")

@@ -9,16 +9,17 @@ from collections.abc import Iterator, Mapping
 
 import jinja2
 import pandas as pd
-from matplotlib.figure import Figure
 from PIL import Image
 
-from bayeslearn.figures.style import Plate, render
-from bayeslearn.report.blocks import Data, Section, Table
+from bayeslearn.figures.saving import pdfs_and_images
+from bayeslearn.figures.style import Plate
+from bayeslearn.report.blocks import Data, Latex, Section, Table
 from bayeslearn.report.exports import to_csv, to_latex
-from bayeslearn.report.numbers import is_numeric
+from bayeslearn.report.numbers import column_style, subscripted
 
 REPORT = "report.html"
 _DPI, _COLOURS = 130, 64
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-ZΔΣ])")
 
 
 def page_files(
@@ -26,6 +27,7 @@ def page_files(
 ) -> Iterator[tuple[str, str | bytes]]:
     """(relative path, content). The HTML comes last, so that it vouches for the others."""
     stacks, simulated = defaultdict(list), _simulated_tables(page)
+    drawn = _drawn(page)
     for block, keys in page.walk():
         if isinstance(block, Data):
             marks = keys | ({"simulated": block in simulated} if simulated else {})
@@ -36,14 +38,15 @@ def page_files(
         if isinstance(block, Table):
             about = ", ".join([*keys.values(), *["simulated data"] * (block in simulated)])
             yield f"latex/{file_stem(*keys.values(), block.name)}.tex", to_latex(block, about)
+        if isinstance(block, Latex):
+            yield f"latex/{block.name}.tex", block.source
         if isinstance(block, Plate):
             labels = (value for value in keys.values() if value != block.model)
-            yield f"figures/{file_stem(*labels, block.name)}.pdf", render(block.figure, "pdf")
-            block.figure.set_layout_engine(None)  # laying it out again would double the time
+            yield f"figures/{file_stem(*labels, block.name)}.pdf", drawn[block][0]
     for stem, tables in stacks.items():
         yield f"tables/{stem}.csv", to_csv(pd.concat(tables))
     yield from (others or {}).items()
-    yield REPORT, to_html(page)
+    yield REPORT, to_html(page, drawn)
 
 
 def _simulated_tables(page: Section) -> set[Data]:
@@ -62,7 +65,7 @@ def file_stem(*labels: str) -> str:
     return "--".join(parts)
 
 
-def to_html(page: Section) -> str:
+def to_html(page: Section, drawn: Mapping[Plate, tuple[bytes, str]] | None = None) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bayeslearn.report"),
         autoescape=True,
@@ -70,15 +73,30 @@ def to_html(page: Section) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"kind": lambda block: type(block).__name__, "embedded": _embedded}
-    environment.tests["numeric"] = is_numeric
-    return environment.get_template("page.html").render(page=page)
+    environment.filters |= {"kind": lambda block: type(block).__name__, "unsaid": _unsaid}
+    environment.filters |= {"column_style": column_style, "subscripted": subscripted}
+    template = environment.get_template("page.html")
+    return template.render(page=page, drawn=_drawn(page) if drawn is None else drawn, set=set)
 
 
-def _embedded(figure: Figure) -> dict[str, object]:
+def _unsaid(text: str, said: set[str]) -> str:
+    """The sentences of a caption or note that no earlier one has had."""
+    new = [x for x in dict.fromkeys(_SENTENCE_END.split(text)) if x not in said]
+    said.update(new)
+    return " ".join(new)
+
+
+def _drawn(page: Section) -> dict[Plate, tuple[bytes, str]]:
+    """Each figure as a PDF file, and as the source of an image in the page."""
+    plates = [block for block, _ in page.walk() if isinstance(block, Plate)]
+    if not plates:
+        return {}
+    pdfs, images = zip(*pdfs_and_images([x.figure for x in plates], _DPI), strict=True)
+    return dict(zip(plates, zip(pdfs, map(_embedded, images), strict=True), strict=True))
+
+
+def _embedded(image: Image.Image) -> str:
     """A palette keeps the file small, and a raster's size does not grow with the data."""
-    image, buffer = Image.open(io.BytesIO(render(figure, "png", _DPI))).convert("RGB"), io.BytesIO()
     image = image.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    image.save(buffer, "webp", lossless=True, quality=60, method=3)
-    source = "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
-    return {"source": source, "inches": round(figure.get_figwidth(), 1)}
+    image.save(buffer := io.BytesIO(), "webp", lossless=True, quality=60, method=3)
+    return "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()

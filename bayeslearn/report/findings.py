@@ -10,6 +10,7 @@ from bayeslearn.comparison.result import Comparison
 from bayeslearn.data.coded import CodedTrials
 from bayeslearn.figures.style import Plate
 from bayeslearn.prediction.result import Prediction
+from bayeslearn.report.blocks import Block, Section
 from bayeslearn.results.result import Fit
 
 
@@ -32,6 +33,8 @@ class Findings:
     unscored: pd.DataFrame  # censored trials too
     behaviour: pd.DataFrame  # by participant, block and cue
     comparison: Comparison
+    headline: Comparison  # the same or, for heaped ratings, that of the models with rounding
+    key_check: Plate | None  # the one among `plates` that the leading model fails most
     predictions: dict[str, Prediction]
     held_out: HeldOut | None
     trajectories: dict[str, pd.DataFrame]
@@ -47,9 +50,19 @@ class Findings:
         return self.comparison.fits
 
     @property
+    def leader(self) -> str:
+        return self.headline.table.index[0]
+
+    @property
     def converged(self) -> bool:
         return all(fit.diagnostics.ok for fit in self.fits.values())
 
+    def about(self, model: str, *blocks: Block | None) -> Section:
+        """One model's part of a section, which is folded if there are several."""
+        several = len(self.fits) > 1
+        return Section(model if several else "", blocks, {"model": model}, folded=several)
+
     def figures(self, topic: str, model: str | None = None) -> list[Plate]:
-        """Those of one model or, by default, those of several together."""
-        return [plate for plate in self.plates if (plate.topic, plate.model) == (topic, model)]
+        """Those of one model or, by default, those of several together; not the key check."""
+        others = (plate for plate in self.plates if plate is not self.key_check)
+        return [plate for plate in others if (plate.topic, plate.model) == (topic, model)]

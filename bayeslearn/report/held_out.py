@@ -5,14 +5,12 @@ import pandas as pd
 from bayeslearn.comparison import criteria
 from bayeslearn.data.wording import counted
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
-from bayeslearn.report.comparison import differences
 from bayeslearn.report.findings import Findings
-from bayeslearn.report.numbers import number, numbers
+from bayeslearn.report.numbers import differences, number, numbers
 
 _NOTE = (
     "The log predictive density of each trial, given the trials before it, is averaged over the "
-    "posterior and summed. Higher is better. Someone who was not fitted is drawn from the group. "
-    "Δ is from the best model, with its standard error across {across}."
+    "posterior and summed. Higher is better. Someone who was not fitted is drawn from the group."
 )
 
 
@@ -22,28 +20,24 @@ def section(found: Findings) -> Section | None:
         return None
     totals, people = summary(held.scores), held.scores.index.unique("participant")
     strangers = len(held.scores.query("new_participant").index.unique("participant"))
-    shown = pd.DataFrame(
-        {
-            "Model": totals["model"],
-            "elpd": numbers(totals["elpd"], 1),
-            "Per trial": numbers(totals["per_trial"], 3),
-            "Δ": differences(totals["elpd_diff"], totals["dse"]),
-        }
-    ).drop(columns=["Δ"] * (len(totals) == 1))
-    note = _NOTE.format(across="participants" if len(people) > 1 else "trials")
+    gap = f"Δ ± SE across {'participants' if len(people) > 1 else 'trials'}"
+    shown = {
+        "Model": totals["model"],
+        "elpd": numbers(totals["elpd"], 1),
+        "Per trial": numbers(totals["per_trial"], 3),
+        gap: differences(totals["elpd_diff"], totals["dse"]) if len(totals) > 1 else None,
+    }
     blocks: list[Block] = [
         Text(
             f"{counted(len(held.scores), 'scored trial')} of {held.source} were not fitted. They "
             f"are those of {counted(len(people), 'participant')}, of whom {strangers or 'none'} "
             f"{'was' if strangers < 2 else 'were'} new."
         ),
-        Table(
-            "held-out", totals, "Scores", shown, note if len(totals) > 1 else note.split(" Δ")[0]
-        ),
+        Table("held-out", totals, "Scores", shown, _NOTE),
         Data("held-out-trials", held.scores.stack().rename("score").reset_index()),
         *held.plates,
     ]
-    return Section("Held-out trials", blocks, {"trials": "held-out"})
+    return Section("Held-out trials", blocks, {"trials": "held-out"}, folded=True)
 
 
 def verdict(found: Findings) -> Text | None:

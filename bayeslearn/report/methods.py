@@ -1,5 +1,7 @@
-"""A methods paragraph for a paper, with the priors and the sources."""
+"""Methods for a paper: the data, the models' equations, the priors, sampling and sources."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 
@@ -15,14 +17,16 @@ from bayeslearn.engine.sources import SEWELL
 from bayeslearn.engine.stages import Learner, ResponseRule
 from bayeslearn.figures.parameters import unit_label
 from bayeslearn.report import trials
-from bayeslearn.report.blocks import Section, Table, Text
-from bayeslearn.report.convergence import CRITERIA, restarts
+from bayeslearn.report.blocks import Latex, Section, Table, Text
+from bayeslearn.report.convergence import restarts
+from bayeslearn.report.exports import paragraph_to_latex, to_latex
 from bayeslearn.report.findings import Findings
+from bayeslearn.report.maths import Maths, parsed
+from bayeslearn.results.diagnostics import GROUP_R_HAT, INDIVIDUAL_R_HAT, SMALLEST_ESS
 from bayeslearn.results.result import Fit
 
 # A source is listed if a paragraph cites it. Learners and response rules declare their own.
 _SOURCES = {
-    "Abril-Pla": "Abril-Pla and others (2023). PyMC. PeerJ Computer Science.",
     "Hoffman": "Hoffman and Gelman (2014). The No-U-Turn Sampler. Journal of Machine Learning "
     "Research.",
     "Kallioinen": "Kallioinen, Paananen, Bürkner and Vehtari (2024). Detecting and diagnosing "
@@ -44,48 +48,63 @@ _SOURCES = {
     "Rank-normalization, folding, and localization: an improved R-hat. Bayesian Analysis.",
 }
 _ORDER = "Each trial was scored before it was learned from, and learning restarted with each run."
+_PACKAGES = "% Needs the amsmath, booktabs and longtable packages.\n"
 
 
 def section(found: list[Findings]) -> Section:
     fits = [fit for one in found for fit in one.fits.values()]
-    parts: list[tuple[str, Learner | ResponseRule]] = [("learner", x.model.learner) for x in fits]
-    parts += [("response rule", x.model.response) for x in fits]
+    models = [fit.model for fit in fits]
 
     def paragraph(lead: str, sentences: Iterable[str]) -> Text:
-        return Text(" ".join(dict.fromkeys(sentences)), lead=lead)
+        return Text(" ".join(dict.fromkeys(filter(None, sentences))), lead=lead)
 
     texts = [
-        paragraph("Data.", (" ".join(_data(one, len(found) > 1)) for one in found)),
-        paragraph("Models.", [*(specification(fit.model) for fit in fits), _ORDER]),
-        *dict.fromkeys(_equations(*part) for part in parts),
+        paragraph("Data.", (" ".join(_data(one)) for one in found)),
+        paragraph("Models.", [*map(_specification, models), *map(payoff_units, models), _ORDER]),
+        *_equations("learner", [(x, x.learner) for x in models]),
+        *_equations("response rule", [(x, x.response) for x in models]),
         paragraph("Priors.", (sentence for fit in fits for sentence in _hierarchy(fit))),
         paragraph("Sampling.", _sampling(fits)),
         paragraph("Comparison.", (sentence for one in found for sentence in _comparison(one))),
         paragraph("Software.", map(_software, fits)),
     ]
-    cited = " ".join(text.text for text in texts)
+    cited = " ".join(text.text for text in texts if isinstance(text.text, str))
     sources = {source for mark, source in _SOURCES.items() if mark in cited}
-    sources |= {x.source for _, x in parts if x.source}
-    listed = Text("", "aside", "Sources", sorted(sources))
-    return Section("Methods", [*texts, _priors(found), listed])
+    sources |= {part.source for x in models for part in (x.learner, x.response) if part.source}
+    listed, priors = Text("", "aside", "References", sorted(sources)), _priors(found)
+    pieces = [*map(paragraph_to_latex, texts), to_latex(priors), paragraph_to_latex(listed)]
+    latex = Latex("methods", "\n".join([_PACKAGES, *pieces]))
+    return Section("Methods", [*texts, priors, listed, latex], folded=True)
 
 
-def _equations(noun: str, part: Learner | ResponseRule) -> Text:
-    source = f" follows {part.source.partition('. ')[0]}" if part.source else ""
-    ending = ":" if part.equations else "." if source else " was written for this study."
-    return Text(f"The {part.name} {noun}{source}{ending}", points=tuple(part.equations))
+def _equations(noun: str, uses: list[tuple[Model, Learner | ResponseRule]]) -> Iterator[Text]:
+    """A paragraph for each learner or rule. A sentence that is not true of every model says so."""
+    users, told = defaultdict(list), dict[str, list[str]]()
+    for model, part in uses:
+        users[part.name, part.source, part.equations].append((model.name, model.equations(part)))
+    for (name, source, _), own in users.items():
+        declared = [max(x) for x in zip(*(sentences for _, sentences in own), strict=True)]
+        sentences = [x for x in declared if x]
+        # The diffusions differ in their drifts, and share the rest.
+        like = next((x for x, said in told.items() if len({*said} & {*sentences}) > 2), None)
+        parts: list[str | Maths] = []
+        for sentence in (x for x in sentences if not (like and x in told[like])):
+            holds = [model for model, its in own if sentence in its]
+            if len(holds) < len(own):
+                parts.append(f"In {joined(list(dict.fromkeys(holds)))}, ")
+                sentence = sentence[0].lower() + sentence[1:]
+            parts += [*parsed(sentence), " "]
+        parts += [f"The rest is as for the {like} {noun}."] * bool(like)
+        told[name] = sentences
+        cited = re.sub(r" \((\d{4})\)", r", \1", source.partition(". ")[0])
+        lead = f"The {name} {noun}{f' ({cited})' * bool(cited)}."
+        yield Text(parts or "It was written for this study.", lead=lead)
 
 
-def _data(found: Findings, several: bool) -> Iterator[str]:
-    coded = found.trials
-    yield (
-        f"{f'Experiment {found.name!r}' if several else 'The data'} had {len(coded):,} "
-        f"{'simulated ' * coded.simulated}trials of "
-        f"{counted(len(coded.participants), 'participant')} ({trials.account(found)})"
-        f"{_reading(coded)}."
-    )
+def _data(found: Findings) -> Iterator[str]:
+    yield f"We analysed {trials.account(found)}{_reading(found.trials)}."
     # The notes alone know of rows that never became trials.
-    yield from (note for note in coded.notes if note.startswith("Left out"))
+    yield from (note for note in found.trials.notes if note.startswith("Left out"))
 
 
 def _reading(coded: CodedTrials) -> str:
@@ -112,37 +131,43 @@ def _reading(coded: CodedTrials) -> str:
     return f", with {joined(parts)}" if parts else ""
 
 
-def specification(model: Model) -> str:
-    details = [f"{name} fixed at {value:g}" for name, value in model.fixed.items()]
+def _specification(model: Model) -> str:
+    held = {x: v for x, v in model.constants.items() if x in model.learner.rule_parameters}
+    details = [f"{name} fixed at {value:g}" for name, value in (held | model.fixed).items()]
     details += [f"{name} shared by everyone" for name in model.shared]
     details += [f"{name} varying with {formula}" for name, formula in model.effects.items()]
     details += [f"{label} fixed at 0" for label in model.null_effects]
     details += [f"a value for each person in each {model.retest}"] * bool(model.retest)
     meanings = {name: f" ({meaning})" for name, meaning in model.additions.items()}
     details += [f"{name} added{meanings.get(name, '')}" for name in model.included]
+    details += [f"{name} varying with {joined(x)}" for name, x in model.covariates.items()]
     parts = f"the {model.learner.name} learner to the {model.response.name} response rule"
-    ending = f", with {joined(details)}." if details else "."
-    return f"{model.name} joins {parts}{ending}{payoff_units(model)}"
+    return f"{model.name} joins {parts}{f', with {joined(details)}' if details else ''}."
 
 
 def payoff_units(model: Model) -> str:
     if model.reward_unit is None:
         return ""
-    text = f" It divides payoffs by a reward unit of {model.reward_unit:g}."
-    if "initial_value" in model.parameters():
+    text = (
+        f"In {model.learner.name}, payoffs are divided by a reward unit of {model.reward_unit:g}."
+    )
+    # Other built-in learners give their starting values in their equations.
+    start = model.constants.get(
+        "initial_value", None if model.learner.is_built_in else model.initial_value
+    )
+    if start is None or "initial_value" in model.parameters():
         return text
-    start = model.fixed.get("initial_value", model.initial_value)
     return f"{text} Values start at {start:g}, in the file's units."
 
 
 def _hierarchy(fit: Fit) -> Iterator[str]:
     if len(fit.trials.participants) == 1:
-        yield "A lone participant's parameters had the normal priors below, on their link scales."
+        yield "A lone participant's parameters had the normal priors in the table, on link scales."
         return
     yield (
         "On its link scale, each person's parameter was normal around a group mean. Group means "
         f"had normal priors, and SDs between people had Gamma priors of shape {SPREAD_SHAPE:g}, "
-        "as in the table below."
+        "as in the table of priors."
     )
     if "correlation" in fit.posterior:
         yield (
@@ -179,8 +204,13 @@ def _sampling(fits: list[Fit]) -> Iterator[str]:
         f"each person's parameters reparameterised by a transport map, in {chains} chains of "
         f"{draws} draws after {warm_up} of warm-up (seed {seeds})."
     )
-    yield f"R-hat and ESS were rank-normalised (Vehtari et al., 2021). {CRITERIA}"
-    yield f"This held for {sum(fit.diagnostics.ok for fit in fits)} of {counted(len(fits), 'fit')}."
+    yield (
+        f"Convergence required rank-normalised R-hat (Vehtari et al., 2021) ≤ {GROUP_R_HAT} and "
+        f"bulk and tail effective sample sizes ≥ {SMALLEST_ESS} for group parameters, R-hat ≤ "
+        f"{INDIVIDUAL_R_HAT} for individuals, and no divergences or saturated trees, on at least "
+        f"four chains. This held for {sum(x.diagnostics.ok for x in fits)} of "
+        f"{counted(len(fits), 'fit')}."
+    )
     for fit in fits:
         if told := restarts(fit.diagnostics):
             yield f"For {fit.model.name} on {fit.trials.source}, {told}"
@@ -188,44 +218,35 @@ def _sampling(fits: list[Fit]) -> Iterator[str]:
 
 def _comparison(found: Findings) -> Iterator[str]:
     comparison = found.comparison
-    yield (
-        "Models were scored by PSIS-LOO and WAIC over trials (Vehtari et al., 2017), with ArviZ "
-        "(Kumar et al., 2019)."
-    )
-    if len(comparison.table) > 1:
-        yield (
-            "A model was said to predict best only if it converged and its lead by LOO exceeded "
-            f"all of {SMALLEST_DIFFERENCE:g} units of elpd, two standard errors across trials, and "
-            "the margin of a 95% t interval across participants."
-        )
-    if comparison.table["bic"].notna().any():
-        yield "BIC came from each person's maximum-likelihood fit, with n their scored trials."
-    if comparison.table["elpd_new"].notna().any():
-        yield (
-            "Prediction for a new participant left each person out by importance sampling, with "
-            "their parameters integrated out."
-        )
-    if comparison.table["log_ml"].notna().any():
-        yield (
-            "Marginal likelihoods came from bridge sampling (Meng and Wong, 1996), with each "
-            "person's parameters integrated out."
-        )
-    if comparison.bayes_factors is not None:
-        yield (
-            "Bayes factors for effects came from importance sampling, with posterior draws moved "
-            "onto the model without the effect (after Paananen et al., 2021)."
-        )
-    if comparison.frequencies is not None:
-        yield "Model frequencies came from random-effects selection (Rigoux et al., 2014)."
-    if comparison.sensitivity is not None:
-        yield "Prior sensitivity was assessed by power scaling (Kallioinen et al., 2024)."
-    if found.quantile_fits:
-        yield "G² fits to RT quantiles followed Sewell et al. (2019)."
+    has = comparison.table.notna().any()
+    sentences = {
+        "Models were scored by PSIS-LOO and WAIC over trials (Vehtari et al., 2017).": True,
+        "A model was said to predict best only if it converged and its lead by LOO exceeded all "
+        f"of {SMALLEST_DIFFERENCE:g} units of elpd, two standard errors across trials, and the "
+        "margin of a 95% t interval across participants.": len(found.fits) > 1,
+        "BIC came from each person's maximum-likelihood fit, with n their scored trials.": has[
+            "bic"
+        ],
+        "Prediction for a new participant left each person out by importance sampling, with "
+        "their parameters integrated out.": has["elpd_new"],
+        "Marginal likelihoods came from bridge sampling (Meng and Wong, 1996), with each person's "
+        "parameters integrated out.": has["log_ml"],
+        "Bayes factors for effects came from importance sampling, with posterior draws moved onto "
+        "the model without the effect (after Paananen et al., 2021).": comparison.bayes_factors
+        is not None,
+        "Model frequencies came from random-effects selection (Rigoux et al., "
+        "2014).": comparison.frequencies is not None,
+        "Prior sensitivity was assessed by power scaling (Kallioinen et al., "
+        "2024).": comparison.sensitivity is not None,
+        "G² fits to RT quantiles followed Sewell et al. (2019).": found.quantile_fits,
+    }
+    return (sentence for sentence, applies in sentences.items() if applies)
 
 
 def _software(fit: Fit) -> str:
-    versions = ", ".join(f"{name} {number}" for name, number in fit.versions.items())
-    return f"{versions}; built on PyMC (Abril-Pla et al., 2023)."
+    used = {x: number for x, number in fit.versions.items() if x not in ("pymc", "pytensor")}
+    versions = joined([f"{name} {number}" for name, number in used.items()])
+    return f"We used {versions}. Diagnostics came from ArviZ (Kumar et al., 2019)."
 
 
 def _prior_rows(fit: Fit) -> Iterator[dict[str, object]]:
@@ -263,10 +284,13 @@ def _priors(found: list[Findings]) -> Table:
     )
     cells.loc[table["spread"].isna() & (table["symbol"] != ""), "spread"] = "shared"
     headers = {"parameter": "Parameter", "symbol": "Symbol", "link": "Link", "median": "Median"}
-    headers |= {"sd": "SD", "spread": "Mean SD between people", "meaning": "Meaning"}
+    headers |= {"sd": "SD", "spread": "Spread", "meaning": "Meaning"}
     shown = cells.groupby(list(headers), sort=False)["model"].agg(lambda x: ", ".join(x.unique()))
     shown = shown.reset_index().rename(columns=headers | {"model": "Models"})
     if shown["Parameter"].is_unique:  # every model that has a parameter gives it the same prior
         shown = shown.drop(columns="Models")
-    note = "A parameter's median is on the natural scale, and all else is on the link scale."
+    note = (
+        "A median is on the natural scale. SD is that of the prior on the group's mean, and spread "
+        "is the prior mean of the between-person SD, both on the link scale."
+    )
     return Table("priors", table, "Parameters and their priors", shown, note)

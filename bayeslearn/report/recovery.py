@@ -94,7 +94,7 @@ def _methods(models: tuple[Model, ...], truth: list[str], replicates: Replicates
     for model, source in zip(models, truth, strict=True):
         heading, *lines = repr(model).splitlines()
         blocks.append(
-            Text(f"True values: {source}.{payoff_units(model)}", lead=f"{heading}.", points=lines)
+            Text(f"True values: {source}. {payoff_units(model)}", lead=f"{heading}.", points=lines)
         )
     return Section("How this was made", blocks, folded=True)
 
@@ -150,16 +150,14 @@ def _recovery(result: Recovery) -> Section:
 
 def _model_recovery(result: ModelRecovery) -> Section:
     table, scores = result.table, result.scores
-    shown = pd.DataFrame(
-        {
-            "Criterion": table["criterion"].str.upper(),
-            "Generating": table["generating"],
-            "Chosen": table["chosen"],
-            "Replicates": table["count"],
-            "P(chosen | generating)": _shares(table, "confusion"),
-            "P(generating | chosen)": _shares(table, "inversion"),
-        }
-    )
+    shown = {
+        "Criterion": table["criterion"].str.upper(),
+        "Generating": table["generating"],
+        "Chosen": table["chosen"],
+        "Replicates": table["count"],
+        "P(chosen | generating)": _shares(table, "confusion"),
+        "P(generating | chosen)": _shares(table, "inversion"),
+    }
     note = (
         "The chosen model has the best score, however small its lead. LOO and WAIC come from the "
         "hierarchical fit, and BIC is summed over people's maximum-likelihood fits. No model is "
@@ -200,16 +198,14 @@ def _calibration(result: Calibration) -> Section:
 
 def _ranks(result: Calibration) -> Section:
     table = result.table.reset_index()
-    shown = pd.DataFrame(
-        {
-            "Quantity": table["quantity"],
-            "Level": table["level"],
-            "p, uniform ranks": table["rank_p"].map(probability),
-            f"{INTERVAL:.0%} coverage": _shares(table, "coverage"),
-            "p, coverage": table["coverage_p"].map(probability),
-            "Passed": table["passed"],
-        }
-    )
+    shown = {
+        "Quantity": table["quantity"],
+        "Level": table["level"],
+        "p, uniform ranks": table["rank_p"].map(probability),
+        f"{INTERVAL:.0%} coverage": _shares(table, "coverage"),
+        "p, coverage": table["coverage_p"].map(probability),
+        "Passed": table["passed"],
+    }
     note = (
         f"A test rejects at p ≤ {result.threshold:.2g}, which is {FAMILY_ERROR} over the number of "
         "tests. Ranks are among thinned draws, with ties broken at random, and are tested by "

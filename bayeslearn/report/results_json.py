@@ -9,7 +9,7 @@ import pandas as pd
 from bayeslearn.data.ledger import COUNTS
 from bayeslearn.report import held_out
 from bayeslearn.report.findings import Findings
-from bayeslearn.results.result import Fit
+from bayeslearn.results.result import Fit, Summary
 
 
 def to_json(title: str, found: list[Findings], files: list[list[str]]) -> str:
@@ -41,8 +41,8 @@ def _experiment(found: Findings, files: list[str]) -> dict[str, Any]:
         "participants": len(trials.participants),
         "trials": {name: found.ledger[name].sum() for name in COUNTS},
         "notes": [*found.origin, *trials.notes],
-        "verdict": comparison.verdict,
-        "winner": comparison.winner,
+        "verdict": found.headline.verdict,
+        "winner": found.headline.winner,
         "comparison": records(comparison.table),
         "comparison_notes": comparison.notes,
         "frequencies": records(comparison.frequencies),
@@ -58,6 +58,9 @@ def _experiment(found: Findings, files: list[str]) -> dict[str, Any]:
 
 
 def _fit(fit: Fit) -> dict[str, Any]:
+    levels: dict[Summary, bool] = {"effects": True, "contrasts": True}
+    levels["reliability"] = "session" in fit.posterior.dims
+    levels["correlations"] = "correlation" in fit.posterior
     return {
         "converged": fit.diagnostics.ok,
         "seed": fit.seed,
@@ -68,12 +71,4 @@ def _fit(fit: Fit) -> dict[str, Any]:
         "initial_value": fit.model.constants.get("initial_value"),
         "diagnostics": {k: x for k, x in asdict(fit.diagnostics).items() if k != "by_parameter"},
         "estimates": records(fit.summary()),
-        "effects": records(fit.summary("effects")),
-        "reliability": records(fit.summary("reliability"))
-        if "session" in fit.posterior.dims
-        else [],
-        "contrasts": records(fit.summary("contrasts")),
-        "correlations": records(fit.summary("correlations"))
-        if "correlation" in fit.posterior
-        else [],
-    }
+    } | {level: records(fit.summary(level)) if has else [] for level, has in levels.items()}

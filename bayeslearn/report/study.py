@@ -1,6 +1,7 @@
-"""A study's report: the verdict, then the evidence for it, then how it was obtained."""
+"""A study's report: the verdict and main results, with the evidence and methods folded away."""
 
-from bayeslearn.data.wording import joined
+from bayeslearn.data.coded import KIND_NAMES
+from bayeslearn.data.wording import counted, joined
 from bayeslearn.report import (
     bayes_factors,
     classical,
@@ -17,22 +18,25 @@ from bayeslearn.report.findings import Findings
 
 
 def page(title: str, description: str, found: list[Findings]) -> Section:
-    sources = ", ".join(dict.fromkeys(x.trials.source for x in found))
+    several, first = len(found) > 1, found[0].trials
     blocks = [
         Text(description) if description else None,
         verdict.section(found),
-        *(_experiment(x, x.name if len(found) > 1 else "Results") for x in found),
+        *(_experiment(x, x.name if several else "") for x in found),
         classical.across_experiments(found),
         methods.section(found),
     ]
-    return Section(title or f"Models of {sources}", blocks)
+    kinds = joined(list(dict.fromkeys(KIND_NAMES[x.trials.kind] for x in found))).capitalize()
+    people = "" if several else f" of {counted(len(first.participants), 'participant')}"
+    return Section(title or f"{kinds}{people} in {joined([x.name for x in found])}", blocks)
 
 
 def _experiment(found: Findings, heading: str) -> Section:
+    main = Section("", estimates.main(found, found.leader), {"model": found.leader})
     blocks: list[Block | None] = [
         Text(found.description) if found.description else None,
-        trials.simulation_notice(found),
         Text(tone="warning", points=found.absences) if found.absences else None,
+        Section("", [main, found.key_check], side_by_side=True),
         comparison.section(found),
         bayes_factors.section(found),
         _checks(found),
@@ -50,37 +54,16 @@ def _checks(found: Findings) -> Section | None:
     if not found.predictions:
         return None
     opening = Text(
-        "Each model is made to do the experiment again, with parameters from its posterior. "
         "The best of several models can still describe the data badly: look for observations "
         "that fall outside its intervals."
     )
-    ahead = [name for name, x in found.predictions.items() if x.one_step_ahead]
-    whole = [x for x in found.predictions if found.fits[x].model.depends_on_choices]
-    how = None
-    if ahead:
-        text = (
-            "The file does not say what every other choice would have paid. So for "
-            f"{joined(ahead)}, each trial is predicted from the person's real earlier choices and "
-            "payoffs. That is an easier test than simulating a whole run."
-        )
-        how = Text(text, "warning", "These checks are one step ahead.")
-    elif whole:
-        text = (
-            f"Simulations of {joined(whole)} learn from their own choices, and from what the "
-            "experiment's schedule pays for them."
-        )
-        how = Text(text, "aside", "Whole runs are simulated.")
     own = [
-        Section(
-            f"{name}: in detail, and its worst-fitted people",
-            [
-                *found.figures("checks", name),
-                Data("predictive-checks", prediction.table()),
-                Data("misfit", prediction.misfit.reset_index()),
-            ],
-            {"model": name},
-            folded=name != found.comparison.table.index[0],
+        found.about(
+            name,
+            *found.figures("checks", name),
+            Data("predictive-checks", prediction.table()),
+            Data("misfit", prediction.misfit.reset_index()),
         )
         for name, prediction in found.predictions.items()
     ]
-    return Section("Predictive checks", [opening, how, *found.figures("checks"), *own])
+    return Section("Predictive checks", [opening, *found.figures("checks"), *own], folded=True)

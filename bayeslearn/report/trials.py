@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bayeslearn.data.ledger import COUNTS, flagged_people
-from bayeslearn.data.wording import listed
+from bayeslearn.data.wording import counted, listed
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
 
@@ -12,16 +12,14 @@ _MOST_LISTED = 10
 
 
 def account(found: Findings) -> str:
+    coded = found.trials
     totals = {words: found.ledger[name].sum() for name, words in _COUNT_NAMES.items()}
-    if totals["scored"] == len(found.trials):
-        return "all scored"
-    return ", ".join(f"{total:,} {words}" for words, total in totals.items() if total)
-
-
-def simulation_notice(found: Findings) -> Text | None:
-    if not found.trials.simulated:
-        return None
-    return Text(" ".join(found.origin), "warning", "Simulated data.")
+    fates = ", ".join(f"{total:,} {words}" for words, total in totals.items() if total)
+    return (
+        f"{len(coded):,} {'simulated ' * coded.simulated}trials of "
+        f"{counted(len(coded.participants), 'participant')}, from {coded.source} "
+        f"({'all scored' if totals['scored'] == len(coded) else fates})"
+    )
 
 
 def section(found: Findings) -> Section:
@@ -33,15 +31,22 @@ def section(found: Findings) -> Section:
     )
     flagged = flagged_people(ledger)
     headers = _COUNT_NAMES | {"at_chance": "at chance", "one_response": "one response"}
-    shown = ledger.rename(columns=headers).rename(columns=str.capitalize)
-    shown = shown[[*shown.columns.drop("Reasons"), "Reasons"]]
-    note = (
-        "A censored trial is scored as being that slow or that fast. An unscored trial is absent "
-        "from the likelihood, but any feedback that it gave still teaches."
-    )
+    # A column that says nothing of anybody is left out.
+    order = [*ledger.columns.drop("reasons"), "reasons"]
+    shown = {
+        headers.get(x, x).capitalize(): ledger[x] for x in order if ledger[x].astype(bool).any()
+    }
+    notes = {
+        "A censored trial is scored as being that slow or that fast.": (
+            "censored_slow",
+            "censored_fast",
+        ),
+        "An unscored trial is absent from the likelihood, but its feedback teaches.": ("unscored",),
+    }
+    note = " ".join(text for text, names in notes.items() if ledger[list(names)].any(axis=None))
     blocks: list[Block | None] = [
-        Text(f"{len(coded):,} trials from {coded.source}: {account(found)}.", points=coded.notes),
-        Text(f"Columns used: {columns}.", "aside"),
+        Text(" ".join(found.origin)) if found.origin else None,
+        Text(f"Columns used: {columns}.", points=coded.notes),
         Text("Nobody was excluded for this.", "warning", "People to look at.", flagged)
         if flagged
         else None,
@@ -49,7 +54,7 @@ def section(found: Findings) -> Section:
         Table("ledger", ledger, "The ledger of each person's trials", shown, note),
         Data("block-by-cue", found.behaviour),
     ]
-    return Section("Data", blocks)
+    return Section("Data", blocks, folded=True)
 
 
 def _not_scored(found: Findings) -> list[Block]:

@@ -1,8 +1,8 @@
 """What a reader must know first: whether the fits converged, and which model is better."""
 
 import textwrap
+from functools import partial
 
-from bayeslearn.data.coded import KIND_NAMES
 from bayeslearn.data.scales import heaping
 from bayeslearn.data.wording import counted, joined
 from bayeslearn.report import bayes_factors, held_out, trials
@@ -13,35 +13,34 @@ from bayeslearn.results.cautions import fits_the_rounding
 
 
 def section(found: list[Findings]) -> Section:
+    several = len(found) > 1
     blocks: list[Block | None] = [_convergence(found), _simulated(found)]
     for one in found:
         own: list[Block | None] = [
-            Text(_data(one), "aside"),
+            _heaping(one),
             _comparison(one),
             bayes_factors.verdict(one),
             held_out.verdict(one),
             _caveats(one),
-            _cautioned(one),
+            Text(f"{trials.account(one)}.", "aside"),
         ]
-        blocks += [Section(one.name, own)] if len(found) > 1 else own
+        blocks += [Section(one.name, own)] if several else own
     return Section("Verdict", blocks)
 
 
 def in_words(found: list[Findings]) -> str:
     """The same, for a terminal."""
-    blocks = (block for block, _ in section(found).walk())
-    lines = []
-    for block in blocks:
+    wrap, lines = partial(textwrap.fill, width=96, break_on_hyphens=False), []
+    for block, _ in section(found).walk():
         if isinstance(block, Section):
             lines += ["", block.title]
         elif isinstance(block, Text):
-            lines += textwrap.wrap(f"{block.lead} {block.text}".strip(), 96, break_on_hyphens=False)
-            lines += [
-                textwrap.fill(
-                    x, 96, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
-                )
-                for x in block.points
-            ]
+            lines.append(wrap(f"{block.lead} {block.text}".strip()))
+            lines += [wrap(f"- {x}", subsequent_indent="  ") for x in block.points]
+    if cautioned := [x for one in found for x, fit in one.fits.items() if fit.diagnostics.cautions]:
+        lines.append(
+            wrap(f"The report has cautions about {joined(list(dict.fromkeys(cautioned)))}.")
+        )
     return "\n".join(lines)
 
 
@@ -58,13 +57,9 @@ def _convergence(found: list[Findings]) -> Text:
         r_hat = max(x.group_r_hat for x in fits.values())
         ess = min(min(x.ess_bulk, x.ess_tail) for x in fits.values())
         text = (
-            f"For group parameters the largest R-hat is {r_hat:.3f} and the smallest effective "
-            f"sample size {ess:,.0f}. "
-        )
-        text += (
-            "The draws that were kept had no divergences."
-            if restarted
-            else "There were no divergences."
+            f"For the group's parameters, R-hat is at most {r_hat:.3f} and the effective sample "
+            f"size at least {ess:,.0f}. The draws{' that were kept' * bool(restarted)} had no "
+            "divergences."
         )
         return Text(text, "good", f"{subject} converged.", restarted)
     return Text(
@@ -83,18 +78,24 @@ def _simulated(found: list[Findings]) -> Text | None:
     return Text(text, "warning", f"{which} are simulated.")
 
 
-def _data(found: Findings) -> str:
-    coded = found.trials
-    return (
-        f"{len(coded):,} {KIND_NAMES[coded.kind]} of "
-        f"{counted(len(coded.participants), 'participant')}, from {coded.source}: "
-        f"{trials.account(found)}."
-    )
+def _heaping(found: Findings) -> Text | None:
+    if not (heaps := heaping(found.trials)):
+        return None
+    bare = [x for x, fit in found.fits.items() if "rounding" not in fit.model.parameters()]
+    rounded = [x for x in found.fits if x not in bare]
+    if not bare:
+        advice = "Each model allows for that."
+    elif rounded:
+        advice = f"Rely on {joined(rounded)}: no allowance is made for that in {joined(bare)}."
+    else:
+        advice = f"That can decide a comparison. Fit {joined([f'{x}+rounding' for x in bare])}."
+    lead = f"Responses are heaped: {heaps[1]:.0%} are multiples of {heaps[0]:g}."
+    return Text(advice, "warning" if bare else "plain", lead)
 
 
-def _comparison(found: Findings) -> Text:
-    lead, stop, rest = found.comparison.verdict.partition(". ")
-    return Text(rest, lead=lead + stop.strip())
+def _comparison(found: Findings) -> Text | None:
+    lead, stop, rest = found.headline.verdict.partition(". ")
+    return Text(rest, lead=lead + stop.strip()) if len(found.headline.fits) > 1 else None
 
 
 def _caveats(found: Findings) -> Text | None:
@@ -107,20 +108,10 @@ def _caveats(found: Findings) -> Text | None:
             "category is assumed to be the response when it had the higher of its cue's two "
             "payoffs, and the other option when it had the lower."
         )
-    if heaps := heaping(found.trials):
-        text = f"Responses are heaped: {heaps[1]:.0%} are multiples of {heaps[0]:g}. "
-        if bare := [x for x, fit in found.fits.items() if "rounding" not in fit.model.parameters()]:
-            rounded = [f"{x}+rounding" for x in bare]
-            advice = "Rely on" if found.fits.keys() >= set(rounded) else "Fit"
-            text += (
-                f"No allowance is made for that in {joined(bare)}, and it can decide the "
-                f"comparison. {advice} {joined(rounded)} instead."
-            )
-        else:
-            text += "Each model has a round-number component to allow for that."
-        points.append(text)
-    for name, fit in found.fits.items():
-        if fits_the_rounding(fit.likelihood, fit.posterior):
+    for name, fit in found.headline.fits.items():
+        # The comparison's own verdict says so of its leader.
+        is_said = name == found.leader and len(found.headline.fits) > 1
+        if fits_the_rounding(fit.likelihood, fit.posterior) and not is_said:
             points.append(
                 f"{name} fits the heaps with very narrow widths. Its score is no evidence about "
                 "what people learn."
@@ -133,8 +124,3 @@ def _caveats(found: Findings) -> Text | None:
                 * fit.diagnostics.ok
             )
     return Text(tone="warning", lead="Bear in mind", points=points) if points else None
-
-
-def _cautioned(found: Findings) -> Text | None:
-    names = [name for name, fit in found.fits.items() if fit.diagnostics.cautions]
-    return Text(f"The estimates of {joined(names)} come with cautions.", "aside") if names else None

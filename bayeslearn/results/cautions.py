@@ -8,6 +8,7 @@ import xarray as xr
 from bayeslearn.catalogue.population import Population
 from bayeslearn.data.ledger import ledger
 from bayeslearn.data.scales import heaping
+from bayeslearn.data.wording import joined
 from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.responses.timing import rt_quantile
 from bayeslearn.results.summary import lone_person
@@ -73,19 +74,26 @@ def _repeating_priors(
     unlearned = []
     for name, parameter in likelihood.parameters.items():
         prior = parameter.prior
-        moments = {f"{name}_group": (links[name], parameter.to_link(prior.median), prior.sd)}
+        moments = {name: (links[name], parameter.to_link(prior.median), prior.sd)}
         if f"{name}_spread" in posterior:
             draws = posterior[f"{name}_spread"].values
-            moments[f"{name}_spread"] = (draws, prior.spread, prior.spread / np.sqrt(2))
+            moments[f"the between-person SD of {name}"] = (
+                draws,
+                prior.spread,
+                prior.spread / np.sqrt(2),
+            )
         if f"{name}_reliability" in posterior:  # which is uniform a priori
-            moments[f"{name}_reliability"] = (posterior[f"{name}_reliability"].values, 0, 3**-0.5)
+            draws = posterior[f"{name}_reliability"].values
+            moments[f"the reliability of {name}"] = (draws, 0, 3**-0.5)
         unlearned += [
             label
             for label, (draws, mean, sd) in moments.items()
             if draws.std() > 0.75 * sd and abs(draws.mean() - mean) < 0.6 * sd
         ]
-    text = f"The data say little about {', '.join(unlearned)}: the posterior repeats the prior."
-    return [text] if unlearned else []
+    if not unlearned:
+        return []
+    text = f"The data say little about {joined(unlearned)}: the posterior repeats the prior."
+    return [text]
 
 
 def _trade_offs(

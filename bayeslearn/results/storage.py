@@ -7,6 +7,9 @@ writes to memory: it crashes on a full disk.
 
 import io
 import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -35,6 +38,16 @@ def check_destination(path: Path) -> None:
     content = _bytes(path) if path.exists() else b""
     if content and not any(mark.encode() in content for mark in (_FORMAT, CHECKSUM)):
         raise InputError(f"{path} exists, and is not a saved fit. Move it, or choose another name.")
+
+
+@contextmanager
+def sparing_the_fit() -> Iterator[None]:
+    """For a fit that its caller does not hold yet, and that an exception would therefore lose."""
+    try:
+        yield
+    except InputError as error:
+        advice = "The fit is in memory only: call its `save` method."
+        warnings.warn(f"{error} {advice}", RuntimeWarning, stacklevel=4)
 
 
 def saved_trials(model: Model, trials: CodedTrials) -> CodedTrials:

@@ -14,9 +14,12 @@ from bayeslearn.classical.nesting import compare_quantile_fits
 from bayeslearn.classical.quantile_fit import QuantileFit
 from bayeslearn.comparison.compare import compare
 from bayeslearn.data.ledger import ledger, unscored_rows
+from bayeslearn.data.scales import heaping
 from bayeslearn.errors import InputError
 from bayeslearn.figures.plates import for_experiment
+from bayeslearn.figures.style import Plate
 from bayeslearn.prediction.checks import predict
+from bayeslearn.prediction.result import INTERVAL, Prediction
 from bayeslearn.prediction.tables import block_table
 from bayeslearn.prediction.trajectories import beside, input_columns, trajectories
 from bayeslearn.report.findings import Findings
@@ -25,6 +28,8 @@ from bayeslearn.results.storage import saved_trials
 from bayeslearn.study.folder import Entry
 from bayeslearn.study.held_out import gathered
 from bayeslearn.study.schema import Analyses
+
+_CLEAR_EXCESS = 2  # SDs
 
 
 def analyse(
@@ -52,6 +57,11 @@ def analyse(
     tests = {"group": compare_quantile_fits(quantile_fits)} if quantile_fits else {}
     if quantile_fits and all(fit.people for fit in quantile_fits):
         tests["individual"] = compare_quantile_fits(quantile_fits, "individual")
+    headline = comparison
+    rounded = [fit for fit in fits if "rounding" in fit.model.parameters()]
+    if heaping(trials) and 0 < len(rounded) < len(fits):
+        headline = compare(rounded, cores=cores, **criteria)
+    plates = for_experiment(list(predictions.values()), fits, comparison, quantile_fits, ml)
     return Findings(
         name=entry.name,
         description=entry.description,
@@ -61,6 +71,8 @@ def analyse(
         unscored=unscored_rows(trials, censored=True),
         behaviour=block_table(trials),
         comparison=comparison,
+        headline=headline,
+        key_check=_most_telling(plates, predictions.get(headline.table.index[0])),
         predictions=predictions,
         held_out=gathered(fits),
         trajectories=each(wanted.trajectories, "trajectories", _trajectories),
@@ -68,9 +80,25 @@ def analyse(
         bic_evidence=list(itertools.starmap(bic_evidence, itertools.combinations(ml.values(), 2))),
         quantile_fits=quantile_fits,
         quantile_tests=tests,
-        plates=for_experiment(list(predictions.values()), fits, comparison, quantile_fits, ml),
+        plates=plates,
         absences=absences,
     )
+
+
+def _most_telling(plates: list[Plate], leader: Prediction | None) -> Plate | None:
+    """The check that the leading model clearly fails worst or, if it fails none, the first."""
+    if leader is None:
+        return None
+
+    def excess(plate: Plate) -> float:
+        """Of observations outside their intervals, in binomial SDs."""
+        cells = leader.table(plate.statistic).dropna(subset=["observed", "lower"])
+        inside = cells["observed"].between(cells["lower"], cells["upper"]).sum()
+        sd = np.sqrt(max(len(cells), 1) * INTERVAL * (1 - INTERVAL))
+        return max((INTERVAL * len(cells) - inside) / sd, _CLEAR_EXCESS)
+
+    checks = (x for x in plates if x.topic == "checks" and x.statistic in leader.statistics)
+    return max((x for x in checks if leader.model in x.overlaid), key=excess, default=None)
 
 
 def _trajectories(fit: Fit) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,8 +38,7 @@ def originals(tmp_path_factory):
     """A folder for each command, in which it has finished. Figures are left out, for speed."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("bayeslearn.study.analysis.for_experiment", lambda *_: [])
-        patch.setattr("bayeslearn.report.files.render", lambda *_: b"")
-        patch.setattr("bayeslearn.report.files._embedded", lambda _: {"source": "", "inches": 1})
+        patch.setattr("bayeslearn.report.files._drawn", lambda _: defaultdict(lambda: (b"", "")))
         frame = bl.simulate("delta-choice", "sewell2019", participants=2, trials=40, seed=1)
         folders = {}
         for line in (FIT, RECOVER):

@@ -5,6 +5,7 @@ import json
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
@@ -252,8 +253,7 @@ def test_no_rounding_version_is_added_against_the_users_word_or_twice(keys, expe
 
 
 def test_recover_extends_a_run_but_does_not_mix_settings(command, monkeypatch):
-    monkeypatch.setattr("bayeslearn.report.files.render", lambda *_: b"")
-    monkeypatch.setattr("bayeslearn.report.files._embedded", lambda _: {"source": "", "inches": 1})
+    monkeypatch.setattr("bayeslearn.report.files._drawn", lambda _: defaultdict(lambda: (b"", "")))
     line = ["recover", "sewell2019", "--model", "delta-choice", "--method", "ml", "--cores", 1]
     line += ["--participants", 4, "--trials", 60]
     out = Path("results/recovery-sewell2019")

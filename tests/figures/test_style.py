@@ -5,7 +5,7 @@ import matplotlib
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.figures import style
+from bayeslearn.figures import saving, style
 
 
 def small_figure(text="x"):
@@ -21,7 +21,7 @@ def small_figure(text="x"):
 def test_saving_is_repeatable_and_leaves_no_setting(tmp_path, suffix, start):
     before = dict(matplotlib.rcParams.copy())
     for name in "ab":
-        style.save(small_figure(), tmp_path / f"{name}.{suffix}", dpi=50)
+        saving.save(small_figure(), tmp_path / f"{name}.{suffix}", dpi=50)
     first, second = (path.read_bytes() for path in sorted(tmp_path.iterdir()))
     assert first.startswith(start) and first == second
     assert b"/Type3" not in first
@@ -30,13 +30,13 @@ def test_saving_is_repeatable_and_leaves_no_setting(tmp_path, suffix, start):
 
 def test_an_unknown_format_is_refused(tmp_path):
     with pytest.raises(bl.InputError, match="png, svg, pdf"):
-        style.save(small_figure(), tmp_path / "figure.doc")
+        saving.save(small_figure(), tmp_path / "figure.doc")
 
 
 @pytest.mark.parametrize("text", [r"$\nonsense{$", r"\$1 or $\x$", "_hidden"])
 def test_users_text_is_drawn_as_it_is(text):
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        drawn = style.render(small_figure(text), "svg").decode()
+        drawn = saving.render(small_figure(text), "svg").decode()
     assert drawn.count(f">{text}</text>") == 2
 
 

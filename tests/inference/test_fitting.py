@@ -132,7 +132,7 @@ def test_a_bound_and_an_uninformed_parameter_are_flagged():
     )
     cautions = bl.fit(model, frame, draws=100, attempts=1, **QUIET).diagnostics.cautions
     assert any("consistency piles against its bound of 3" in x for x in cautions)
-    assert any("consistency_spread" in x and "repeats the prior" in x for x in cautions)
+    assert any("SD of consistency" in x and "repeats the prior" in x for x in cautions)
 
 
 def test_impossible_requests_are_refused(small_trials, tmp_path):

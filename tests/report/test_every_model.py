@@ -3,18 +3,17 @@
 import html
 import json
 import re
+from collections import defaultdict
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 
 import bayeslearn as bl
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.classical import maximum_likelihood
-from bayeslearn.figures.style import render
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.report import files
 from bayeslearn.study import analysis
@@ -86,8 +85,7 @@ def test_every_model_and_every_file_is_tried():
 @pytest.fixture
 def report(tmp_path, monkeypatch):
     """Figures are made but not rendered, which would take most of the time."""
-    blank = render(Figure((0.1, 0.1)))
-    monkeypatch.setattr(files, "render", lambda *_: blank)
+    monkeypatch.setattr(files, "_drawn", lambda _: defaultdict(lambda: (b"", "")))
     monkeypatch.setattr(maximum_likelihood, "STARTS", 2)
 
     def text_of(fit):
