@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayeslearn.figures.parameters import unit_label
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
 from bayeslearn.report.numbers import intervals, numbers, probability
@@ -60,7 +59,7 @@ def _group(fit: Fit) -> Table:
         parameters[x].link.replace("identity", "raw") if x in parameters else "" for x in names
     ]
     shown = {
-        "Parameter": [x + (unit_label(parameters[x]) if x in parameters else "") for x in names],
+        "Parameter": [x + " (s)" * (x in parameters and parameters[x].unit == "s") for x in names],
         "Symbol": medians["symbol"],
         "Group median" if is_group else "Estimate": intervals(medians),
         "Between-person SD": list(map(spread, names)) if is_group else None,

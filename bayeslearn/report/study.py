@@ -27,8 +27,8 @@ def page(title: str, description: str, found: list[Findings]) -> Section:
         methods.section(found),
     ]
     kinds = joined(list(dict.fromkeys(KIND_NAMES[x.trials.kind] for x in found))).capitalize()
-    people = "" if several else f" of {counted(len(first.participants), 'participant')}"
-    return Section(title or f"{kinds}{people} in {joined([x.name for x in found])}", blocks)
+    people = "" if several else f" by {counted(len(first.participants), 'participant')}"
+    return Section(title or f"{kinds}{people} ({joined([x.name for x in found])})", blocks)
 
 
 def _experiment(found: Findings, heading: str) -> Section:

@@ -14,7 +14,7 @@ from bayeslearn.results.cautions import fits_the_rounding
 
 def section(found: list[Findings]) -> Section:
     several = len(found) > 1
-    blocks: list[Block | None] = [_convergence(found), _simulated(found)]
+    blocks: list[Block | None] = [_simulated(found)]
     for one in found:
         own: list[Block | None] = [
             _heaping(one),
@@ -25,6 +25,10 @@ def section(found: list[Findings]) -> Section:
             Text(f"{trials.account(one)}.", "aside"),
         ]
         blocks += [Section(one.name, own)] if several else own
+    # A failure is told first, unless it is only of fits that the verdict sets aside.
+    is_sound = all(x.diagnostics.ok for one in found for x in one.headline.fits.values())
+    is_aside = is_sound and not all(one.converged for one in found)
+    blocks.insert(len(blocks) if is_aside else 0, _convergence(found))
     return Section("Verdict", blocks)
 
 
@@ -108,19 +112,12 @@ def _caveats(found: Findings) -> Text | None:
             "category is assumed to be the response when it had the higher of its cue's two "
             "payoffs, and the other option when it had the lower."
         )
+    # The leader's own cautions are in plain view.
     for name, fit in found.headline.fits.items():
-        # The comparison's own verdict says so of its leader.
-        is_said = name == found.leader and len(found.headline.fits) > 1
-        if fits_the_rounding(fit.likelihood, fit.posterior) and not is_said:
-            points.append(
-                f"{name} fits the heaps with very narrow widths. Its score is no evidence about "
-                "what people learn."
-            )
+        if name == found.leader:
+            continue
+        if fits_the_rounding(fit.likelihood, fit.posterior):
+            points.append(f"{name} fits the heaps, so its score says nothing of what people learn.")
         if rivals := fit.diagnostics.rival_modes:
-            points.append(
-                f"The posterior of {name} has {counted(len(rivals), 'rival mode')}, listed under "
-                "Convergence."
-                + " Its estimates and scores are those of the dominant mode."
-                * fit.diagnostics.ok
-            )
-    return Text(tone="warning", lead="Bear in mind", points=points) if points else None
+            points.append(f"{name} has {counted(len(rivals), 'rival mode')}: see Convergence.")
+    return Text(tone="warning", points=points) if points else None
