@@ -108,7 +108,8 @@ def fit(
         maps.to_analyses(sampled.modes, sampled.draws.mode),
     )
     if save is not None:
-        result.save(save, cores)
+        with storage.sparing_the_fit():
+            result.save(save, cores)
     return result
 
 

@@ -36,15 +36,28 @@ def _family_with(character: str) -> str | None:
     return None
 
 
-@contextmanager
-def _drawing(figures: Sequence[Figure]) -> Iterator[None]:
+def _add_fonts(figure: Figure) -> None:
     """Labels may be in any script. A character that no installed font has is drawn as a box."""
-    for figure in figures:
-        texts = figure.findobj(Text)
-        letters = {x for text in texts for x in text.get_text() if not x.isascii()}
-        if families := sorted(set(filter(None, map(_family_with, letters)))):
-            for text in texts:
-                text.set_fontfamily([*matplotlib.rcParams["font.family"], *families])
+    texts = figure.findobj(Text)
+    letters = {x for text in texts for x in text.get_text() if not x.isascii()}
+    if families := sorted(set(filter(None, map(_family_with, letters)))):
+        for text in texts:
+            text.set_fontfamily([*matplotlib.rcParams["font.family"], *families])
+
+
+def lay_out(figure: Figure) -> None:
+    """Once and for all: left to itself, `savefig` first draws everything in order to measure it."""
+    for panel in figure.axes:
+        for axis in (panel.xaxis, panel.yaxis):
+            if not axis.get_label_text():  # which would still be placed, by measuring every tick
+                axis.set_label_coords(0, 0)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+@contextmanager
+def _drawing() -> Iterator[None]:
     with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
@@ -55,7 +68,8 @@ def render(figure: Figure, format: str = "png", dpi: int = 150) -> bytes:
     if format not in _UNDATED:
         raise unknown("figure format", format, tuple(_UNDATED))
     buffer = io.BytesIO()
-    with _drawing([figure]):
+    with _drawing():
+        _add_fonts(figure)
         figure.savefig(buffer, format=format, dpi=dpi, metadata=_UNDATED[format])
     return buffer.getvalue()
 
@@ -75,11 +89,10 @@ def pdfs_and_images(figures: Sequence[Figure], dpi: int) -> Iterator[tuple[bytes
     from matplotlib.backends.backend_pdf import PdfPages  # slow to import
 
     buffer = io.BytesIO()
-    with _drawing(figures), PdfPages(buffer, metadata=_UNDATED["pdf"]) as pages:
+    with _drawing(), PdfPages(buffer, metadata=_UNDATED["pdf"]) as pages:
         for figure in figures:
-            if engine := figure.get_layout_engine():  # left to `savefig`, it draws everything twice
-                engine.execute(figure)
-                figure.set_layout_engine(None)
+            lay_out(figure)
+            _add_fonts(figure)
             pages.savefig(figure, dpi=150)
     with pypdfium2.PdfDocument(buffer.getvalue()) as document:
         for number, page in enumerate(document):

@@ -96,9 +96,7 @@ def panels(
         panel.xaxis.label.set_fontsize(LABEL_SIZE)
         panel.yaxis.label.set_fontsize(LABEL_SIZE)
     if simulated:
-        figure.suptitle(
-            "Simulated data", x=0.995, ha="right", size=SMALL_SIZE, style="italic", color=GREY
-        )
+        figure.suptitle("Simulated data", x=0.995, ha="right", size=SMALL_SIZE, color=GREY)
     return figure, axes[:count]
 
 

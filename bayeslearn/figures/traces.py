@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bayeslearn.figures import style
-from bayeslearn.results.diagnostics import _columns as labelled_draws
+from bayeslearn.results.diagnostics import labelled_draws
 from bayeslearn.results.result import Fit
 
 MOST_ROWS, MOST_DRAWS = 16, 500

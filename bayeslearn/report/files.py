@@ -6,6 +6,7 @@ import io
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 
 import jinja2
 import pandas as pd
@@ -18,7 +19,7 @@ from bayeslearn.report.exports import to_csv, to_latex
 from bayeslearn.report.numbers import column_style, subscripted
 
 REPORT = "report.html"
-_DPI, _COLOURS = 130, 64
+_DPI = 130
 _SENTENCE_END = re.compile(r"(?<=\.) (?=[A-ZΔΣ])")
 
 
@@ -66,6 +67,11 @@ def file_stem(*labels: str) -> str:
 
 
 def to_html(page: Section, drawn: Mapping[Plate, tuple[bytes, str]] | None = None) -> str:
+    return _template().render(page=page, drawn=_drawn(page) if drawn is None else drawn, set=set)
+
+
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("bayeslearn.report"),
         autoescape=True,
@@ -75,8 +81,7 @@ def to_html(page: Section, drawn: Mapping[Plate, tuple[bytes, str]] | None = Non
     )
     environment.filters |= {"kind": lambda block: type(block).__name__, "unsaid": _unsaid}
     environment.filters |= {"column_style": column_style, "subscripted": subscripted}
-    template = environment.get_template("page.html")
-    return template.render(page=page, drawn=_drawn(page) if drawn is None else drawn, set=set)
+    return environment.get_template("page.html")
 
 
 def _unsaid(text: str, said: set[str]) -> str:
@@ -97,6 +102,6 @@ def _drawn(page: Section) -> dict[Plate, tuple[bytes, str]]:
 
 def _embedded(image: Image.Image) -> str:
     """A palette keeps the file small, and a raster's size does not grow with the data."""
-    image = image.quantize(_COLOURS, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)
-    image.save(buffer := io.BytesIO(), "webp", lossless=True, quality=60, method=3)
-    return "data:image/webp;base64," + base64.b64encode(buffer.getvalue()).decode()
+    image = image.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    image.save(buffer := io.BytesIO(), "png")
+    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

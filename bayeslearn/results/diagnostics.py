@@ -76,7 +76,7 @@ class Diagnostics:
         return "\n".join([verdict, *(f"- {x}" for x in (*self.problems, *self.cautions))])
 
 
-def _columns(posterior: xr.Dataset, individual: bool) -> tuple[list[str], np.ndarray]:
+def labelled_draws(posterior: xr.Dataset, individual: bool) -> tuple[list[str], np.ndarray]:
     """The labels and (quantity, chain, draw) draws of the individual, or the group, quantities."""
     labels, draws = [], [np.empty((0, *(posterior.sizes[dim] for dim in SAMPLE)))]
     for name, variable in with_pairs(posterior).data_vars.items():
@@ -102,15 +102,15 @@ def _r_hat(draws: np.ndarray) -> np.ndarray:
 
 def convergence(posterior: xr.Dataset) -> dict[str, list[float]]:
     """R-hat, bulk ESS and tail ESS of each group quantity."""
-    names, draws = _columns(posterior, individual=False)
+    names, draws = labelled_draws(posterior, individual=False)
     bulk = np.nan_to_num(array_stats.ess(draws, method="bulk"))
     tail = np.nan_to_num(array_stats.ess(draws, method="tail", prob=(0.05, 0.95)))
     return dict(zip(names, np.column_stack([_r_hat(draws), bulk, tail]).tolist(), strict=True))
 
 
 def diagnose(posterior: xr.Dataset, statistics: xr.Dataset) -> Diagnostics:
-    names, group = _columns(posterior, individual=False)
-    people_names, people = _columns(posterior, individual=True)
+    names, group = labelled_draws(posterior, individual=False)
+    people_names, people = labelled_draws(posterior, individual=True)
     by_parameter, people_r_hat = convergence(posterior), _r_hat(people)
     r_hat, bulk, tail = np.array(list(by_parameter.values())).T
     energy = statistics["energy"].values

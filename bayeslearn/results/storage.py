@@ -14,7 +14,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import h5netcdf
 import xarray as xr
+from xarray.backends import H5NetCDFStore
 
 from bayeslearn.atomic import CHECKSUM, check_writable, checksum, write_file
 from bayeslearn.catalogue import records
@@ -70,7 +72,6 @@ def write(
     groups = {name: group.to_dataset() for name, group in trace.children.items()}
     groups |= {_ANALYSIS + name: dataset for name, dataset in analyses.items()}
     groups[_TRIALS] = trial_storage.to_dataset(saved_trials(model, trials))
-    tree = xr.DataTree.from_dict(groups)
     described = {
         "model": records.to_record(model),
         "diagnostics": asdict(diagnostics),
@@ -78,9 +79,13 @@ def write(
         "settings": asdict(settings),
         "versions": versions,
     }
-    tree.attrs = {_FORMAT: FORMAT_VERSION, CHECKSUM: "SHA-256, in the last 64 bytes of the file"}
-    tree.attrs |= {name: json.dumps(value, default=int) for name, value in described.items()}
-    content = tree.to_netcdf(engine="h5netcdf")
+    attrs = {_FORMAT: FORMAT_VERSION, CHECKSUM: "SHA-256, in the last 64 bytes of the file"}
+    attrs |= {name: json.dumps(value, default=int) for name, value in described.items()}
+    # `to_netcdf` writes the same, but first imports Dask wherever that is installed.
+    with h5netcdf.File(buffer := io.BytesIO(), "w") as file:
+        for name, dataset in ({"/": xr.Dataset(attrs=attrs)} | groups).items():
+            dataset.dump_to_store(H5NetCDFStore(file, name, "w"))
+    content = buffer.getvalue()
     write_file(path, (content, f"\n{CHECKSUM} ".encode(), checksum(content).encode()))
 
 

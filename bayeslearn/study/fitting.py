@@ -1,7 +1,7 @@
 """Fit a study's models to its experiments, reusing what is finished."""
 
 from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -27,11 +27,22 @@ from bayeslearn.study.reporting import identity_of, report_on
 from bayeslearn.study.resources import Resources
 from bayeslearn.study.results import Results
 
+# A fit is written once, with its analyses, or else when they fail or are interrupted. A process
+# that is killed outright writes nothing, so draws that took longer than this are written at once.
+_MOST_SECONDS_UNSAVED = 10
+
 
 def fit_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> Results:
     record, jobs, labels = _jobs(plan, resources)
-    fits = dict[str, Fit]()
-    with claimed(out, record, overwrite) as folder:
+    fits, unsaved = dict[str, Fit](), set[str]()
+
+    def save_the_rest() -> None:
+        while unsaved:
+            file = unsaved.pop()
+            fits[file].checkpoint(folder.place(file))
+
+    with claimed(out, record, overwrite) as folder, ExitStack() as in_any_case:
+        in_any_case.callback(save_the_rest)
         for file, job in list(jobs.items()):
             if found := _finished(folder.place(file), record.work[file], job.args[1]):
                 resources.say(f"Reusing {labels[file]}")
@@ -43,16 +54,19 @@ def fit_study(plan: Plan, out: Path, overwrite: bool, resources: Resources) -> R
         with closing(_run(jobs, labels, resources)) as finished:
             for file, result in finished:
                 if isinstance(result, Fit):
-                    result.checkpoint(folder.place(file))
                     fits[file] = result
+                    unsaved.add(file)
+                    attempts = (x for name in unsaved for x in fits[name].diagnostics.attempts)
+                    if sum(x.seconds for x in attempts) > _MOST_SECONDS_UNSAVED:
+                        save_the_rest()
                 else:
                     save_quantile_fit(result, folder.place(file))
         resources.say("Comparing and checking the fits, and writing the report")
         for experiment, entry in zip(plan.experiments, record.experiments, strict=True):
             for file in entry.fits:
                 if hold_out(fits[file], experiment.held_out, record.analyses.predictions):
-                    fits[file].checkpoint(folder.place(file))
-        return report_on(folder, fits, resources.cores)
+                    unsaved.add(file)
+        return report_on(folder, fits, resources.cores, unsaved)
 
 
 def _jobs(plan: Plan, resources: Resources) -> tuple[Record, dict[str, partial], dict[str, str]]:

@@ -82,9 +82,7 @@ def write_report(
         work={file: identity_of(fit) for file, fit in files.items()},
     )
     with claimed(Path(out), record, overwrite) as folder:
-        for file, fit in files.items():
-            fit.checkpoint(folder.place(file))
-        return report_on(folder, files, cores)
+        return report_on(folder, files, cores, unsaved=set(files))
 
 
 def rebuild(
@@ -113,17 +111,23 @@ def rebuild(
         return report_on(folder, fits, cores)
 
 
-def report_on(folder: Folder, fits: dict[str, Fit], cores: int | None) -> Results:
-    """`fits` are by their files in the folder, and are saved again if more is learned of them."""
-    record, found = folder.record, []
+def report_on(
+    folder: Folder, fits: dict[str, Fit], cores: int | None, unsaved: set[str] | None = None
+) -> Results:
+    """`fits` are by their files in the folder, and are saved if more is learned of them.
+
+    So are those in `unsaved`, which they then leave.
+    """
+    record, found, unsaved = folder.record, [], set() if unsaved is None else unsaved
     for entry in record.experiments:
         own = [fits[file] for file in entry.fits]
         known = [set(fit.analyses) for fit in own]
         classical = [load_quantile_fit(folder.place(x), own[0].trials) for x in entry.quantile_fits]
         found.append(analyse(entry, own, classical, record.analyses, cores))
         for file, fit, before in zip(entry.fits, own, known, strict=True):
-            if set(fit.analyses) != before:
+            if file in unsaved or set(fit.analyses) != before:
                 fit.checkpoint(folder.place(file))
+                unsaved.discard(file)
     page = layout.page(record.title, record.description, found)
     files = [entry.fits for entry in record.experiments]
     folder.publish(page_files(page, {RESULTS: to_json(page.title, found, files)}))

@@ -17,7 +17,8 @@ import xarray as xr
 import bayeslearn as bl
 from bayeslearn.cli import main
 from bayeslearn.recovery import estimates
-from bayeslearn.study import fitting
+from bayeslearn.results import storage
+from bayeslearn.study import fitting, reporting
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or limits on files")
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(bl.__file__).parents[1])}
@@ -191,18 +192,44 @@ def test_a_damaged_replicate_is_run_again(finished, command, damage):
     assert (OUT / "results.json").read_bytes() == before[OUT / "results.json"]
 
 
-def test_a_command_writes_a_fit_with_its_draws_and_once_more(finished, command, monkeypatch):
+@pytest.mark.parametrize(("seconds", "expected"), [(1e9, [True]), (0, [False, True])])
+def test_a_fit_is_written_once_unless_slow(finished, command, monkeypatch, seconds, expected):
     finished(FIT)
-    written, write = [], xr.DataTree.to_netcdf
+    written, write = [], storage.write
 
-    def counted(tree, *arguments, **options):
-        written.append(any(name.startswith("analysis") for name in tree.children))
-        return write(tree, *arguments, **options)
+    def counted(path, **parts):
+        written.append(bool(parts["analyses"]))
+        write(path, **parts)
 
-    monkeypatch.setattr(xr.DataTree, "to_netcdf", counted)
+    monkeypatch.setattr(storage, "write", counted)
+    monkeypatch.setattr(fitting, "_MOST_SECONDS_UNSAVED", seconds)
     for _ in range(2):
         command(*FIT, "--seed", 2, "--overwrite")
-    assert written == [False, True]
+    assert written == expected
+
+
+def test_draws_outlast_an_interrupted_analysis(finished, command, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    finished(FIT)
+    draws = bl.load(SAVED).posterior
+    shutil.rmtree(OUT)
+    monkeypatch.setattr(reporting, "analyse", interrupted)
+    monkeypatch.setattr(fitting, "_MOST_SECONDS_UNSAVED", 1e9)
+    assert command(*FIT)[0] == 130
+    xr.testing.assert_equal(bl.load(SAVED).posterior, draws)
+
+
+@posix
+def test_a_full_disk_leaves_the_draws_with_the_caller(finished):
+    finished(FIT)
+    options = {"draws": 20, "tune": 20, "attempts": 1, "cores": 1, "progress": False}
+    with disk_full_after(100), pytest.warns(RuntimeWarning, match="Cannot write.*in memory only"):
+        fit = bl.fit("delta-choice", "t.csv", save="fit.nc", **options)
+    assert not Path("fit.nc").exists()
+    fit.save("fit.nc")
+    xr.testing.assert_equal(bl.load("fit.nc").posterior, fit.posterior)
 
 
 @posix

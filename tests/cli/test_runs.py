@@ -92,19 +92,9 @@ def test_an_unconverged_run_says_so_first_and_names_no_winner(original):
     page = (out / "report.html").read_text(encoding="utf-8")
     results = json.loads((out / "results.json").read_text(encoding="utf-8"))
     assert (status, results["converged"], results["experiments"]["t"]["winner"]) == (3, False, None)
-    order = [
-        "Not converged: 2 of 2",
-        "are simulated",
-        "<h3>Model comparison",
-        "<h3>Predictive checks",
-    ]
-    order += [
-        "<h3>Maximum likelihood",
-        "<h3>G² fits",
-        "The ledger",
-        "<h2>Methods",
-        "Wiener process",
-    ]
+    order = ["Not converged: 2 of 2", "are simulated", "Estimates of "]
+    folded = ["Model comparison", "Predictive checks", "Maximum likelihood", "G² fits", "Data"]
+    order += [*(f"<summary>{x}" for x in [*folded, "Methods"]), "Wiener process"]
     places = [page.index(words) for words in order]
     assert places == sorted(places)
     assert "drift_sd fixed at 0" in page
@@ -202,7 +192,7 @@ def test_write_report_states_assumptions_rivals_and_convergence(original, tmp_pa
     trials = replace(fit.trials, roles=fit.trials.roles | {"reward": ("payoff",)})
     trials.table["reward"] = trials.payoff
     results = bl.write_report([replace(fit, diagnostics=diagnostics, trials=trials)] * 2, tmp_path)
-    verdict, rest = text_of(results).split("<nav")
+    verdict, rest = text_of(results).split("<details", 1)
     assert results.converged
     assert list(results.fits["t"]) == ["<b>learner</b>", "<b>learner</b> (2)"]
     for words in (

@@ -1,11 +1,14 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import xarray as xr
 
 import bayeslearn as bl
-from bayeslearn.figures import style
+from bayeslearn.figures import saving, style
 
-QUICK = {"seed": 1, "draws": 50, "chains": 2, "attempts": 1, "progress": False, "cores": 1}
+QUICK = {"seed": 1, "draws": 20, "tune": 10, "chains": 2, "attempts": 1, "progress": False}
+QUICK |= {"cores": 1}
 BASIC = "delta-diffusion-basic"
 AWKWARD = r"$\nonsense{$"
 
@@ -22,7 +25,7 @@ def timed_fit(choices):
 
 @pytest.fixture(scope="module")
 def rating_fits():
-    frame = bl.simulate("distributed", "chow-4", seed=1, participants=3, trials=140)
+    frame = bl.simulate("distributed", "chow-4", seed=1, participants=2, trials=140)
     frame = frame[frame["cue"].isin(["bimodal-35", "narrow-65"])].astype({"participant": str})
     frame = frame.replace({"participant": {"1": AWKWARD}, "cue": {"narrow-65": AWKWARD}})
     return [bl.fit(model, frame, **QUICK) for model in ("simple-delta", "distributed")]
@@ -32,7 +35,7 @@ def assert_fit_to_print(plates):
     assert len({plate.name for plate in plates}) == len(plates)
     for plate in plates:
         figure = plate.figure
-        figure.draw_without_rendering()
+        saving.lay_out(figure)
         assert figure.get_suptitle() == "Simulated data" and "are simulated" in plate.caption
         assert figure.axes[-1].get_xlabel() and (
             figure.axes[0].get_ylabel() or figure.get_supylabel()
@@ -52,6 +55,7 @@ def test_a_diffusion_experiment(timed_fit):
     assert names(plates) == {
         *("observed-by-block", "learning-curves", "mean-rt", "error-minus-correct"),
         *("rt-quantiles", "quantile-probability", "worst-fitted", "estimates", "conditions"),
+        "traces",
     }
     assert_fit_to_print(plates)
 
@@ -65,7 +69,7 @@ def test_a_rating_experiment_with_awkward_labels(rating_fits):
     assert names(plates) == {
         *("comparison", "participant-differences", "learning-curves", "worst-fitted", "estimates"),
         *("histograms", "histograms-one-person", "terminal-strengths", "bic-differences"),
-        *("histograms-ml", "histograms-one-person-ml", "terminal-strengths-ml"),
+        *("histograms-ml", "histograms-one-person-ml", "terminal-strengths-ml", "traces"),
     }
     assert_fit_to_print(plates)
     first_panel = {plate.name: plate.figure.axes[0] for plate in plates}
@@ -81,6 +85,20 @@ def test_one_person_with_a_handful_of_trials(choices):
     plates = bl.figures.for_experiment([bl.predict_ml(BASIC, few, estimates)], [])
     assert names(plates) == {"learning-curves", "mean-rt", "error-minus-correct", "rt-quantiles-ml"}
     assert_fit_to_print(plates)
+
+
+def test_traces_and_ranks_show_a_chain_that_stands_apart(timed_fit):
+    trace = timed_fit.trace.copy(deep=True)
+    trace["posterior"]["lapse_group"].values[1] += 10
+    diagnostics = replace(timed_fit.diagnostics, by_parameter={"lapse_group": [9, 1, 1]})
+    left, right = bl.figures.trace_and_ranks(
+        replace(timed_fit, trace=trace, diagnostics=diagnostics)
+    ).axes
+    row = [x.get_text() for x in left.get_yticklabels()].index("lapse_group")
+    low, high = (x.get_ydata() for x in left.lines[2 * row : 2 * row + 2])
+    assert high.max() < row < low.min()  # the axis runs downwards
+    heights = (row + 0.45 - right.lines[3 * row + 2].get_ydata()[:-1]) / 0.45
+    np.testing.assert_allclose(heights, [0] * 10 + [2] * 10, atol=1e-9)
 
 
 def test_a_saved_fit_keeps_its_checks(timed_fit, tmp_path):

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import matplotlib
+import pypdfium2
 import pytest
 
 import bayeslearn as bl
@@ -38,6 +39,17 @@ def test_users_text_is_drawn_as_it_is(text):
     with matplotlib.rc_context({"svg.fonttype": "none"}):
         drawn = saving.render(small_figure(text), "svg").decode()
     assert drawn.count(f">{text}</text>") == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_report_draws_labels_in_any_script_quietly_and_repeatably():
+    texts = ["x", "被験者 \U0001f9e0 प्रतिभागी"]
+    first, second = (list(saving.pdfs_and_images([*map(small_figure, texts)], 40)) for _ in "ab")
+    assert [pdf for pdf, _ in first] == [pdf for pdf, _ in second]
+    for pdf, image in first:
+        (page,) = pypdfium2.PdfDocument(pdf)
+        assert "Simulated data" in page.get_textpage().get_text_bounded() and b"/Type3" not in pdf
+        assert abs(image.width - 4.8 * 40) <= 1 and image.convert("L").getextrema()[0] < 128
 
 
 def test_the_style_does_not_import_pyplot():

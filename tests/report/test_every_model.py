@@ -4,18 +4,22 @@ import html
 import json
 import re
 from collections import defaultdict
-from dataclasses import replace
-from functools import cache
+from dataclasses import fields, replace
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 
 import bayeslearn as bl
 from bayeslearn.catalogue.named import MODELS
 from bayeslearn.classical import maximum_likelihood
+from bayeslearn.figures.style import Plate
 from bayeslearn.inference.likelihood import bind
+from bayeslearn.prediction.result import Prediction
 from bayeslearn.report import files
+from bayeslearn.report.maths import Maths, parsed
 from bayeslearn.study import analysis
 
 QUICK = {"seed": 1, "draws": 20, "tune": 10, "chains": 1, "attempts": 1, "progress": False}
@@ -87,12 +91,20 @@ def report(tmp_path, monkeypatch):
     """Figures are made but not rendered, which would take most of the time."""
     monkeypatch.setattr(files, "_drawn", lambda _: defaultdict(lambda: (b"", "")))
     monkeypatch.setattr(maximum_likelihood, "STARTS", 2)
+    monkeypatch.setattr(analysis, "predict", partial(bl.predict, draws=5))
 
-    def text_of(fit):
-        page = bl.write_report(fit, tmp_path / "out", cores=1).report.read_text()
-        return html.unescape(re.sub(r"<[^>]+>", "", page))
+    def page_of(fits):
+        return bl.write_report(fits, tmp_path / "out", cores=1).report.read_text(encoding="utf-8")
 
-    return text_of
+    return page_of
+
+
+def words_of(page):
+    return html.unescape(re.sub(r"<style>.*</style>|<[^>]+>", " ", page, flags=re.DOTALL))
+
+
+def first_model(file):
+    return next(name for name in MODELS if accepts(name, file))
 
 
 @pytest.mark.parametrize("file", FILES)
@@ -102,20 +114,74 @@ def test_a_fit_has_a_whole_report(name, file, report, tmp_path, monkeypatch):
         with pytest.raises(bl.InputError):
             bl.fit(name, FILES[file], **QUICK)
         return
-    # Figures and saving are the slowest parts, so they run once for each model and each file.
-    first_file = next(x for x in FILES if accepts(name, x))
-    if file != first_file and name != next(x for x in MODELS if accepts(x, file)):
-        monkeypatch.setattr(analysis, "for_experiment", lambda *_: [])
-        for method in ("save", "checkpoint"):
-            monkeypatch.setattr(bl.Fit, method, lambda *_: None)
-    text = report(bl.fit(name, FILES[file], **QUICK))
+    if MODELS[name].kind == "choice" and file.startswith("timed") and name != "q-choice":
+        # Such a model is given the trials of the untimed file, whose report is checked.
+        timed, untimed = (bind(name, FILES[x]).trials for x in (file, file.removeprefix("timed ")))
+        for field in fields(timed):
+            if isinstance(getattr(timed, field.name), np.ndarray):
+                np.testing.assert_array_equal(*(getattr(x, field.name) for x in (timed, untimed)))
+        return
+    # The slowest parts depend on less. Figures are made for each file, and for each learner and
+    # rule. A fit is saved for each file, and wherever effects give its draws other shapes.
+    model, is_first = MODELS[name], file == next(x for x in FILES if accepts(name, x))
+    kin = next(
+        x for x in MODELS.values() if (x.learner, x.response) == (model.learner, model.response)
+    )
+    if name != first_model(file) and not (is_first and model.effects):
+        monkeypatch.setattr(bl.Fit, "checkpoint", lambda *_: None)
+        if not (is_first and model is kin):
+            monkeypatch.setattr(analysis, "for_experiment", lambda *_: [])
+    text = words_of(report(bl.fit(name, FILES[file], **QUICK)))
     for heading in ("Verdict", "Predictive checks", "Estimates", "Methods"):
         assert heading in text
     assert "There are no " not in text and not re.search(r"\bnan\b", text)
     json.loads((tmp_path / "out" / "results.json").read_text())
     estimates = pd.read_csv(tmp_path / "out" / "tables" / "group-estimates.csv")
-    assert set(MODELS[name].parameters()) <= set(estimates["parameter"])
+    assert set(model.parameters()) <= set(estimates["parameter"])
     assert np.isfinite(estimates["median"]).all()
+
+
+def test_two_diffusion_models_need_few_words_outside_the_folds(report):
+    """Runs this short do not converge, which takes more words than a sound fit does."""
+    frame = pd.concat(FILES["timed outcomes"][:24].assign(participant=i) for i in range(8))
+    page = report(
+        [bl.fit(x, frame, **QUICK) for x in ("delta-diffusion", "delta-diffusion-discount")]
+    )
+    assert "<figure>" in page[: page.index("<details")]
+    innermost = r"(?s)<details[^>]*>(<summary>.*?</summary>)((?!<details).)*?</details>"
+    while "<details" in page:
+        page = re.sub(innermost, r"\1", page)
+    assert 200 < len(words_of(page).split()) <= 1500
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_every_declared_equation_is_typeset(name):
+    for part in (MODELS[name].learner, MODELS[name].response):
+        pieces = [x for sentence in part.equations for x in parsed(sentence)]
+        assert any(isinstance(x, Maths) for x in pieces)
+        assert not any(isinstance(x, str) and "$" in x for x in pieces)
+
+
+def test_methods_give_only_the_equations_that_apply(report, tmp_path):
+    models = ["q-choice", "q-choice+decay"]
+    report([bl.fit(model, FILES["rewards"], **QUICK) for model in models])
+    latex = (tmp_path / "out" / "latex" / "methods.tex").read_text(encoding="utf-8")
+    assert latex.count(r"\[ Q \leftarrow Q + \lambda (r - Q). \]") == 1
+    assert r"In q-choice+decay, an option whose payoff is not shown has $Q \leftarrow" in latex
+    assert r"\lambda_-" not in latex and "bias" not in latex and r"\varepsilon" not in latex
+
+
+def test_the_key_check_is_the_one_that_the_model_fails():
+    def statistic(observed):
+        return ("value", "cell"), np.array([observed, [0] * 4, [-1] * 4, [1] * 4], float)
+
+    def chosen(**observed):
+        data = xr.Dataset({x: statistic(v) for x, v in observed.items()}, attrs={"model": "m"})
+        plates = [Plate(x, "", "", None, "checks", statistic=x, overlaid=["m"]) for x in observed]
+        return analysis._most_telling(plates, Prediction(data)).name
+
+    assert chosen(a=[0, 0, 0, 0], b=[0, 0, 0, 2]) == "a"  # one miss can be chance
+    assert chosen(a=[0, 0, 2, 2], b=[0, -2, 2, 2]) == "b"
 
 
 def test_verdict_and_methods_give_every_runs_divergences_and_change(report):
@@ -126,24 +192,23 @@ def test_verdict_and_methods_give_every_runs_divergences_and_change(report):
         replace(first, action="drew more", divergences=4),
         replace(first, action="restarted, for divergences", divergences=0, changed="smaller steps"),
     )
-    text = report(
+    page = report(
         replace(fit, diagnostics=replace(fit.diagnostics, attempts=attempts, problems=()))
     )
+    text = words_of(page.partition("<pre>")[0])
     told = (
         "run 1 was discarded (7 divergences); run 2, with smaller steps, was kept (0 divergences)."
     )
     assert text.count(told) == 2
-    assert "There were no divergences" not in text
+    assert "The draws that were kept had no divergences" in text
 
 
 def test_a_report_states_its_units_and_how_it_simulated(report, tmp_path):
     frame = FILES["three options"]
     frame = frame.assign(response="img/" + frame["response"], reward=20 + 80 * frame["reward"])
-    text = report(bl.fit("q-choice", frame, **QUICK))
+    text = words_of(report(bl.fit("q-choice", frame, **QUICK)))
     assert "reward unit of 80. Values start at 60," in text and "one step ahead" in text
-    assert (
-        MODELS["q-choice"].learner.equations[0] in text and "Sutton and Barto (2018). Rein" in text
-    )
+    assert "Sutton and Barto (2018). Rein" in text
     (table,) = (tmp_path / "out" / "tables").glob("*trajectories.csv")
     first = pd.read_csv(table).iloc[0]
     assert first["value_img/a"] == 60 and first["prediction_error"] == frame["reward"][0] - 60

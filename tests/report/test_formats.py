@@ -9,9 +9,10 @@ import pandas as pd
 import pytest
 
 from bayeslearn.report.blocks import Data, Section, Table, Text
-from bayeslearn.report.exports import to_csv, to_latex
+from bayeslearn.report.exports import paragraph_to_latex, to_csv, to_latex
 from bayeslearn.report.files import file_stem, page_files, to_html
-from bayeslearn.report.numbers import interval, number, probability
+from bayeslearn.report.maths import parsed
+from bayeslearn.report.numbers import differences, interval, number, probability
 from bayeslearn.report.results_json import strict_json
 
 LABELS = ["<script>alert(1)</script>", "=1+1", "@SUM(A1)", "-2+3", 'a"b,c', r"\input{x}", "007"]
@@ -36,8 +37,8 @@ def test_a_label_is_text_everywhere_in_html(label):
     page = Section(label, [Section(label, [Text(label, points=[label]), table])])
     parsed = Parsed(to_html(page))
     assert "script" not in parsed.tags
-    # Title, two headings, link, paragraph, point, caption, header, cell and note.
-    assert parsed.texts.count(label) == 10
+    # Title, two headings, paragraph, point, caption, header, cell and note.
+    assert parsed.texts.count(label) == 9
 
 
 @pytest.mark.parametrize("dtype", ["str", "object", "category"])
@@ -61,6 +62,23 @@ def test_latex_holds_no_command_of_the_users():
         r"\ensuremath{\sigma}\textsubscript{e} \\"
     ) in lines
     assert r"{[}1{]} & \ensuremath{\lambda} \\" in lines
+
+
+def test_declared_maths_is_typeset_and_anything_else_stays_text():
+    text = Text(parsed(r"If $a < b$ & $\input{x}$, $$\text{<script>}$$ 5$"), lead="L")
+    page = Parsed(to_html(Section("T", [text])))
+    assert page.tags.count("math") == 2 and "script" not in page.tags
+    assert paragraph_to_latex(text).splitlines() == [
+        r"\paragraph{L} If $a < b$ \& \$\textbackslash{}input\{x\}\$, ",
+        r"\[ \text{<script>} \]",
+        r" 5\$",
+    ]
+
+
+def test_a_sentence_of_a_note_is_said_once_for_each_experiment():
+    tables = [Table("t", pd.DataFrame({"n": [1]}), "C", note=f"Same. Only {x}.") for x in "ab"]
+    page = to_html(Section("T", [Section(x, tables, {"experiment": x}) for x in "12"]))
+    assert re.findall(r'"aside">(.*?)<', page) == ["Same. Only a.", "Only b."] * 2
 
 
 def test_file_names_are_safe_and_distinct():
@@ -100,6 +118,10 @@ def test_numbers_are_rounded_for_reading():
     assert list(map(number, values)) == ["0.0123", "−1,235", "0", "2.5e-07", "n/a"]
     assert (number(-0.01, 1), number(-2.4e101, 0)) == ("0.0", "−2.4e+101")
     assert interval(0.33333, 0.3211, 0.3456) == "0.333 [0.321, 0.346]"
+    assert interval(0.0123, 0.00041, 0.35) == "0.012 [0.00041, 0.35]"
+    assert interval(0.0123, -0.2, 0.35) == "0.01 [−0.20, 0.35]"
+    gaps = differences(pd.Series([0, -383.31, 0.372]), pd.Series([0, 42.9, 0.661]))
+    assert gaps == ["0", "−383 ± 43", "+0.37 ± 0.66"]
     assert list(map(probability, [0, 0.5, 1])) == ["< 0.001", "0.500", "> 0.999"]
 
 
