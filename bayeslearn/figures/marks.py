@@ -84,14 +84,14 @@ def cue_panels(prediction: Prediction) -> tuple[Figure, list[Axes]]:
 
 def grid(
     found: list[Prediction],
-    statistic: dict[tuple[str, ...], list[np.ndarray]],
+    statistic: dict[Any, list[np.ndarray]],
     x: np.ndarray,
     labels: tuple[str, str],
     columns: int,
     size: tuple[float, float],
     colour: int = 0,
 ) -> Figure:
-    """A panel of `curves` for each heading in `statistic`, which has every model's values."""
+    """A panel of `curves` for each entry of `statistic`: a title's lines, and models' values."""
     figure, axes = style.panels(
         len(statistic), columns, size=size, simulated=found[0].simulated, sharex=True, sharey=True
     )

@@ -16,7 +16,7 @@ from bayeslearn.prediction.result import Prediction
 def rt_quantiles(prediction: Prediction, *, colour: int = 0) -> Figure:
     """Five RT quantiles by block, for each cue's correct responses and errors."""
     data = marks.listed(prediction, "rt_quantile")[0].data
-    cells: dict = {
+    cells = {
         (marks.cue_title(data, cue), response): [data["rt_quantile"].values[:, i, :, j]]
         for i, cue in enumerate(data["cue"].values)
         for j, response in enumerate(("correct", "errors"))
@@ -111,7 +111,7 @@ def error_minus_correct(predictions: Predictions) -> Figure:
     data = found[0].data
     strengths, blocks, x = (data[name].values for name in ("strength", "block", "quantile"))
     unit = "Block" if data.attrs["blocks"] == "Block" else "Trials"
-    cells: dict = {
+    cells = {
         (strength.capitalize(), f"{unit} {block}"): [
             one.data["error_minus_correct"].values[:, i, j] for one in found
         ]

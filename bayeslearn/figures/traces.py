@@ -23,7 +23,7 @@ def trace_and_ranks(fit: Fit) -> Figure:
     shown, key = np.arange(0, count, -(-count // MOST_DRAWS)), {}
     for row, values in enumerate(draws[rows]):
         heights = (values - values.min()) / (np.ptp(values) or 1)
-        ranks = values.ravel().argsort().argsort().reshape(values.shape) / values.size
+        ranks = (values.ravel().argsort().argsort().reshape(values.shape) + 0.5) / values.size
         right.axhline(row, color=style.GREY, linewidth=0.6, linestyle=":")
         for chain in range(chains):
             hue = style.colour(chain)

@@ -148,7 +148,9 @@ def test_two_diffusion_models_need_few_words_outside_the_folds(report):
         [bl.fit(x, frame, **QUICK) for x in ("delta-diffusion", "delta-diffusion-discount")]
     )
     assert "<figure>" in page[: page.index("<details")]
-    innermost = r"(?s)<details[^>]*>(<summary>.*?</summary>)((?!<details).)*?</details>"
+    innermost = (
+        r"(?s)<details[^>]*>(<summary>(?:(?!</summary>).)*</summary>)((?!<details).)*?</details>"
+    )
     while "<details" in page:
         page = re.sub(innermost, r"\1", page)
     assert 200 < len(words_of(page).split()) <= 1500
