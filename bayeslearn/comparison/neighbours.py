@@ -21,7 +21,7 @@ POINTS = 4  # for each person, at first
 _MEAN_REPEATS, _MOST_REPEATS = 2, 32  # of those points, in a second try
 _ENOUGH, _AMPLE = 0.1, 0.5  # effective shares of the draws, with a low Pareto k and with any
 _GUIDES_PER_VALUE, _FEWEST_GUIDES = 4, 60
-_FEWEST_MOVED = 300
+_PERSON_STEPS, _PERSON_DRAWS = 6, 300  # in a first try at leaving someone out
 _MOST_STEPS, _LONGEST_STEP, _SETTLED = 30, 6.0, 0.25  # the last two in posterior SDs
 
 
@@ -56,28 +56,28 @@ class Ratio(NamedTuple):
 def log_ratio(posterior: GroupPosterior, change: Change) -> Ratio:
     everything = np.arange(len(posterior.draws))
     guides = max(_FEWEST_GUIDES, _GUIDES_PER_VALUE * posterior.draws.shape[1])
+    is_person = change.without is not None
     if change.width:
         weights = change.to_prior(posterior, posterior.draws)[0]
         if change.without is not None:
             weights -= posterior.at_draws(everything, POINTS)[:, change.without]
         found = _weighted(weights, False)
         # Moving draws for each person in turn is slow, and pointless if they have not converged.
-        is_pointless = change.without is not None and not posterior.fit.diagnostics.ok
+        is_pointless = is_person and not posterior.fit.diagnostics.ok
         if found.reliable or is_pointless or len(everything) < 2 * guides:
             return found
     is_guide = everything % max(2, len(everything) // guides) == 0
     moved, keys = _Moved(posterior, change), everything[~is_guide]
-    moved.settle(everything[is_guide])
-    # Moved draws have even weights, so fewer give a person's score the error of the others'.
-    thinning = 1 if change.without is None else max(1, len(keys) // _FEWEST_MOVED)
-    by_person, rest = moved.log_weights(keys[::thinning])
+    # One person moves the group little, and their score need be no more exact than the others'.
+    moved.settle(everything[is_guide], _PERSON_STEPS if is_person else _MOST_STEPS)
+    by_person, rest = moved.log_weights(keys[:: max(1, is_person * len(keys) // _PERSON_DRAWS)])
     if (found := _weighted(by_person.sum(axis=1) + rest, True)).reliable:
         return found
     # Mostly a few people, whose maps miss part of their posterior, make the weights uneven.
     sd = softmax(by_person, axis=0).std(axis=0) + 1e-12
     counts = np.ceil(_MEAN_REPEATS * sd / sd.mean()).clip(1, _MOST_REPEATS).astype(int)
     moved.posterior = posterior.repeating(counts)
-    moved.settle(everything[is_guide])
+    moved.settle(everything[is_guide], _MOST_STEPS)
     by_person, rest = moved.log_weights(keys[::2])
     return _weighted(by_person.sum(axis=1) + rest, True)
 
@@ -133,7 +133,7 @@ class _Moved:
         rest = priors + self.change.to_prior(posterior, groups)[0] + volume
         return after - posterior.at_draws(keys, POINTS), rest
 
-    def settle(self, keys: np.ndarray) -> None:
+    def settle(self, keys: np.ndarray, steps: int) -> None:
         """Newton steps, until the changed posterior pulls on the moved draws as the fit's does on
         its own. Regressing the difference on the draws gives the Hessian."""
         posterior, scores, unit = self.posterior, self.scores[keys], np.eye(len(self.free))
@@ -147,7 +147,7 @@ class _Moved:
         # A posterior that is not normal is stiffer than its covariance says: steps would overshoot.
         damping = np.linalg.inv(unit + (before + scores).T @ (before + scores) / len(keys))
         design = np.column_stack([np.ones(len(keys)), scores])
-        for _ in range(_MOST_STEPS):
+        for _ in range(steps):
             groups = self.groups(keys)
             after = gradients(groups, self.counted) + self.change.to_prior(posterior, groups)[1]
             excess = (after[:, self.free] @ self.root - before) @ damping
