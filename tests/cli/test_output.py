@@ -16,6 +16,7 @@ import xarray as xr
 
 import bayeslearn as bl
 from bayeslearn.cli import main
+from bayeslearn.cli.arguments import ANALYSES
 from bayeslearn.recovery import estimates
 from bayeslearn.results import storage
 from bayeslearn.study import fitting, reporting
@@ -23,10 +24,9 @@ from bayeslearn.study import fitting, reporting
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals or limits on files")
 ENVIRONMENT = os.environ | {"PYTHONPATH": str(Path(bl.__file__).parents[1])}
 OUT = Path("out")
+SKIPPED = [name for name in ANALYSES if name != "trajectories"]
 FIT = ["fit", "t.csv", "--model", "delta-choice", "--draws", 20, "--tune", 20, "--attempts", 1]
-FIT += ["--cores", 1, "--out", OUT, "--quiet", "--skip", "new-participant", "--skip", "sensitivity"]
-FIT += ["--skip", "marginal-likelihood"]
-FIT += ["--skip", "predictions", "--skip", "bic"]
+FIT += ["--cores", 1, "--out", OUT, "--quiet", *(f"--skip={name}" for name in SKIPPED)]
 RECOVER = ["recover", "sewell2019", "--model", "delta-choice", "--method", "ml", "--cores", 1]
 RECOVER += ["--participants", 3, "--trials", 40, "--replicates", 2, "--out", OUT, "--quiet"]
 SIMULATE = ["simulate", "sewell2019", "--model", "delta-choice", "--participants", 2]

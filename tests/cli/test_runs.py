@@ -1,6 +1,7 @@
 """Whole runs, on a small file whose participants have awkward names."""
 
 import html
+import inspect
 import json
 import shutil
 import subprocess
@@ -13,6 +14,8 @@ import pandas as pd
 import pytest
 
 import bayeslearn as bl
+from bayeslearn.cli import main
+from bayeslearn.cli.arguments import ANALYSES
 from bayeslearn.report.files import to_html
 from bayeslearn.study import fitting, reporting
 from bayeslearn.study.plan import make_plan
@@ -29,16 +32,22 @@ sampler = { draws = 30, tune = 30, attempts = 1 }
 data = "t.csv"
 quantiles = { models = "diffusion-fixed", starts = 1, individual = false }
 """
-# Drawing takes most of a small run's time, so these runs keep one figure of each topic.
-FEW_FIGURES = """
+RUN = ["run", "s.toml", "--cores", "1"]
+
+
+def few_figures(predictions, fits, *others):
+    """Drawing takes most of a small run's time, so these runs keep one figure of each topic."""
+    from bayeslearn.figures.plates import for_experiment
+
+    return list({x.topic: x for x in for_experiment(predictions[:1], fits[:1], *others)}.values())
+
+
+FEW_FIGURES = f"""{inspect.getsource(few_figures)}
 from bayeslearn import cli
 from bayeslearn.study import analysis
-def for_experiment(predictions, fits, *others, drawn=analysis.for_experiment):
-    return list({x.topic: x for x in drawn(predictions[:1], fits[:1], *others)}.values())
-analysis.for_experiment = for_experiment
+analysis.for_experiment = few_figures
 raise SystemExit(cli.main())
 """
-RUN = ["run", "s.toml", "--cores", "1"]
 
 
 @pytest.fixture(scope="module")
@@ -48,11 +57,10 @@ def original(tmp_path_factory, choices):
     trials.loc[trials.index[4], ["response", "rt"]] = None
     trials.to_csv(folder / "t.csv", index=False)
     (folder / "s.toml").write_text(STUDY)
-    out = folder / "results" / "s"
-    line = [sys.executable, "-c", FEW_FIGURES, *RUN]
-    done = subprocess.run(line, cwd=folder, capture_output=True, text=True)
-    assert "Traceback" not in done.stderr, done.stderr
-    return folder, out, done.returncode
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setattr("bayeslearn.study.analysis.for_experiment", few_figures)
+        return folder, folder / "results" / "s", main(RUN)
 
 
 @pytest.fixture
@@ -217,6 +225,7 @@ def test_heaped_ratings_are_announced_and_also_fitted_with_rounding(command, tex
     frame = bl.simulate("simple-delta", "chow-3", participants=1, trials=56, seed=1)
     frame.assign(response=5 * (frame["response"] / 5).round()).to_csv("one.csv", index=False)
     line = ["fit", "one.csv", "--model", "simple-delta", "--draws", 20, "--tune", 20]
+    line += [f"--skip={name}" for name in ANALYSES]
     status, output, errors = command(*line, "--attempts", 1, "--cores", 1)
     assert status == 3
     assert "simple-delta: 100% of responses are multiples of 5" in errors

@@ -1,7 +1,10 @@
+from collections import defaultdict
+
 import bayeslearn as bl
 
 
-def test_a_page_of_several_checks_starts_with_all_of_their_verdicts(tmp_path):
+def test_a_page_of_several_checks_starts_with_all_of_their_verdicts(tmp_path, monkeypatch):
+    monkeypatch.setattr("bayeslearn.report.files._drawn", lambda _: defaultdict(lambda: (b"", "")))
     study = {
         "design": "sewell2019",
         "models": ["delta-choice", {"base": "delta-choice", "name": "second"}],
