@@ -198,7 +198,7 @@ def test_a_fit_is_written_once_unless_slow(finished, command, monkeypatch, secon
     written, write = [], storage.write
 
     def counted(path, **parts):
-        written.append(bool(parts["analyses"]))
+        written.append("trajectories" in parts["analyses"])
         write(path, **parts)
 
     monkeypatch.setattr(storage, "write", counted)
