@@ -99,7 +99,7 @@ def _quantile_fit(fit: QuantileFit, colour: int) -> Plate:
         captions.QUANTILE_PROBABILITY,
         f"Quantiles are averaged over people, for RTs from {fit.window[0]:g} to "
         f"{fit.window[1]:g} s. G²({fit.df}) = {fit.g2:.1f}.",
-        topic="classical",
+        topic="quantiles",
         model=fit.model.name,
     )
 

@@ -69,10 +69,11 @@ def terminal_strengths(prediction: Prediction, *, colour: int = 0) -> Figure:
     data = marks.listed(prediction, "terminal")[0].data
     if "node" in data["terminal"].dims:
         return _node_strengths(prediction, style.colour(colour))
-    return _single_strengths(data, prediction, style.colour(colour))
+    return _single_strengths(prediction, style.colour(colour))
 
 
-def _single_strengths(data: xr.Dataset, prediction: Prediction, colour: str) -> Figure:
+def _single_strengths(prediction: Prediction, colour: str) -> Figure:
+    data = prediction.data
     cues, values = data["cue"].values, data["terminal"].values
     figure, (panel,) = style.panels(
         size=(5.5, 0.9 + 0.3 * len(cues)), simulated=prediction.simulated

@@ -34,7 +34,7 @@ class Plate:
     title: str
     caption: str
     figure: Figure
-    topic: str = ""  # "comparison", "checks", "estimates", "convergence" or "classical"
+    topic: str = ""  # comparison, checks, estimates, convergence, classical or quantiles
     model: str | None = None  # where the figure is of one model alone
     statistic: str | None = None  # where it checks one statistic of the group,
     overlaid: Sequence[str] = ()  # as these models predict it

@@ -1,5 +1,7 @@
 """The papers' own methods: maximum likelihood with BIC, and G² fits to RT quantiles."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from bayeslearn.classical.evidence import BicEvidence
@@ -27,18 +29,17 @@ def maximum_likelihood(found: Findings) -> Section | None:
         f"Each person is fitted alone, from {STARTS} starts, with no prior. An estimate on a "
         "bound is a limit rather than a measurement, and makes BIC's penalty approximate."
     )
-    figures = [x for x in found.figures("classical") if not _is_of_quantiles(x)]
+    figures = found.figures("classical")
     blocks: list[Block] = [opening]
     if heaped := [
         x for x, fit in found.fits.items() if fits_the_rounding(fit.likelihood, fit.posterior)
     ]:
         blocks.append(Text(f"BIC rewards {joined(heaped)} for fitting round numbers.", "warning"))
     if found.bic_evidence:
-        blocks += [_evidence("bic-evidence", _summaries(found.bic_evidence)), *figures[:1]]
+        blocks += [_evidence("bic-evidence", found.bic_evidence), *figures[:1]]
     if predicted := figures[bool(found.bic_evidence) :]:
         blocks.append(Section("Predictions from these estimates", predicted, folded=True))
     for name, table in found.maximum_likelihood.items():
-        own = [x for x in found.figures("classical", name) if not _is_of_quantiles(x)]
         title = f"Estimates of {name} ({table['on_bound'].sum()} of {len(table)} people on a bound)"
         shown = table.drop(columns=["on_bound", "n_parameters", "aic"]).assign(
             **{x: numbers(table[x], 1) for x in ("log_likelihood", "bic")}
@@ -48,7 +49,11 @@ def maximum_likelihood(found: Findings) -> Section | None:
             columns=headers | {"bic": "BIC", "bounded": "On a bound"}
         )
         people = Table("maximum-likelihood", table.reset_index(), "Each participant", shown)
-        blocks.append(Section(title, [people, *own], {"model": name}, folded=True))
+        blocks.append(
+            Section(
+                title, [people, *found.figures("classical", name)], {"model": name}, folded=True
+            )
+        )
     return Section("Maximum likelihood", blocks, folded=True)
 
 
@@ -57,24 +62,16 @@ def across_experiments(found: list[Findings]) -> Section | None:
     evidence = {x.name: x.bic_evidence[0] for x in found if len(x.bic_evidence) == 1}
     if len(evidence) < 2 or len({(x.first, x.second) for x in evidence.values()}) > 1:
         return None
-    table = _summaries(list(evidence.values()))
-    table.insert(0, "experiment", list(evidence))
     simulated = any(x.trials.simulated for x in found if x.name in evidence)
     figure, title = bic_differences(evidence, simulated=simulated), "ΔBIC for each person"
     plate = Plate("bic-differences-by-experiment", title, captions.BIC_DIFFERENCES, figure)
-    blocks: list[Block] = [_evidence("bic-evidence-by-experiment", table), plate]
-    return Section("Across experiments", blocks, simulated=simulated)
+    table = _evidence("bic-evidence-by-experiment", evidence.values(), experiment=list(evidence))
+    return Section("Across experiments", [table, plate], simulated=simulated)
 
 
-def _is_of_quantiles(plate: Plate) -> bool:
-    return plate.name.startswith("quantile-fit")
-
-
-def _summaries(evidence: list[BicEvidence]) -> pd.DataFrame:
-    return pd.DataFrame([x.summary() for x in evidence])
-
-
-def _evidence(name: str, table: pd.DataFrame) -> Table:
+def _evidence(name: str, evidence: Iterable[BicEvidence], **labels: list[str]) -> Table:
+    table = pd.DataFrame(x.summary() for x in evidence)
+    table = pd.DataFrame(labels, table.index).join(table)
     counts = zip(table["favour_second"], table["participants"], strict=True)
     shown = {x.title(): table.get(x) for x in ("experiment", "first", "second")} | {
         "Mean ΔBIC": numbers(table["mean_delta_bic"], 1),
@@ -148,7 +145,7 @@ def _quantile_fit(found: Findings, fit: QuantileFit) -> Section:
     shown = table.drop(columns=["level", "n_parameters", "on_bound"]).rename(columns=headers)
     blocks: list[Block] = [
         Table("g2-estimates", table, "Estimates for the group and for each person", shown),
-        *filter(_is_of_quantiles, found.figures("classical", name)),
+        *found.figures("quantiles", name),
         Data("g2-quantiles", fit.quantiles),
         Data("g2-choices", fit.choices),
     ]

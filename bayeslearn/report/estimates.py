@@ -7,7 +7,7 @@ import pandas as pd
 
 from bayeslearn.report.blocks import Block, Data, Section, Table, Text
 from bayeslearn.report.findings import Findings
-from bayeslearn.report.numbers import intervals, numbers, probability
+from bayeslearn.report.numbers import intervals, probability
 from bayeslearn.results.cautions import unexpected_heaps
 from bayeslearn.results.result import Fit
 
@@ -39,7 +39,7 @@ def _details(found: Findings, name: str) -> list[Block | None]:
         *(_levels(fit) if fit.model.formulas else ()),
         _correlations(fit) if "correlation" in fit.posterior else None,
         *found.figures("estimates", name),
-        _sensitivity(found, name),
+        *_sensitivity(found, name),
         _individuals(fit) if len(fit.trials.participants) > 1 else None,
         _conditions(fit),
         None if trajectories is None else Data("trajectories", trajectories, alone=True),
@@ -152,19 +152,15 @@ def _individuals(fit: Fit) -> Table:
     return Table("individual-estimates", table, "Each participant", shown, note, folded=True)
 
 
-def _sensitivity(found: Findings, name: str) -> Data | None:
-    """Shown only where a prior is known to matter."""
+def _sensitivity(found: Findings, name: str) -> list[Block | None]:
+    """Told only where a prior is known to matter."""
     scaled = found.comparison.sensitivity
     if scaled is None or name not in scaled.index:
-        return None
+        return []
     table = scaled.loc[name].reset_index()
-    rows = table[table["sensitive"] & table.get("dependable", True)]
-    if rows.empty or not found.fits[name].diagnostics.ok:
-        return Data("prior-sensitivity", table)
-    shown = {"Quantity": rows["parameter"], "Reading": rows["reading"]}
-    shown |= {x.title(): numbers(rows[x], 2) for x in ("prior", "likelihood")}
-    note = (
-        "How far a posterior shifts when the prior, or the likelihood, is raised to a power near "
-        "1. Try other priors before resting a claim on these values."
+    readings = table[table["sensitive"] & table["dependable"]].groupby("reading")["parameter"]
+    points = [f"{', '.join(names)}: {reading}" for reading, names in readings]
+    advice = Text(
+        "Try others before resting a claim on these:", lead="Priors matter.", points=points
     )
-    return Table("prior-sensitivity", table, "Estimates that depend on their priors", shown, note)
+    return [advice if points else None, Data("prior-sensitivity", table)]

@@ -103,5 +103,7 @@ def _drawn(page: Section) -> dict[Plate, tuple[bytes, str]]:
 def _embedded(image: Image.Image) -> str:
     """A palette keeps the file small, and a raster's size does not grow with the data."""
     image = image.quantize(method=Image.Quantize.FASTOCTREE, dither=Image.Dither.NONE)
+    # Averaging leaves the background a shade darker than the page.
+    image.putpalette([255 if level > 250 else level for level in image.getpalette() or ()])
     image.save(buffer := io.BytesIO(), "png")
     return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()

@@ -54,6 +54,11 @@ class Findings:
         return self.headline.table.index[0]
 
     @property
+    def decisive(self) -> Comparison:
+        """Whose verdict is given: the headline's, unless that has no rival in it."""
+        return self.headline if len(self.headline.fits) > 1 else self.comparison
+
+    @property
     def converged(self) -> bool:
         return all(fit.diagnostics.ok for fit in self.fits.values())
 

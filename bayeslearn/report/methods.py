@@ -94,7 +94,7 @@ def _equations(noun: str, uses: list[tuple[Model, Learner | ResponseRule]]) -> I
                 parts.append(f"In {joined(list(dict.fromkeys(holds)))}, ")
                 sentence = sentence[0].lower() + sentence[1:]
             parts += [*parsed(sentence), " "]
-        parts += [f"The rest is as for the {like} {noun}."] * bool(like)
+        parts += [f"It is otherwise like the {like} {noun}."] * bool(like)
         told[name] = sentences
         cited = re.sub(r" \((\d{4})\)", r", \1", source.partition(". ")[0])
         lead = f"The {name} {noun}{f' ({cited})' * bool(cited)}."
@@ -219,28 +219,28 @@ def _sampling(fits: list[Fit]) -> Iterator[str]:
 def _comparison(found: Findings) -> Iterator[str]:
     comparison = found.comparison
     has = comparison.table.notna().any()
-    sentences = {
-        "Models were scored by PSIS-LOO and WAIC over trials (Vehtari et al., 2017).": True,
-        "A model was said to predict best only if it converged and its lead by LOO exceeded all "
-        f"of {SMALLEST_DIFFERENCE:g} units of elpd, two standard errors across trials, and the "
-        "margin of a 95% t interval across participants.": len(found.fits) > 1,
-        "BIC came from each person's maximum-likelihood fit, with n their scored trials.": has[
-            "bic"
-        ],
-        "Prediction for a new participant left each person out by importance sampling, with "
-        "their parameters integrated out.": has["elpd_new"],
-        "Marginal likelihoods came from bridge sampling (Meng and Wong, 1996), with each person's "
-        "parameters integrated out.": has["log_ml"],
-        "Bayes factors for effects came from importance sampling, with posterior draws moved onto "
-        "the model without the effect (after Paananen et al., 2021).": comparison.bayes_factors
-        is not None,
-        "Model frequencies came from random-effects selection (Rigoux et al., "
-        "2014).": comparison.frequencies is not None,
-        "Prior sensitivity was assessed by power scaling (Kallioinen et al., "
-        "2024).": comparison.sensitivity is not None,
-        "G² fits to RT quantiles followed Sewell et al. (2019).": found.quantile_fits,
-    }
-    return (sentence for sentence, applies in sentences.items() if applies)
+    # fmt: off
+    sentences = (
+        (True, "Models were scored by PSIS-LOO and WAIC over trials (Vehtari et al., 2017)."),
+        (len(found.fits) > 1,
+         "A model was said to predict best only if it converged and its lead by LOO exceeded all "
+         f"of {SMALLEST_DIFFERENCE:g} units of elpd, two standard errors across trials, and the "
+         "margin of a 95% t interval across participants."),
+        (has["bic"], "BIC came from each person's maximum-likelihood fit and scored trials."),
+        (has["elpd_new"],
+         "Prediction for a new participant left each person out by importance sampling."),
+        (has["log_ml"], "Marginal likelihoods came from bridge sampling (Meng and Wong, 1996)."),
+        (comparison.bayes_factors is not None,
+         "Bayes factors for effects came from importance sampling, with posterior draws moved onto "
+         "the model without the effect (after Paananen et al., 2021)."),
+        (comparison.frequencies is not None,
+         "Model frequencies came from random-effects selection (Rigoux et al., 2014)."),
+        (comparison.sensitivity is not None,
+         "Prior sensitivity was assessed by power scaling (Kallioinen et al., 2024)."),
+        (found.quantile_fits, "G² fits to RT quantiles followed Sewell et al. (2019)."),
+    )
+    # fmt: on
+    return (sentence for applies, sentence in sentences if applies)
 
 
 def _software(fit: Fit) -> str:
@@ -283,10 +283,9 @@ def _priors(found: list[Findings]) -> Table:
         },
     )
     cells.loc[table["spread"].isna() & (table["symbol"] != ""), "spread"] = "shared"
-    headers = {"parameter": "Parameter", "symbol": "Symbol", "link": "Link", "median": "Median"}
-    headers |= {"sd": "SD", "spread": "Spread", "meaning": "Meaning"}
-    shown = cells.groupby(list(headers), sort=False)["model"].agg(lambda x: ", ".join(x.unique()))
-    shown = shown.reset_index().rename(columns=headers | {"model": "Models"})
+    columns = ["parameter", "symbol", "link", "median", "sd", "spread", "meaning"]
+    shown = cells.groupby(columns, sort=False)["model"].agg(lambda x: ", ".join(x.unique()))
+    shown = shown.reset_index(name="models").rename(columns=str.title).rename(columns={"Sd": "SD"})
     if shown["Parameter"].is_unique:  # every model that has a parameter gives it the same prior
         shown = shown.drop(columns="Models")
     note = (

@@ -39,7 +39,7 @@ def in_words(found: list[Findings]) -> str:
         if isinstance(block, Section):
             lines += ["", block.title]
         elif isinstance(block, Text):
-            lines.append(wrap(f"{block.lead} {block.text}".strip()))
+            lines += filter(None, [wrap(f"{block.lead} {block.text}".strip())])
             lines += [wrap(f"- {x}", subsequent_indent="  ") for x in block.points]
     if cautioned := [x for one in found for x, fit in one.fits.items() if fit.diagnostics.cautions]:
         lines.append(
@@ -98,8 +98,8 @@ def _heaping(found: Findings) -> Text | None:
 
 
 def _comparison(found: Findings) -> Text | None:
-    lead, stop, rest = found.headline.verdict.partition(". ")
-    return Text(rest, lead=lead + stop.strip()) if len(found.headline.fits) > 1 else None
+    lead, stop, rest = found.decisive.verdict.partition(". ")
+    return Text(rest, lead=lead + stop.strip()) if len(found.fits) > 1 else None
 
 
 def _caveats(found: Findings) -> Text | None:
