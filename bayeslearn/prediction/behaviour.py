@@ -1,14 +1,15 @@
 """Observed and simulated responses, passed through one filter so that they can be compared."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayeslearn.data.coded import CodedTrials
-from bayeslearn.data.tasks.simulated import draw_schedule, has_schedule, with_choices
+from bayeslearn.data.tasks.simulated import Schedule, draw_schedule, has_schedule
 from bayeslearn.inference.likelihood import Likelihood
-from bayeslearn.inference.simulation import draw_responses
+from bayeslearn.inference.simulation import Responses, draw_responses
 from bayeslearn.status import SCORED
 
 
@@ -38,6 +39,14 @@ def is_one_step_ahead(likelihood: Likelihood) -> bool:
     return likelihood.model.depends_on_choices and not (trials.scale or has_schedule(trials))
 
 
+def _history(trials: CodedTrials, schedule: Schedule, drawn: Responses) -> CodedTrials:
+    """Only the arrays behind `payoff`: a whole table would cost ten times the simulation."""
+    choice = np.where(drawn.rt > (trials.deadline or np.inf), trials.no_go, drawn.response)
+    payoffs = np.where(schedule.shown[:, None], schedule.payoffs, np.nan)
+    second = np.where(choice < 0, -1, drawn.response_2)
+    return replace(trials, choice=choice, payoffs=payoffs, state=drawn.state, choice_2=second)
+
+
 def simulations(
     likelihood: Likelihood, draws: Iterable[np.ndarray], rng: np.random.Generator
 ) -> Iterator[Behaviour]:
@@ -53,7 +62,7 @@ def simulations(
         drawn = draw_responses(likelihood, likelihood.values(draw), rng, schedule)
         history, used = trials, trials.scored
         if schedule is not None and trials.task == "options":
-            history = with_choices(trials, schedule, drawn.response, drawn.rt, drawn.response_2)
+            history = _history(trials, schedule, drawn)
         if trials.kind == "timed-choice":
             used = used & (drawn.response >= 0) & ~((drawn.rt < fastest) | (drawn.rt > slowest))
         response, rt = np.where(used, [drawn.response, drawn.rt], np.nan)

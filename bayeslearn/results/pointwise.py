@@ -12,7 +12,8 @@ from bayeslearn.inference.likelihood import Likelihood
 from bayeslearn.results.posterior import SAMPLE, coefficient_draws
 
 # In floats, for each thread: one call's log-likelihoods, the usual working array, and its limit.
-CALL_SIZE, BATCH_SIZE, LARGEST_BATCH = 2**16, 2**20, 2**25
+CALL_SIZE, BATCH_SIZE, LARGEST_BATCH = 2**16, 2**20, 2**27
+_FEWEST_DRAWS = 32  # in a call; with a long record, the engine's fresh memory is most of its cost
 
 
 def relative_efficiency(posterior: xr.Dataset) -> float:
@@ -83,7 +84,7 @@ def _log_likelihoods(
 ) -> Iterator[np.ndarray]:
     """(draw, trial) values for some of a person's trials, a few draws at a time."""
     offsets = likelihood.trials.offsets
-    step = max(8, CALL_SIZE // (offsets[person + 1] - offsets[person]))
+    step = max(_FEWEST_DRAWS, CALL_SIZE // (offsets[person + 1] - offsets[person]))
     for start in range(0, len(draws), step):
         some = draws[start : start + step]
         values = likelihood.pointwise(some, np.full(len(some), person)).reshape(len(some), -1)
@@ -118,7 +119,7 @@ def score(
     def score_person(person: int) -> tuple[np.ndarray, np.ndarray]:
         draws, trials = _person_draws(likelihood, posterior, person), scored[person]
         terms, totals = np.empty((len(psis.TERMS), len(trials))), np.zeros(count)
-        # With tens of thousands of trials even the tails are too many, so the draws are run again
+        # Beyond half a million trials even the tails are too many, so the draws are run again
         # for each window of trials.
         width = max(1, LARGEST_BATCH // (2 * tail + 1))
         for start in range(0, len(trials), width):

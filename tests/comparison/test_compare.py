@@ -91,7 +91,7 @@ def test_sensitivity_finds_a_prior_at_odds_with_the_data(sampled, choices):
 
 def test_uneven_weights_are_marked_and_not_warned_of(learner):
     totals = learner.scores("draw_terms")
-    wild = totals + 100 * np.random.default_rng(0).pareto(1, totals["log_likelihood"].shape)
+    wild = totals + 200 * np.random.default_rng(0).exponential(1, totals["log_likelihood"].shape)
     converged = replace(learner.diagnostics, problems=())
     with warnings.catch_warnings(action="error"):
         for terms, dependable in [(totals, True), (wild, False)]:

@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 import bayeslearn as bl
+from bayeslearn.data.tasks.simulated import draw_schedule, with_choices
+from bayeslearn.inference.likelihood import bind
+from bayeslearn.inference.simulation import draw_responses
+from bayeslearn.prediction.behaviour import _history
 from bayeslearn.prediction.better import better_options
 from bayeslearn.prediction.layout import Layout
 
@@ -61,6 +65,25 @@ def test_observed_shares_and_staying_match_a_groupby(fit_at):
     stayed = (frame.response == last.response).groupby([last.reward, frame.participant]).mean()
     found = data["stayed"].sel(payoff=["paid 0", "paid 1"], transition="any")
     np.testing.assert_allclose(found, stayed.groupby(level=0).mean())
+
+
+@pytest.mark.parametrize(
+    ("model", "design", "reading"),
+    [
+        ("q-diffusion", "reversal", {"deadline": 0.8}),
+        ("two-step", "two-step", {}),
+        ("q-choice", "iowa", {}),
+    ],
+)
+def test_a_simulations_history_is_that_of_the_whole_table(model, design, reading):
+    frame = bl.simulate(model, design, seed=1, participants=2, trials=40, **reading)
+    likelihood, rng = bind(model, bl.read_trials(frame, **reading)), np.random.default_rng(0)
+    schedule = draw_schedule(likelihood.trials, rng)
+    drawn = draw_responses(likelihood, likelihood.values(likelihood.start()), rng, schedule)
+    whole = with_choices(likelihood.trials, schedule, drawn.response, drawn.rt, drawn.response_2)
+    for name in ("choice", "payoff", "state"):
+        found = getattr(_history(likelihood.trials, schedule, drawn), name)
+        np.testing.assert_array_equal(found, getattr(whole, name))
 
 
 def test_one_step_ahead_staying_follows_the_real_history(fit_at):

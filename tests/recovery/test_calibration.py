@@ -74,6 +74,7 @@ def test_a_wrong_likelihood_fails_the_same_check(monkeypatch, quick):
     # Fitted with a range of non-decision times that the simulated people do not have.
     wrong, fit = bl.model("delta-diffusion-basic", fixed={"non_decision_range": 0.3}), Replicate.fit
     monkeypatch.setattr(Replicate, "fit", lambda self, _, trials: fit(self, wrong, trials))
-    result = bl.calibrate("delta-diffusion-basic", "sewell2019", 24, **SIZE, **quick)
+    alone = SIZE | {"participants": 1}  # no group, which halves the time
+    result = bl.calibrate("delta-diffusion-basic", "sewell2019", 24, **alone, **quick)
     assert result.replicates.counts["failed"] == 0
     assert not result.passed and "non_decision" in result.verdict

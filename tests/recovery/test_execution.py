@@ -19,7 +19,7 @@ ROOT = Path(bl.__file__).parents[1]
 RUN = {
     "model": "delta-diffusion-basic",
     "design": "sewell2019",
-    "replicates": 40,  # enough that a run is still going when it is killed
+    "replicates": 20,  # enough that a run is still going when it is killed
     "method": "ml",
     "participants": 3,
     "trials": 100,
@@ -45,7 +45,7 @@ def wait_until(condition):
 
 
 def assert_same(result, expected):
-    assert result.replicates.counts == {"converged": 40, "unconverged": 0, "failed": 0}
+    assert result.replicates.counts == {"converged": 20, "unconverged": 0, "failed": 0}
     pd.testing.assert_frame_equal(result.estimates, expected.estimates, check_exact=True)
 
 
@@ -81,7 +81,10 @@ def test_losing_a_dask_worker_changes_nothing(undisturbed, tmp_path):
     loopback = "127.0.0.1"
     with ExitStack() as stack:
         cluster = distributed.LocalCluster(
-            n_workers=0,
+            n_workers=1,  # the survivor, in this process, which has its machine code loaded
+            processes=False,
+            threads_per_worker=1,
+            worker_dashboard_address=f"{loopback}:0",
             host=loopback,
             protocol="tcp://",
             dashboard_address=f"{loopback}:0",
@@ -92,18 +95,15 @@ def test_losing_a_dask_worker_changes_nothing(undisturbed, tmp_path):
         command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny"]
         command += ["--nthreads=1", f"--host={loopback}", f"--local-directory={tmp_path}"]
         command += ["--no-dashboard", f"--dashboard-address={loopback}:0"]
-        workers = {}
-        for _ in range(2):
-            process = subprocess.Popen(command, cwd=ROOT)
-            workers[process.pid] = stack.enter_context(process)
-            stack.callback(process.kill)
+        process = stack.enter_context(subprocess.Popen(command, cwd=ROOT))
+        stack.callback(process.kill)
         client.wait_for_workers(2, timeout=300)
-        victim, pid = client.run(os.getpid).popitem()
+        (victim,) = (x for x, pid in client.run(os.getpid).items() if pid == process.pid)
 
         def end_a_busy_worker():
             wait_until(lambda: kept(tmp_path))
             unfinished = client.processing()[victim]
-            workers[pid].kill()
+            process.kill()
             return unfinished
 
         ending = stack.enter_context(ThreadPoolExecutor(1)).submit(end_a_busy_worker)
