@@ -15,7 +15,7 @@ COLUMNS = (
     *("method", "level", "quantity", "parameter", "participant"),
     *("true", "estimate", "lower", "upper", "link_error", "contraction"),
 )
-_PRIOR_DRAWS = 400
+_PRIOR_DRAWS = 1000
 
 
 def estimate_true_values(
