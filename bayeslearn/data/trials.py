@@ -1,10 +1,12 @@
 """Reading a researcher's trials."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, get_args
+
+import pandas as pd
 
 from bayeslearn.data import people, roles, toolboxes
 from bayeslearn.data.coded import CodedTrials, Kind
@@ -18,10 +20,11 @@ from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.tasks.coding import code, in_learning_order
 from bayeslearn.data.tasks.kinds import likely_kind
 from bayeslearn.data.tasks.timing import check_deadline
+from bayeslearn.display import Displayed
 from bayeslearn.errors import InputError, unknown
 
 
-class Trials:
+class Trials(Displayed):
     """Trials with their columns understood and their order settled. Made by `read_trials`."""
 
     def __init__(self, sheet: Sheet) -> None:
@@ -37,8 +40,14 @@ class Trials:
     def __len__(self) -> int:
         return len(self._sheet)
 
-    def __repr__(self) -> str:
-        return f"<Trials: {len(self):,} of {len(self.participants):,} people, from {self.source}>"
+    def _shown(self) -> Iterator[str | pd.DataFrame]:
+        yield (
+            f"{len(self):,} {'simulated ' * self.simulated}trials "
+            f"of {len(self.participants):,} people ({self.source})"
+        )
+        yield pd.DataFrame({"column": {x: ", ".join(self._sheet.roles[x]) for x in self.roles}})
+        coded = next(iter(self._coded.values()), self)  # coding adds notes of its own
+        yield from (f"- {note}" for note in coded.notes)
 
     @cached_property
     def is_schedule(self) -> bool:
