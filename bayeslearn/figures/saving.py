@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 from matplotlib.text import Text
@@ -36,9 +37,15 @@ def _family_with(character: str) -> str | None:
     return None
 
 
+def _texts(artist: Artist) -> list[Text]:
+    """Unlike `findobj`, this does not make a hidden axis create its ticks."""
+    inside = (x for child in artist.get_children() if child.get_visible() for x in _texts(child))
+    return [artist] if isinstance(artist, Text) else list(inside)
+
+
 def _add_fonts(figure: Figure) -> None:
     """Labels may be in any script. A character that no installed font has is drawn as a box."""
-    texts = figure.findobj(Text)
+    texts = _texts(figure)
     letters = {x for text in texts for x in text.get_text() if not x.isascii()}
     if families := sorted(set(filter(None, map(_family_with, letters)))):
         for text in texts:

@@ -89,7 +89,10 @@ def panels(
     for spare in range(count, len(axes)):
         axes[spare].remove()
         axes[spare - columns].tick_params(labelbottom=True)
-    for panel in axes[:count]:
+    for place, panel in enumerate(axes[:count]):
+        # A shared axis is drawn once. Ticks take most of a figure's time.
+        panel.xaxis.set_visible(not sharing.get("sharex") or place + columns >= count)
+        panel.yaxis.set_visible(not sharing.get("sharey") or place % columns == 0)
         panel.spines[["top", "right"]].set_visible(False)
         panel.tick_params(labelsize=SMALL_SIZE, length=2.5)
         panel.locator_params(nbins=5)

@@ -34,7 +34,9 @@ def restarts(diagnostics: Diagnostics) -> str:
         counts = [x.divergences for x in run if x.divergences is not None]
         found = counted(sum(counts), "divergence") if counts else "divergences not recorded"
         change = f", with {run[0].changed}," if run[0].changed else f" ({run[0].action})"
-        fate = "kept" if run is runs[-1] else "discarded"
+        # Where the group has several modes, sampling begins afresh in each.
+        change = ", in another mode," if run[0].action == "sampling" else change
+        fate = "kept" if i == len(runs) or runs[i][0].action == "sampling" else "discarded"
         sentences.append(f"run {i}{change * (i > 1)} was {fate} ({found})")
     return "; ".join(sentences) + "."
 

@@ -193,13 +193,15 @@ def test_verdict_and_methods_give_every_runs_divergences_and_change(report):
         replace(first, divergences=3),
         replace(first, action="drew more", divergences=4),
         replace(first, action="restarted, for divergences", divergences=0, changed="smaller steps"),
+        replace(first, action="sampling", divergences=0),
     )
     page = report(
         replace(fit, diagnostics=replace(fit.diagnostics, attempts=attempts, problems=()))
     )
     text = words_of(page.partition("<pre>")[0])
     told = (
-        "run 1 was discarded (7 divergences); run 2, with smaller steps, was kept (0 divergences)."
+        "run 1 was discarded (7 divergences); run 2, with smaller steps, was kept (0 divergences); "
+        "run 3, in another mode, was kept (0 divergences)."
     )
     assert text.count(told) == 2
     assert "The draws that were kept had no divergences" in text
