@@ -20,6 +20,7 @@ from bayeslearn.data.sheet import Sheet, header_key
 from bayeslearn.data.tasks.coding import code, in_learning_order
 from bayeslearn.data.tasks.kinds import likely_kind
 from bayeslearn.data.tasks.timing import check_deadline
+from bayeslearn.data.wording import counted
 from bayeslearn.display import Displayed
 from bayeslearn.errors import InputError, unknown
 
@@ -43,7 +44,7 @@ class Trials(Displayed):
     def _shown(self) -> Iterator[str | pd.DataFrame]:
         yield (
             f"{len(self):,} {'simulated ' * self.simulated}trials "
-            f"of {len(self.participants):,} people ({self.source})"
+            f"of {counted(len(self.participants), 'participant')} ({self.source})"
         )
         yield pd.DataFrame({"column": {x: ", ".join(self._sheet.roles[x]) for x in self.roles}})
         coded = next(iter(self._coded.values()), self)  # coding adds notes of its own
