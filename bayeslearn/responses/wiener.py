@@ -23,6 +23,7 @@ SHORT_RULE = _gauss_legendre(10)
 START_RULE = _gauss_legendre(12)
 LONG_RULE = _gauss_legendre(24)
 NARROWEST_RANGE = 1e-6  # seconds; a narrower s_t changes the density by less than rounding does
+_SHARP = 12.0  # drift times distance: the squared ratio of a decision time's mean to its SD
 
 # A batch is a flat array of rows with a fixed length, so the compiler can see that they do not
 # overlap. These are the rows' starts: inputs, outputs, and the working rows of one panel.
@@ -71,12 +72,39 @@ def _place_panel(
         decay = math.pi**2 / (2 * a * a) + (v + eta * eta * z) ** 2 / (2 * slowing)
         latest = max(min(high, start + (20 + abs(v) * z) / decay), 1e-30)
         earliest = max(low, z * z * latest / (z * z + (34 + 2 * abs(v) * z) * latest))
-        root_low, root_high = _eighth_root(earliest), _eighth_root(latest)
-        batch[_ROOT + i] = root_low
-        batch[_SPAN + i] = root_high - root_low if high > 0 else 0.0
-        # A trimmed end lies where the integrand has vanished, so moving it changes nothing.
-        batch[_MOVES_LOW + i] = root_low / (8 * earliest) if earliest == low else 0.0
-        batch[_MOVES_HIGH + i] = root_high / (8 * latest) if latest == high else 0.0
+        _set_ends(batch, i, (low, high), earliest, latest)
+    for i in range(count):
+        z = batch[BOUNDARY + i] * _start(batch, i, biased)
+        if batch[DRIFT + i] * z > _SHARP:
+            _trim_to_spike(batch, i, z, first, last)
+
+
+@inlined
+def _trim_to_spike(batch: np.ndarray, i: int, z: float, first: float, last: float) -> None:
+    """A strong drift arrives close to z / v, and nodes spread more widely would hit or miss that.
+
+    The ends solve (z - v t)² / (2 t (1 + η² t)) = its least value in the panel + 15.
+    """
+    v, variance = batch[DRIFT + i], batch[DRIFT_SD + i] ** 2
+    low = batch[CENTRE + i] + first * batch[WIDTH + i]
+    high = batch[CENTRE + i] + last * batch[WIDTH + i]
+    peak = max(min(max(z / v, low), high), 1e-30)
+    fall = (z - v * peak) ** 2 / (2 * peak * (1 + variance * peak)) + 15
+    reach = v * z + fall + math.sqrt(fall * (fall + 2 * v * z + 2 * variance * z * z))
+    late = reach / max(v * v - 2 * fall * variance, 1e-30)
+    trimmed = (batch[_ROOT + i] + batch[_SPAN + i]) ** 8 if batch[_MOVES_HIGH + i] == 0 else high
+    latest = max(min(trimmed, late), 1e-30)
+    _set_ends(batch, i, (low, high), min(max(low, z * z / reach), latest), latest)
+
+
+@inlined
+def _set_ends(batch: np.ndarray, i: int, limits: tuple, earliest: float, latest: float) -> None:
+    (low, high), root_low, root_high = limits, _eighth_root(earliest), _eighth_root(latest)
+    batch[_ROOT + i] = root_low
+    batch[_SPAN + i] = root_high - root_low if high > 0 else 0.0
+    # A trimmed end lies where the integrand has vanished, so moving it changes nothing.
+    batch[_MOVES_LOW + i] = root_low / (8 * earliest) if earliest == low else 0.0
+    batch[_MOVES_HIGH + i] = root_high / (8 * latest) if latest == high else 0.0
 
 
 @inlined
