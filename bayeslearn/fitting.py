@@ -24,15 +24,17 @@ from bayeslearn.inference.fittable import check_fittable
 from bayeslearn.inference.likelihood import Likelihood, bind
 from bayeslearn.results import arviz_groups, maps, storage
 from bayeslearn.results.cautions import cautions, unexpected_heaps
-from bayeslearn.results.diagnostics import ARVIZ_NAMES, convergence, diagnose
+from bayeslearn.results.diagnostics import ARVIZ_NAMES, Diagnostics, convergence, diagnose
+from bayeslearn.results.pooling import pooled
 from bayeslearn.results.posterior import SAMPLE, capped, drift_reached, named_draws
 from bayeslearn.results.result import Fit
 from bayeslearn.results.rivals import with_rivals
+from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.approximation import Target
-from bayeslearn.sampler.policy import Outcome
-from bayeslearn.sampler.settings import MOST_VALUES, Settings
+from bayeslearn.sampler.settings import Settings
 from bayeslearn.seeds import chosen_seed
 
+MOST_VALUES = 250_000_000  # in a first attempt's draws: 2 GB
 _LIBRARIES = ("bayeslearn", "pymc", "pytensor", "nutpie", "arviz", "numba", "numpy")
 
 
@@ -74,25 +76,35 @@ def fit(
     from bayeslearn.sampler.sampling import sample
 
     target, coded = target_of(likelihood, cores or joblib.cpu_count()), likelihood.trials
-    population, judged = target.population, {}
+    population, rng = target.population, np.random.default_rng(seed)
 
-    def assess(draws: Any) -> Outcome:
-        posterior = named_draws(population, draws.group, draws.people)
-        variables = {ARVIZ_NAMES[name]: (SAMPLE, x) for name, x in draws.statistics.items()}
-        statistics = xr.Dataset(variables, {dim: posterior[dim] for dim in SAMPLE})
-        judged["last"] = posterior, statistics, diagnose(posterior, statistics)
-        return judged["last"][2].outcome
+    def judge(draws: Any) -> tuple[xr.Dataset, xr.Dataset, Diagnostics]:
+        if judged.get("draws") is not draws:
+            posterior = named_draws(population, draws.group, draws.people)
+            variables = {ARVIZ_NAMES[name]: (SAMPLE, x) for name, x in draws.statistics.items()}
+            statistics = xr.Dataset(variables, {dim: posterior[dim] for dim in SAMPLE})
+            judged["found"] = posterior, statistics, diagnose(posterior, statistics)
+            judged["draws"] = draws
+        return judged["found"]
 
+    judged: dict[str, Any] = {}  # the last, which is usually asked for twice
     with _progress_bar(likelihood.model.name, progress, unexpected_heaps(likelihood)) as report:
-        sampled = sample(target, settings, np.random.default_rng(seed), assess, report)
-    posterior, statistics, diagnostics = judged["last"]
-    diagnostics = with_rivals(replace(diagnostics, attempts=tuple(sampled.attempts)), sampled)
-    derived = drift_reached(likelihood, sampled.draws.people)
+        modes, faint = adapt(target, rng)
+        runs = [
+            sample(modes[k:] + modes[:k], settings, rng, lambda x: judge(x)[2].outcome, report)
+            for k in range(len(modes))
+        ]
+        pool = pooled(runs, all(judge(run.draws)[2].ok for run in runs), rng)
+    posterior, statistics, diagnostics = judge(pool.draws)
+    attempted = tuple(attempt for run in runs for attempt in run.attempts)
+    modes = [run.mode for run in runs] + faint
+    diagnostics = with_rivals(replace(diagnostics, attempts=attempted), modes, pool)
+    derived = drift_reached(likelihood, pool.draws.people)
     posterior = posterior.assign(derived)
     checks = diagnostics.by_parameter | (convergence(posterior[list(derived)]) if derived else {})
     found = (*diagnostics.cautions, *cautions(population, posterior))
     groups = {
-        "posterior": capped(population, posterior, sampled.draws.people),
+        "posterior": capped(population, posterior, pool.draws.people),
         "sample_stats": arviz_groups.sample_stats(statistics),
         "observed_data": arviz_groups.observed_data(coded),
     }
@@ -105,7 +117,7 @@ def fit(
         seed,
         settings,
         versions,
-        maps.to_analyses(sampled.modes, sampled.draws.mode),
+        maps.to_analyses(modes, pool.shares),
     )
     if save is not None:
         with storage.sparing_the_fit():

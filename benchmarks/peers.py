@@ -38,9 +38,9 @@ GRADIENTS = {  # (data, peer): (its command, the ratio aimed at)
     ("D2", "JAX, our quadrature"): ("jax_quadrature.py", 3),
     ("D2", "Stan"): ("peer_stan.py --wiener 7 --participants 1", 10_000),
     ("D3", "JAX"): (JAX, 15),
-    ("D4", "JAX"): ("peer_options.py --peer jax", 1),
+    ("D4", "JAX"): ("peer_options.py --peer jax", 1.5),
     ("D4", "Stan"): ("peer_options.py --peer stan", 6),
-    ("D5", "JAX"): ("peer_options.py --peer jax", 1),
+    ("D5", "JAX"): ("peer_options.py --peer jax", 1.5),
     ("D5", "Stan"): ("peer_options.py --peer stan", 6),
     ("D6", "JAX"): ("peer_options.py --peer jax", 2),
     ("D6", "Stan"): ("peer_options.py --peer stan", 10),
@@ -86,7 +86,7 @@ def run_peer(python, folder, command, data):
 def gradient_ns(data, model=None):
     """CPU ns per trial for the sampler's own log density and gradient, timed as the peers are."""
     likelihood, rng = bind(model or MODELS[data], load(data, None)), np.random.default_rng(0)
-    density = Density(adapt(target_of(likelihood), rng)[0])
+    density = Density(adapt(target_of(likelihood), rng)[0][0])
     position, batches = rng.standard_normal(density.size), []
     for _ in range(5):
         began, count = time.process_time(), 0

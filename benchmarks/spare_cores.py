@@ -19,7 +19,7 @@ from bayeslearn.sampler.policy import Plan
 def ms_per_gradient(modes, cores):
     """By the clock, and with the sampler's own work."""
     plan, rngs = Plan("sampling", 30, 150, 0.85), [np.random.default_rng(1)]
-    with Chains(Density(modes, cores), plan, rngs, 1, lambda *progress: None) as chain:
+    with Chains(Density(modes[0], cores=cores), plan, rngs, 1, lambda *progress: None) as chain:
         _, attempt = chain.draw(plan)
         return 1e3 * attempt.seconds / attempt.gradients
 

@@ -100,7 +100,7 @@ def test_pymcs_density_is_the_samplers(model, people, monkeypatch):
     built = bl.build(model, trials)
     log_density = built.compile_logp(sum=False, **INTERPRETED)
     main = replace(found.take(main_rows(found)), misfit=np.zeros(people))
-    density, of_group = Density([main]), fit_group_map(main)
+    density, of_group = Density(main), fit_group_map(main)
     for position in rng.standard_normal((3, density.size)):
         group, log_jacobian = group_map.forward(of_group, position)
         values = pymcs_group(target.population, group)

@@ -1,27 +1,19 @@
 """The marginal likelihood, by bridge sampling (Meng and Wong 1996) over the group's values."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 import xarray as xr
-from scipy.optimize import brentq
-from scipy.special import expit
 from scipy.stats import norm
 
 from bayeslearn.comparison.group_posterior import GroupPosterior, group_posterior
-from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio, relative_error
+from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio
+from bayeslearn.engine.bridge import Estimate, bridge
 from bayeslearn.errors import InputError
 from bayeslearn.results.result import Fit
 
 _NOISE = 3.0  # the variance that importance points may add to a log density
-_FAR = 30.0  # in log density
 _MOST_POINTS, _LONGEST_STEP = 32, 6
-
-
-class Estimate(NamedTuple):
-    value: float
-    error: float  # Monte Carlo
 
 
 def marginal_likelihood(fit: Fit, cores: int | None = None) -> Estimate:
@@ -55,22 +47,8 @@ def _estimate(posterior: GroupPosterior) -> xr.Dataset:
             standard = np.linalg.solve(root, (groups - centre).T)
             proposal = norm.logpdf(standard).sum(axis=0) - np.log(np.diag(root)).sum()
             found.append(people.sum(axis=1) + posterior.log_priors(groups) - proposal)
-    estimate = _bridge(np.concatenate(at_draws), np.concatenate(at_proposals))
+    estimate = bridge(np.concatenate(at_draws), np.concatenate(at_proposals))
+    if math.isinf(estimate.error):
+        raise InputError("The posterior is too far from normal for bridge sampling.")
     wide = log_ratio(posterior, Change(places=posterior.means, width=2)).value
     return xr.Dataset(estimate._asdict() | {"wide": wide})
-
-
-def _bridge(at_draws: np.ndarray, at_proposals: np.ndarray) -> Estimate:
-    """From log(density / proposal) at equally many draws of each; the first may be autocorrelated.
-
-    The error is that of Frühwirth-Schnatter (2004).
-    """
-
-    def terms(value: float) -> tuple[np.ndarray, np.ndarray]:
-        return expit(value - at_draws), expit(at_proposals - value)
-
-    if at_proposals.max() < at_draws.min() - _FAR:
-        raise InputError("The posterior is too far from normal for bridge sampling.")
-    ends = at_draws.min() - 2 * _FAR, max(at_draws.max(), at_proposals.max()) + _FAR
-    value = brentq(lambda x: np.subtract(*terms(x)).mean(), *ends)
-    return Estimate(value, math.hypot(*map(relative_error, terms(value))))

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy.special import softmax
 from scipy.stats import norm
 
 from bayeslearn.comparison.group_posterior import GroupPosterior
+from bayeslearn.engine.bridge import relative_error
 from bayeslearn.results import pointwise
 
 POINTS = 4  # for each person, at first
@@ -92,11 +92,6 @@ def _weighted(log_weights: np.ndarray, moved: bool) -> Ratio:
     effective = 1 / (count * shares @ shares)
     reliable = effective > (_ENOUGH if pareto_k <= pointwise.reliable_k(count) else _AMPLE)
     return Ratio(-value, relative_error(shares), pareto_k, reliable, moved)
-
-
-def relative_error(values: np.ndarray) -> float:
-    """Of the mean of a chain's values."""
-    return float(array_stats.mcse(values[None] / values.mean(), method="mean"))
 
 
 class _Moved:

@@ -10,7 +10,8 @@ import xarray as xr
 from scipy.special import softmax
 
 from bayeslearn.comparison.group_posterior import GroupPosterior
-from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio, relative_error
+from bayeslearn.comparison.neighbours import POINTS, Change, log_ratio
+from bayeslearn.engine.bridge import relative_error
 
 _ANALYSIS = "new_participant"
 

@@ -112,6 +112,10 @@ class Chain:
             [stage_addresses(x, form if y.lanes else self._form_of(x, y)) for x, y in pairs]
         )
 
+    @cached_property
+    def _learners_function(self) -> int:
+        return _function(self.learner.stage.code, self.form)
+
     def _form_of(self, stage: Stage, place: Place, draws: bool = False) -> Form | None:
         """For a stage in plain Python. A rule is compiled as a learner of its inputs would be."""
         if stage.kernel != PLAIN_PYTHON_RULE:
@@ -148,7 +152,7 @@ class Chain:
         result = _shaped(blocks[-1][: place.own_width], place.by_row)
         memory = np.empty(place.memory_per_trial * count + place.memory)
         derivatives = np.empty_like(values[own]), np.empty_like(source), np.empty_like(result)
-        function = _function(self.learner.stage.code, self.form) if place.lanes else 0
+        function = self._learners_function if place.lanes else 0
         return Buffers(values[own], source, result, memory, *derivatives, self.links[own], function)
 
     def _prediction(self, result: np.ndarray) -> np.ndarray:

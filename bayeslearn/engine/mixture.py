@@ -69,7 +69,7 @@ def add_log_weights(
 
 @entry_point
 def sum_by_owner(terms: np.ndarray, owner: np.ndarray) -> tuple:
-    """The sum over people of log Σ exp(term), and each row's share of its person's."""
+    """Each person's log Σ exp(term), and each row's share of that."""
     people = owner[-1] + 1
     top, mass, shares = np.full(people, -1e300), np.zeros(people), np.empty(terms.size)
     for r in range(terms.size):
@@ -79,7 +79,6 @@ def sum_by_owner(terms: np.ndarray, owner: np.ndarray) -> tuple:
         mass[owner[r]] += shares[r]
     for r in range(terms.size):
         shares[r] /= max(mass[owner[r]], 1.0)
-    total = 0.0
     for p in range(people):
-        total += top[p] + math.log(mass[p]) if mass[p] > 0 else -np.inf
-    return total, shares
+        top[p] += math.log(mass[p]) if mass[p] > 0 else -np.inf
+    return top, shares

@@ -13,11 +13,11 @@ _ANALYSIS = "transport_maps"
 _OTHERS = ("group", "covariance", "log_masses", "misfit")
 
 
-def to_analyses(modes: list[Approximation], visits: np.ndarray) -> dict[str, xr.Dataset]:
+def to_analyses(modes: list[Approximation], shares: np.ndarray) -> dict[str, xr.Dataset]:
     """Nothing if the draws are from several modes. It is one array, since each is slow to write."""
-    if np.ptp(visits):
+    if shares.max() < 1:
         return {}
-    mode = modes[visits.flat[0]]
+    mode = modes[shares.argmax()]
     arrays = mode.maps._asdict() | {name: getattr(mode, name) for name in _OTHERS}
     layout = json.dumps({name: (x.shape, x.dtype.name) for name, x in arrays.items()})
     values = np.concatenate([x.ravel() for x in arrays.values()])

@@ -1,37 +1,46 @@
 """The group's other modes, in words."""
 
+import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from bayeslearn.results.diagnostics import Diagnostics, Problem
+from bayeslearn.results.pooling import Pooled
 from bayeslearn.sampler.approximation import Approximation
 from bayeslearn.sampler.group_modes import gaps
 
-if TYPE_CHECKING:
-    from bayeslearn.sampler.sampling import Sampled
-
 _CLOSE = -5.0  # a mode with more log mass than this, against the dominant one, matters
+_LOOSE = 0.5  # the error of a log mass at which its share is no longer dependable
 _FAILED = -1e50  # someone had no finite point at all
+_UNDECIDED = "The data do not choose between the two.", "Rule one out with a prior."
 _SAME_VALUE = 0.05  # beside a ceiling, values far apart on the link scale are all but the same
 
 
-def with_rivals(diagnostics: Diagnostics, sampled: Sampled) -> Diagnostics:
-    """A close mode that the chains never visited is a problem. Any other is a caution."""
+def with_rivals(diagnostics: Diagnostics, modes: list[Approximation], pool: Pooled) -> Diagnostics:
+    """A close mode that lacks its due share of the draws is a problem. Any other is a caution.
+
+    The first of `modes` are those that were pooled.
+    """
     problems, cautions, rivals = list(diagnostics.problems), list(diagnostics.cautions), []
-    visits = sampled.draws.mode.ravel()
-    shares = np.bincount(visits, minlength=len(sampled.modes)) / visits.size
-    main = sampled.modes[shares.argmax()]
-    for mode, share in zip(sampled.modes, shares, strict=True):
-        medians, log_ratio = _set_apart(mode, main), float(mode.log_mass - main.log_mass)
+    top, error = pool.shares.argmax(), math.hypot(*(mass.error for mass in pool.log_masses))
+    for k, mode in enumerate(modes):
+        medians, share = _set_apart(mode, modes[top]), 0.0
+        log_ratio = float(mode.log_mass - modes[top].log_mass)
+        if was_sampled := k < len(pool.shares):
+            share, log_ratio = pool.shares[k], pool.log_masses[k].value - pool.log_masses[top].value
         where = ", ".join(f"{name} ≈ {value:.3g}" for name, value in medians.items())
         if not medians or not log_ratio > _FAILED:
+            continue
+        if was_sampled and error > _LOOSE and log_ratio > 2 * _CLOSE:
+            finding = f"The posterior has another mode at {where}, whose share is uncertain."
+            problems.append(Problem("modes", finding, *_UNDECIDED))
             continue
         if share:
             cautions.append(
                 f"The posterior has a lesser mode at {where}. The estimates include it: it holds "
-                f"{100 * share:.2g}% of the draws."
+                f"{100 * share:.2g}% of the draws (Monte Carlo error "
+                f"{100 * error * share * (1 - share):.1g} points)."
             )
             continue
         rivals.append({"medians": medians, "log_ratio": log_ratio})
@@ -39,9 +48,8 @@ def with_rivals(diagnostics: Diagnostics, sampled: Sampled) -> Diagnostics:
             f"There is a rival mode at {where}, about {-log_ratio:.0f} log units below the "
             "mode that was sampled."
         )
-        if log_ratio > _CLOSE:
-            cause = "The data do not choose between the two."
-            problems.append(Problem("modes", finding, cause, "Rule one out with a prior."))
+        if log_ratio > _CLOSE and not was_sampled:
+            problems.append(Problem("modes", finding, *_UNDECIDED))
         else:
             cautions.append(finding)
     found = {"problems": problems, "cautions": cautions, "rival_modes": rivals}

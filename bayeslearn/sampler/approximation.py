@@ -87,7 +87,7 @@ class Approximation:
         """Of this mode of the whole posterior, by Laplace's method over the group."""
         people, _ = sum_by_owner(self.log_masses, self.maps.owner)
         volume = np.linalg.slogdet(self.covariance).logabsdet / 2
-        return people + self.target.population.log_prior(self.group)[0] + volume
+        return people.sum() + self.target.population.log_prior(self.group)[0] + volume
 
     @cached_property
     def prior(self) -> Normal:

@@ -11,7 +11,7 @@ import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
 from bayeslearn.sampler import constants
-from bayeslearn.sampler.density import Density
+from bayeslearn.sampler.density import Density, Point
 from bayeslearn.sampler.policy import Attempt, Plan
 
 _STATISTICS = (
@@ -23,21 +23,26 @@ _STATISTICS = (
 class Draws(NamedTuple):
     """Draws after warm-up. Arrays start with (chain, draw)."""
 
-    mode: np.ndarray  # of the group
     group: np.ndarray
     people: np.ndarray  # (chain, draw, person, coefficient)
+    positions: np.ndarray  # the sampler's coordinates, kept only if the group has several modes
     statistics: dict[str, np.ndarray]
 
 
 def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
     """A random point wider than the posterior, drawn inwards only until its density is finite.
 
-    Among thousands of normal draws, the largest would put someone over a cliff. The smallest would
-    give a gradient near 0, which nutpie takes for a vast scale and pays for with tiny steps.
+    Each person has the best of a few tries, since a fall from a cliff can fling them into a trap.
+    No coordinate is near 0, whose gradient nutpie would take for a vast scale.
     """
-    position = rng.choice([-1, 1], density.size) * rng.uniform(*constants.DISPERSION, density.size)
+    shape, split = (constants.RANDOM_STARTS, density.size), density.group_size
+    tries = rng.choice([-1, 1], shape) * rng.uniform(*constants.DISPERSION, shape)
+    tries[:, :split] = tries[0, :split]
+    best = np.fmax([density.evaluate(x).of_people for x in tries], -np.inf).argmax(axis=0)
+    own = tries[:, split:].reshape(len(tries), len(best), -1)[best, np.arange(len(best))]
+    position = np.append(tries[0, :split], own)
     while np.abs(position).max() > constants.NUDGE:
-        value, gradient, _ = density.evaluate(position)
+        value, gradient, *_ = density.evaluate(position)
         if np.isfinite(value + gradient.sum()):
             return position
         position /= 2
@@ -48,16 +53,14 @@ class _Chain:
     """nutpie's thread calls `_density` at each step and `_record` at each draw."""
 
     def __init__(self, density: Density, plan: Plan, rng: np.random.Generator) -> None:
-        self.density, self.plan, self.rng = density, plan, rng
+        self.density, self.plan, self.rng, self.wanted = density, plan, rng, 0
         self.recorded: list[tuple] = []
-        self.visited: dict[bytes, tuple] = {}
-        self.wanted = self.gradients = 0
+        self.visited: dict[bytes, Point] = {}
         self.error: Exception | None = None
         self.ready = threading.Event()
         self.sampler: Any = None
 
     def _density(self, position: np.ndarray) -> tuple[float, np.ndarray]:
-        self.gradients += 1
         try:  # every step moves every coordinate, so a few of them identify a point
             point = self.visited[position[:4].tobytes()] = self.density.evaluate(position)
         except Exception as error:  # nutpie would keep only its text
@@ -68,7 +71,8 @@ class _Chain:
     def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
         point = self.visited.get(position[:4].tobytes()) or self.density.evaluate(position)
         self.visited.clear()
-        self.recorded.append((*self.density.draw(point, self.rng), self.gradients))
+        kept = position.copy() if self.density.has_rivals else ()
+        self.recorded.append((point.group, self.density.draw(point, self.rng), kept))
         if len(self.recorded) > self.wanted:  # nutpie stores a draw's statistics after this call
             self.ready.set()
         return {"unused": np.zeros(1)}
@@ -88,7 +92,7 @@ class _Chain:
             except RuntimeError as error:
                 raise self.error or error from None
         sampler.pause()
-        return None if stop.is_set() else sampler.inspect()["sample_stats"]
+        return None if stop.is_set() else sampler.inspect().get_arrow_trace()[1][0]
 
     def _start(self) -> Any:
         start = dispersed_start(self.density, self.rng)
@@ -101,8 +105,10 @@ class _Chain:
             chains=1,
             seed=int(self.rng.integers(2**63)),
             target_accept=self.plan.target_accept,
+            mindepth=1,
             maxdepth=constants.MOST_DEPTH,
-            save_warmup=False,
+            target_integration_time=self.plan.trajectory,
+            return_raw_trace=True,
             blocking=False,
             progress_bar=False,
             exact_normal_trajectory=True,
@@ -124,7 +130,7 @@ class Chains:
     ) -> None:
         self._chains, self._report = [_Chain(density, plan, rng) for rng in rngs], report
         self._pool, self._stop = ThreadPoolExecutor(cores), threading.Event()
-        self._rows, self._began = density.rows, time.perf_counter()
+        self._rows, self._began = len(density.owner), time.perf_counter()
 
     def __enter__(self) -> Self:
         return self
@@ -138,7 +144,7 @@ class Chains:
 
     def draw(self, plan: Plan, since: Draws | None = None) -> tuple[Draws, Attempt]:
         """Go on until each chain has the plan's draws. The record leaves out those of `since`."""
-        action, tune, count, accept, changed, foreseen = plan
+        action, tune, count, accept, changed, foreseen, _ = plan
         self._began = time.perf_counter() if since else self._began
         running = [self._pool.submit(chain.run, count, self._stop) for chain in self._chains]
         while (state := wait(running, constants.POLL)).not_done:
@@ -146,17 +152,16 @@ class Chains:
                 finished.result()  # raises its error
             made = sum(len(chain.recorded) for chain in self._chains)
             self._report(action, made, len(running) * (tune + max(count, foreseen)))
-        statistics = {
-            name: np.concatenate([x.result()[name].values[:, :count] for x in running])
+        table = {
+            name: np.array([np.array(x.result()[name])[: tune + count] for x in running])
             for name in _STATISTICS
         }
+        table["maxdepth_reached"] &= table["depth"] == constants.MOST_DEPTH  # not just cut short
         kept = [chain.recorded[tune : tune + count] for chain in self._chains]
-        mode, group, people, spent = (
-            np.array([[draw[field] for draw in chain] for chain in kept]) for field in range(4)
-        )
-        first = since.mode.shape[1] if since else 0
-        gradients = int((spent[:, -1] - (spent[:, first - 1] if since else 0)).sum())
-        cost = gradients, self._rows / people.shape[2], time.perf_counter() - self._began
-        divergences = int(statistics["diverging"][:, first:].sum())
-        record = Attempt(action, tune, count, accept, *cost, divergences, changed)
-        return Draws(mode, group, people, statistics), record
+        fields = (np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(3))
+        draws = Draws(*fields, {name: x[:, tune:] for name, x in table.items()})
+        new = tune + since.group.shape[1] if since else 0
+        gradients, rows = int(table["n_steps"][:, new:].sum()), self._rows / draws.people.shape[2]
+        divergences = int(table["diverging"][:, max(new, tune) :].sum())
+        cost = gradients, rows, time.perf_counter() - self._began
+        return draws, Attempt(action, tune, count, accept, *cost, divergences, changed)

@@ -35,7 +35,7 @@ MOST_FUNNEL = 0.9  # share of a mean's variance that may vanish with its spread
 DRAWS_PER_DIMENSION = 5  # at which a covariance from draws is as good as the measured one
 
 # Modes.
-MOST_PERSON_MODES, MOST_GROUP_MODES = 4, 3  # each costs one more likelihood in every gradient
+MOST_PERSON_MODES, MOST_GROUP_MODES = 4, 3  # each costs a likelihood, or its own chains
 RANDOM_STARTS, MOST_SEARCHES = 8, 6  # repeated while they find any; 1 in 20 may reach a mode
 TAIL_CHANCE, TAIL_SHARE = 0.001, 0.04  # beyond this much of a normal, this many draws need a map
 FAINT = 6.0  # log units; a mode with under 0.25% of the mass is left to the tails
@@ -50,12 +50,13 @@ APART, APART_SDS = 1.0, 5.0  # between modes of the group: on the link scale, an
 DISPERSION = (1.0, 2.0)  # SDs from the middle in every coordinate, so that R-hat can see trouble
 FIRST_LEAP, SETTLING_DRAWS = 0.3, 8  # a usual step size; draws that still remember the start
 LONGEST_LEAP = 0.8  # an eighth of a normal's orbit; steps of a half would only flip signs
+SHORT_TRAJECTORY = 2.5  # to twice this; a draw then lies about a quarter orbit from the last
 NEARLY_NORMAL = 2.0  # the root of all maps' squared misfits; with more, steps stay well below that
 MOST_DEPTH = 8  # a posterior that needs more than 255 steps needs better maps instead
-EARLY_DRAWS = 100  # after which chains that have diverged are given up
+EARLY_DRAWS = 100  # after which chains that diverge, or crawl, are given up
 MOST_ACCEPT = 0.99  # beyond it, kinks in a likelihood drive the step size to nothing
 SAFETY, LEAST_GROWTH, MOST_GROWTH = 1.2, 1.25, 1.5  # for more draws, as an ESS is itself noisy
-MOST_DRAWS, GRADIENTS_PER_DRAW = 4000, 40  # the budget: chains 13 times as long, at 40 steps a draw
+MOST_DRAWS, GRADIENTS_PER_DRAW = 4000, 40  # the budget: chains 10 times as long, at 40 steps a draw
 MOST_RESTARTS = 3  # for slow mixing; after that the trouble lies in the posterior itself
 POLL = 0.2  # seconds between looks at running chains
 ENDLESS = 100_000  # draws that nutpie is asked for: more than any setting allows

@@ -63,12 +63,9 @@ def score_function(current: Approximation, z: np.ndarray, are_draws: bool) -> Ca
         seen = seen._replace(log_weights=seen.log_weights - proposal)
         _, shares = sum_by_owner(seen.log_masses, current.maps.owner)
         slopes = seen.slopes(shares[:, None] * softmax(seen.log_weights, axis=1))[1:]
-        people = np.nan_to_num(
-            pull_back(population.arrays, group, normal, slopes), posinf=0, neginf=0
-        )
-        return (
-            people + population.log_prior(group)[1] + _mixed_model(replace(current, group=group))[1]
-        )
+        people = pull_back(population.arrays, group, normal, slopes)
+        rest = population.log_prior(group)[1] + _mixed_model(replace(current, group=group))[1]
+        return np.nan_to_num(people, posinf=0, neginf=0) + rest
 
     return score
 
@@ -114,9 +111,8 @@ def fit_group_map(current: Approximation) -> GroupMap:
     slopes = np.linalg.solve(covariance[rest, rest], covariance[rest, means]).T
     root = np.zeros(covariance.shape)
     root[rest, rest] = np.linalg.cholesky(covariance[rest, rest])
-    root[means, means] = np.linalg.cholesky(
-        covariance[means, means] - slopes @ covariance[rest, means]
-    )
+    given_rest = covariance[means, means] - slopes @ covariance[rest, means]
+    root[means, means] = np.linalg.cholesky(given_rest)
     weight = (population.loading[:, population.individual] ** 2).sum(axis=0).T
     from_spread = np.exp(2 * group[spreads]) / np.where(weight > 0, weight, np.inf)
     funnel = from_spread / (root[means] ** 2).sum(axis=1, keepdims=True)

@@ -19,13 +19,13 @@ def with_person_modes(
     current: Approximation, starts: list[np.ndarray], rng: np.random.Generator, searches: int = 1
 ) -> Approximation:
     """Add new peaks above `starts`, the model's hints, the prior's centre and draws of it,
-    and search again for as long as that finds any."""
+    and draw again for as long as that finds any."""
     target, prior, components = current.target, current.prior, current.components
     main, people = main_rows(current), target.population.people
     middles = components.centres[main]
     drawn = rng.normal(prior.centres, prior.spreads, (constants.RANDOM_STARTS, *middles.shape))
-    starts = [middles, prior.centres, *drawn, *starts, *target.hints.person_starts]
-    starts = [np.where(np.isnan(start), middles, start) for start in starts]
+    starts = [prior.centres, *starts, *target.hints.person_starts] if searches == 1 else []
+    starts = [middles, *drawn, *(np.where(np.isnan(start), middles, start) for start in starts)]
     peaks = climb(target, prior, np.tile(np.arange(people), len(starts)), np.vstack(starts))
 
     new, masses = [], peaks.log_masses.reshape(-1, people)

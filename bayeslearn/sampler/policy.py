@@ -16,6 +16,7 @@ class Plan(NamedTuple):
     target_accept: float
     changed: str = ""  # what a restart does differently, in words; empty for any other attempt
     foreseen: int = 0  # the draws that convergence should take, if they are more than `draws`
+    trajectory: float | None = constants.SHORT_TRAJECTORY  # or None, to go on until a U-turn
 
 
 class Outcome(NamedTuple):
@@ -46,7 +47,9 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     last, spent = attempts[-1], sum(attempt.gradients for attempt in attempts)
     if len(attempts) >= settings.attempts or spent >= settings.most_gradients:
         return None
-    same = Plan("drew more", last.tune, settings.draws, last.target_accept)
+    restarts = sum(attempt.action == _FOR_MIXING for attempt in attempts)
+    length = None if restarts else constants.SHORT_TRAJECTORY
+    same = Plan("drew more", last.tune, settings.draws, last.target_accept, trajectory=length)
     refitted = ", and transport maps refitted after the discarded draws"
     if outcome.divergences:
         accept = min((1 + last.target_accept) / 2, constants.MOST_ACCEPT)
@@ -55,15 +58,22 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
             action="restarted, for divergences", target_accept=accept, changed=changed
         )
         return plan if accept > last.target_accept else None
-    needed = last.draws * max(constants.SAFETY * outcome.shortfall, constants.LEAST_GROWTH)
     if outcome.shortfall <= 1 and not outcome.saturated_trees:
         return None
     # The first refit often mends a misplaced map, and so is tried before very long chains.
-    restarts = sum(attempt.action == _FOR_MIXING for attempt in attempts)
+    needed = last.draws * max(constants.SAFETY * outcome.shortfall, constants.LEAST_GROWTH)
     if outcome.saturated_trees or needed > settings.most_draws / (1 if restarts else 2):
         if restarts >= constants.MOST_RESTARTS:
             return None
+        changed = f"a longer warm-up{'' if restarts else ' and longer trajectories'}{refitted}"
         longer = last.tune + settings.tune // 2
-        return same._replace(action=_FOR_MIXING, tune=longer, changed=f"a longer warm-up{refitted}")
+        return Plan(_FOR_MIXING, longer, *same[2:4], changed, trajectory=None)
     draws = min(needed, constants.MOST_GROWTH * last.draws)
     return same._replace(draws=int(draws), foreseen=int(needed))
+
+
+def is_futile(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> bool:
+    """Whether new chains should end at their early look: to be restarted, or as beyond hope."""
+    if plan := next_plan(outcome, attempts, settings):
+        return bool(plan.changed)
+    return len(attempts) > 1 and outcome.shortfall * attempts[-1].draws > settings.most_draws

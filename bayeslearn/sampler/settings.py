@@ -6,7 +6,6 @@ from bayeslearn.data.limits import within_limit
 from bayeslearn.errors import check_count, check_share
 from bayeslearn.sampler.constants import GRADIENTS_PER_DRAW, MOST_DRAWS
 
-MOST_VALUES = 250_000_000  # in a first attempt's draws: 2 GB
 _RANGES = {"draws": (10, 25_000), "tune": (10, 25_000), "chains": (1, 64), "attempts": (1, 100)}
 
 
@@ -14,10 +13,10 @@ _RANGES = {"draws": (10, 25_000), "tune": (10, 25_000), "chains": (1, 64), "atte
 class Settings:
     """`draws` and `tune` are per chain, in the first of at most `attempts` attempts."""
 
-    draws: int = 300
+    draws: int = 400
     tune: int = 60
     chains: int = 4
-    target_accept: float = 0.85
+    target_accept: float = 0.8
     attempts: int = 24
 
     def __post_init__(self) -> None:

@@ -1,20 +1,23 @@
-"""Modes of the group: finding them, and sampling several in one set of coordinates."""
+"""Modes of the group: finding them, and pooling their draws."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy import special, stats
 
 import bayeslearn as bl
+from bayeslearn.engine.bridge import Estimate
 from bayeslearn.fitting import target_of
 from bayeslearn.inference.likelihood import bind
 from bayeslearn.results.diagnostics import Diagnostics
+from bayeslearn.results.pooling import Pooled, pooled
 from bayeslearn.results.rivals import with_rivals
 from bayeslearn.sampler import group_modes
 from bayeslearn.sampler.adaptation import adapt
-from bayeslearn.sampler.density import Density
+from bayeslearn.sampler.policy import Outcome
+from bayeslearn.sampler.sampling import sample
+from bayeslearn.sampler.settings import Settings
 
 KNOWN = {"sensitivity": 2, "drift_range": 4, "non_decision": 0.3, "lapse": 0}
 
@@ -47,41 +50,46 @@ def by_quadrature(likelihood):
     return log_spreads, mass.sum(axis=0) / mass.sum(), np.log(mass.sum() * cell)
 
 
-def test_two_maps_give_the_posterior_and_marginal_likelihood_that_quadrature_does(two_maps):
-    density, rng = Density(two_maps), np.random.default_rng(1)
-    positions = 1.3 * rng.standard_normal((30_000, density.size))
-    found = [density.evaluate(x) for x in positions]
-    log_weights = [x[0] for x in found] - stats.norm.logpdf(positions, 0, 1.3).sum(1)
-    weights = special.softmax(log_weights)
-    modes, drawn = np.array([(k, x[1]) for k, x, _ in (density.draw(x, rng) for x in found)]).T
-    assert 0.2 < weights @ modes < 0.8  # both maps take part
+def test_two_modes_pool_to_the_posterior_and_marginal_likelihood_of_quadrature(two_maps):
+    rng, sound = np.random.default_rng(1), lambda draws: Outcome(1, 0, 0)
+    runs = [
+        sample(modes, Settings(draws=800, target_accept=0.9), rng, sound, lambda *progress: None)
+        for modes in (two_maps, two_maps[::-1])
+    ]
+    pool = pooled(runs, True, rng)
+    assert 0.2 < pool.shares[0] < 0.8  # both take part
 
     grid, mass, log_marginal = by_quadrature(two_maps[0].target.population.likelihood)
-    assert special.logsumexp(log_weights, b=1 / 30_000) == pytest.approx(log_marginal, abs=0.05)
+    masses, errors = np.transpose(pool.log_masses)
+    assert special.logsumexp(masses) == pytest.approx(log_marginal, abs=0.05)
+    assert errors.max() < 0.05
     for level in (0.1, 0.5, 0.9):
         quantile = np.interp(level, mass.cumsum() - mass / 2, grid)
-        assert weights @ (drawn < quantile) == pytest.approx(level, abs=0.025)
+        assert (pool.draws.group[..., 1] < quantile).mean() == pytest.approx(level, abs=0.025)
 
 
-def verdict(main, log_ratio, visits):
-    """With another mode, whose spread is 20 times as wide."""
+def verdict(main, log_ratio, error=None):
+    """With another mode, whose spread is 20 times as wide. It was sampled if it has an error."""
     other = replace(main, group=main.group + np.array([0, 3]), covariance=main.covariance / 9)
     other = replace(
         other, log_masses=other.log_masses + (main.log_mass + log_ratio - other.log_mass) / 3
     )
-    sampled = SimpleNamespace(modes=[main, other], draws=SimpleNamespace(mode=np.array(visits)))
-    return with_rivals(Diagnostics(1, 1, 400, 400, 0, 0, 3, 1), sampled)
+    masses = [Estimate(0, 0), *([Estimate(log_ratio, error)] if error else [])]
+    pool = Pooled(None, special.softmax([mass.value for mass in masses]), masses)
+    return with_rivals(Diagnostics(1, 1, 400, 400, 0, 0, 3, 1), [main, other], pool)
 
 
 def test_a_close_rival_mode_is_a_problem_and_a_distant_one_a_caution(two_maps):
-    assert not verdict(two_maps[0], -2, [0]).ok
-    found, spread = verdict(two_maps[0], -50, [0]), np.exp(two_maps[0].group[1] + 3)
+    assert not verdict(two_maps[0], -2).ok
+    found, spread = verdict(two_maps[0], -50), np.exp(two_maps[0].group[1] + 3)
     assert found.ok and f"boundary_spread ≈ {spread:.3g}, about 50 log" in found.cautions[0]
 
 
-def test_a_close_mode_that_the_chains_visit_is_part_of_the_result(two_maps):
-    found = verdict(two_maps[0], -2, [0] * 9 + [1])
-    assert found.ok and not found.rival_modes and "10% of the draws" in found.cautions[0]
+def test_a_close_mode_is_part_of_the_result_if_its_share_is_known(two_maps):
+    found = verdict(two_maps[0], -np.log(9), error=0.2)
+    assert found.ok and not found.rival_modes
+    assert "10% of the draws (Monte Carlo error 2 points)" in found.cautions[0]
+    assert "share is uncertain" in verdict(two_maps[0], -2, error=np.inf).problems[0].finding
 
 
 def modes_with_discounts(discounts):

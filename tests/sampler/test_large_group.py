@@ -15,7 +15,7 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.sampler import density, group
 from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.chains import Chains
-from bayeslearn.sampler.density import Density
+from bayeslearn.sampler.density import Density, Point
 from bayeslearn.sampler.person_modes import distinct_rows
 from bayeslearn.sampler.policy import Plan
 
@@ -91,24 +91,27 @@ def test_rows_of_one_peak_are_merged(found):
     assert len(distinct_rows(doubled)) == len(distinct_rows(found)) < 130
 
 
-def run_chain(target, draws):
-    plan = Plan("sampling", 120, draws, 0.85)
+def run_chain(target, draws, trajectory=Plan._field_defaults["trajectory"]):
+    plan = Plan("sampling", 120, draws, 0.85, trajectory=trajectory)
     with Chains(target, plan, [np.random.default_rng(3)], 1, lambda *progress: None) as running:
         return running.draw(plan)[0]
 
 
 def test_the_groups_draws_are_right(found, moments):
-    draws, (expected, sd) = run_chain(Density([found]), 500).group[0], moments
+    draws, (expected, sd) = run_chain(Density(found), 500).group[0], moments
     assert (np.abs(draws.mean(axis=0) - expected) < 0.25 * sd).all()
     np.testing.assert_allclose(draws.std(axis=0), sd, rtol=0.2)
 
 
 def test_a_standard_normal_is_followed_exactly_however_many_people_there_are(found):
-    normal = Density([found])
+    normal = Density(found)
     normal.size, normal.is_nearly_normal = 5000, True
-    normal.evaluate = lambda x: (-x @ x / 2, -x, x.copy())
-    normal.draw = lambda evaluated, rng: (0, evaluated[2][:2], evaluated[2])
-    draws = run_chain(normal, 100)
+    normal.group_size = 4880  # the rest are the 120 people
+    normal.evaluate = lambda x: Point(
+        -x @ x / 2, -x, 0, np.zeros(120), None, x[:2].copy(), x.copy()
+    )
+    normal.draw = lambda point, rng: point.candidates
+    draws = run_chain(normal, 100, None)
     assert draws.statistics["mean_tree_accept"].min() > 0.999
     assert draws.statistics["n_steps"].max() == 7  # at the longest step; leapfrog would take 31
     assert draws.people[0, -1].std() == pytest.approx(1, abs=0.05)
@@ -120,14 +123,14 @@ def test_a_vanishing_spread_is_not_a_false_mode(found, monkeypatch):
     monkeypatch.setattr(
         density, "fit_group_map", lambda x: group.fit_group_map(x)._replace(**plain)
     )
-    evaluate, z = Density([found]).evaluate, np.random.default_rng(5).standard_normal(120)
+    evaluate, z = Density(found).evaluate, np.random.default_rng(5).standard_normal(120)
     heights = [evaluate(np.r_[0, x, z])[0] - 2 * x for x in range(-15, -60, -3)]
     np.testing.assert_allclose(heights, heights[0], rtol=0, atol=0.01)
 
 
 def test_spare_cores_change_no_density_or_gradient(found, monkeypatch):
     monkeypatch.setattr(threads, "_LEAST_SHARE", 1e-9)
-    alone, shared, used = Density([found]), Density([found], cores=3), set()
+    alone, shared, used = Density(found), Density(found, cores=3), set()
     evaluate = threads.engine.Program.evaluate
     monkeypatch.setattr(
         threads.engine.Program, "evaluate", lambda *x: (used.add(get_ident()), evaluate(*x))[1]

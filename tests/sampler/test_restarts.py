@@ -58,5 +58,5 @@ def test_chains_that_always_diverge_are_not_drawn_again_with_the_same_settings()
     frame = bl.simulate(BASIC, "sewell2019", seed=1, participants=1, trials=40)
     found = bl.fit(bl.model(BASIC, fixed=KNOWN), frame, draws=20, tune=20, **QUIET).diagnostics
     targets = [attempt.target_accept for attempt in found.attempts]
-    assert targets == pytest.approx([0.85, 0.925, 0.9625, 0.98125, 0.99])
+    assert targets == pytest.approx([0.8, 0.9, 0.95, 0.975, 0.9875, 0.99])
     assert not found.ok and found.divergences >= 1

@@ -15,7 +15,7 @@ import bayeslearn as bl
 from bayeslearn.results.diagnostics import diagnose
 from bayeslearn.sampler import chains
 from bayeslearn.sampler.density import Density
-from bayeslearn.sampler.policy import Attempt, Outcome, next_plan
+from bayeslearn.sampler.policy import Attempt, Outcome, is_futile, next_plan
 from bayeslearn.sampler.settings import Settings
 
 BASIC = "delta-diffusion-basic"
@@ -95,7 +95,21 @@ def test_chains_that_disagree_are_extended_only_if_that_could_be_enough(perfect)
     perfect[0]["x"][0, :, 0] += 1
     assert after(diagnose(*perfect).outcome)[:3] == ("drew more", 120, 750)
     perfect[0]["x"][0, :, 0] += 5
-    assert after(diagnose(*perfect).outcome)[:3] == ("restarted, for slow mixing", 150, 300)
+    assert after(diagnose(*perfect).outcome)[:3] == ("restarted, for slow mixing", 150, 400)
+
+
+def test_slow_mixing_lengthens_trajectories_for_good_and_hopeless_chains_end_early():
+    first, hopeless = Attempt("sampling", 60, 100, 0.8, 1, 1, 1), Outcome(50, 0, 0)
+    assert after(Outcome(1, 3, 0)).trajectory and not is_futile(
+        Outcome(4, 0, 0), [first], Settings()
+    )
+    attempts = [first]
+    while plan := next_plan(hopeless, attempts, Settings()):
+        assert plan.trajectory is None
+        attempts.append(Attempt(plan.action, plan.tune, 100, 0.8, 1, 1, 1))
+    assert is_futile(hopeless, attempts, Settings())
+    assert next_plan(Outcome(1, 3, 0), attempts, Settings()).trajectory is None
+    assert not is_futile(hopeless, [first], Settings(attempts=1))  # its draws were asked for
 
 
 def test_saturated_trees_lead_to_a_restart_that_changes_a_setting():

@@ -49,7 +49,7 @@ def test_gradient_of_the_whole_density_matches_finite_differences(model):
     design = "chow-3" if bl.model(model).kind == "rating" else "sewell2019"
     found = adapted(model, bl.simulate(model, design, seed=1, participants=3, trials=60))
     found = replace(found, misfit=9.0 * (np.arange(len(found.misfit)) % 2))  # mirrors some
-    density = Density([found, replace(found, group=found.group + 0.1)])
+    density = Density(found, [found, replace(found, group=found.group + 0.1)])
     position = np.random.default_rng(1).standard_normal(density.size)
     numeric = [
         (density.evaluate(position + step)[0] - density.evaluate(position - step)[0]) / 2e-5
@@ -118,7 +118,7 @@ def test_both_modes_of_a_person_get_their_true_mass():
 
 
 def test_density_is_the_same_from_any_number_of_threads(ridged):
-    density = Density([ridged])
+    density = Density(ridged)
     positions = np.random.default_rng(0).standard_normal((200, density.size))
     alone = [density.evaluate(x)[:2] for x in positions]
     with ThreadPoolExecutor(4) as pool:
@@ -132,9 +132,9 @@ def test_fifty_seeds_start_finite_and_dispersed_with_a_very_fast_response(small_
     frame = frame.assign(rt=frame.rt.mask(pd.Series(range(80), frame.index) == 5, 0.12))
     model, starts = bl.model(BASIC, fixed={"lapse": 0}), []
     for seed in range(50):
-        density = Density([adapted(model, frame, seed)])
+        density = Density(adapted(model, frame, seed))
         starts.append(dispersed_start(density, np.random.default_rng(seed)))
-        value, gradient, _ = density.evaluate(starts[-1])
+        value, gradient, *_ = density.evaluate(starts[-1])
         assert np.isfinite(value) and np.isfinite(gradient).all()
     assert np.std(starts) > 1
 
