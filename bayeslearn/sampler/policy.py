@@ -16,7 +16,7 @@ class Plan(NamedTuple):
     target_accept: float
     changed: str = ""  # what a restart does differently, in words; empty for any other attempt
     foreseen: int = 0  # the draws that convergence should take, if they are more than `draws`
-    trajectory: float | None = constants.SHORT_TRAJECTORY  # or None, to go on until a U-turn
+    trajectory: float | None = None  # its length, unless it goes on until a U-turn
 
 
 class Outcome(NamedTuple):
@@ -50,10 +50,9 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     restarts = sum(attempt.action == _FOR_MIXING for attempt in attempts)
     length = None if restarts else constants.SHORT_TRAJECTORY
     same = Plan("drew more", last.tune, settings.draws, last.target_accept, trajectory=length)
-    refitted = ", and transport maps refitted after the discarded draws"
     if outcome.divergences:
         accept = min((1 + last.target_accept) / 2, constants.MOST_ACCEPT)
-        changed = f"smaller steps (target acceptance {accept:.3g}){refitted}"
+        changed = f"smaller steps (target acceptance {accept:.3g}) and refitted transport maps"
         plan = same._replace(
             action="restarted, for divergences", target_accept=accept, changed=changed
         )
@@ -65,9 +64,9 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     if outcome.saturated_trees or needed > settings.most_draws / (1 if restarts else 2):
         if restarts >= constants.MOST_RESTARTS:
             return None
-        changed = f"a longer warm-up{'' if restarts else ' and longer trajectories'}{refitted}"
+        changed = f"a longer warm-up{'' if restarts else ', longer trajectories'} and refitted transport maps"
         longer = last.tune + settings.tune // 2
-        return Plan(_FOR_MIXING, longer, *same[2:4], changed, trajectory=None)
+        return Plan(_FOR_MIXING, longer, *same[2:4], changed)
     draws = min(needed, constants.MOST_GROWTH * last.draws)
     return same._replace(draws=int(draws), foreseen=int(needed))
 

@@ -8,7 +8,7 @@ import numpy as np
 from bayeslearn.sampler.adaptation import readapt
 from bayeslearn.sampler.approximation import Approximation
 from bayeslearn.sampler.chains import Chains, Draws
-from bayeslearn.sampler.constants import EARLY_DRAWS
+from bayeslearn.sampler.constants import EARLY_DRAWS, SHORT_TRAJECTORY
 from bayeslearn.sampler.density import Density
 from bayeslearn.sampler.person_modes import with_tails
 from bayeslearn.sampler.policy import Attempt, Outcome, Plan, is_futile, next_plan
@@ -31,7 +31,8 @@ def sample(
 ) -> Sampled:
     """Of the first of these modes. `report` gets (action, steps made, steps in all)."""
     mode, cores, attempts = modes[0], modes[0].target.cores, list[Attempt]()
-    plan: Plan | None = Plan("sampling", settings.tune, settings.draws, settings.target_accept)
+    usual = settings.tune, settings.draws, settings.target_accept
+    plan: Plan | None = Plan("sampling", *usual, trajectory=SHORT_TRAJECTORY)
     while plan:
         density = Density(mode, modes, cores // settings.chains)
         with Chains(density, plan, rng.spawn(settings.chains), cores, report) as chains:

@@ -15,6 +15,7 @@ from bayeslearn.inference.likelihood import bind
 from bayeslearn.sampler import density, group
 from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.chains import Chains
+from bayeslearn.sampler.constants import SHORT_TRAJECTORY
 from bayeslearn.sampler.density import Density, Point
 from bayeslearn.sampler.person_modes import distinct_rows
 from bayeslearn.sampler.policy import Plan
@@ -91,7 +92,7 @@ def test_rows_of_one_peak_are_merged(found):
     assert len(distinct_rows(doubled)) == len(distinct_rows(found)) < 130
 
 
-def run_chain(target, draws, trajectory=Plan._field_defaults["trajectory"]):
+def run_chain(target, draws, trajectory=SHORT_TRAJECTORY):
     plan = Plan("sampling", 120, draws, 0.85, trajectory=trajectory)
     with Chains(target, plan, [np.random.default_rng(3)], 1, lambda *progress: None) as running:
         return running.draw(plan)[0]

@@ -3,7 +3,7 @@
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.sampler import chains
+from bayeslearn.sampler import chains, sampling
 
 BASIC = "delta-diffusion-basic"
 QUIET = {"seed": 1, "cores": 1, "progress": False}
@@ -34,6 +34,7 @@ def test_every_attempt_records_its_divergences_and_what_changed(
     small_trials, tmp_path, monkeypatch
 ):
     monkeypatch.setattr(chains.constants, "LONGEST_LEAP", 3.0)  # so that steps can diverge
+    monkeypatch.setattr(sampling, "SHORT_TRAJECTORY", None)
     fit = bl.fit(BASIC, small_trials, target_accept=0.1, save=tmp_path / "fit.nc", **QUIET)
     first, second, *_ = attempts = bl.load(tmp_path / "fit.nc").diagnostics.attempts
     assert first.divergences > 0 and not first.changed
