@@ -52,7 +52,7 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     same = Plan("drew more", last.tune, settings.draws, last.target_accept, trajectory=length)
     if outcome.divergences:
         accept = min((1 + last.target_accept) / 2, constants.MOST_ACCEPT)
-        changed = f"smaller steps (target acceptance {accept:.3g}) and refitted transport maps"
+        changed = f"smaller steps (target acceptance {accept:.3g}) and refitted maps"
         plan = same._replace(
             action="restarted, for divergences", target_accept=accept, changed=changed
         )
@@ -64,7 +64,7 @@ def next_plan(outcome: Outcome, attempts: list[Attempt], settings: Settings) -> 
     if outcome.saturated_trees or needed > settings.most_draws / (1 if restarts else 2):
         if restarts >= constants.MOST_RESTARTS:
             return None
-        changed = f"a longer warm-up{'' if restarts else ', longer trajectories'} and refitted transport maps"
+        changed = f"a longer warm-up{'' if restarts else ', longer trajectories'} and refitted maps"
         longer = last.tune + settings.tune // 2
         return Plan(_FOR_MIXING, longer, *same[2:4], changed)
     draws = min(needed, constants.MOST_GROWTH * last.draws)
