@@ -150,7 +150,7 @@ def refits():
         table = bl.compare(fit, bic=False, sensitivity=False, cores=1).by_participant.droplevel(1)
         table = table[["elpd_new", "new_mcse", "new_pareto_k", "new_reliable"]]
         others = (
-            bl.fit(model, select(trials, np.delete(people, i)), seed=2, draws=600, **QUIET)
+            bl.fit(model, select(trials, np.delete(people, i)), seed=2, draws=1500, **QUIET)
             for i in people
         )
         found = [(*predicted(fit, x, i, rng), x.diagnostics.ok) for i, x in enumerate(others)]

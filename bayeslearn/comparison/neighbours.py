@@ -20,6 +20,7 @@ from bayeslearn.results import pointwise
 POINTS = 4  # for each person, at first
 _MEAN_REPEATS, _MOST_REPEATS = 2, 32  # of those points, in a second try
 _ENOUGH, _AMPLE = 0.1, 0.5  # effective shares of the draws, with a low Pareto k and with any
+_PRECISE = 0.03  # with a larger error, a person's plain weights miss a tail and flatter them
 _GUIDES_PER_VALUE, _FEWEST_GUIDES = 4, 60
 _PERSON_STEPS, _PERSON_DRAWS = 6, 300  # in a first try at leaving someone out
 _MOST_STEPS, _LONGEST_STEP, _SETTLED = 30, 6.0, 0.25  # the last two in posterior SDs
@@ -64,7 +65,8 @@ def log_ratio(posterior: GroupPosterior, change: Change) -> Ratio:
         found = _weighted(weights, False)
         # Moving draws for each person in turn is slow, and pointless if they have not converged.
         is_pointless = is_person and not posterior.fit.diagnostics.ok
-        if found.reliable or is_pointless or len(everything) < 2 * guides:
+        is_enough = found.reliable and not (is_person and found.error > _PRECISE)
+        if is_enough or is_pointless or len(everything) < 2 * guides:
             return found
     is_guide = everything % max(2, len(everything) // guides) == 0
     moved, keys = _Moved(posterior, change), everything[~is_guide]
