@@ -265,24 +265,18 @@ def _evaluate(
 
 
 @entry_point
-def _natural_values(
-    boxed: Boxed, people: np.ndarray, coefficients: np.ndarray, first_only: bool
-) -> np.ndarray:
-    program, size = boxed.contents, 0
-    for person in people:
-        size += 1 if first_only else program.offsets[person + 1] - program.offsets[person]
-    result, written = np.empty((len(program.links), size)), 0
-    varies = len(program.design) > 0
+def _natural_values(boxed: Boxed, people: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+    program, written = boxed.contents, 0
+    counts = program.offsets[people + 1] - program.offsets[people]
+    result = np.empty((len(program.links), counts.sum()))
     for r in range(people.size):
-        start, stop = program.offsets[people[r]], program.offsets[people[r] + 1]
-        values = np.empty((len(program.links), stop - start if varies or not first_only else 1))
-        _fill_values(program, coefficients[r], start, values, np.bool_(False))
+        values = np.empty((len(program.links), counts[r]))
+        _fill_values(program, coefficients[r], program.offsets[people[r]], values, np.bool_(False))
         _apply_limit(program.limit, values)
-        count = 1 if first_only else stop - start
         for k in range(len(values)):
-            for i in range(count):
+            for i in range(counts[r]):
                 result[k, written + i] = values[k, i]
-        written += count
+        written += counts[r]
     return result
 
 
@@ -311,9 +305,9 @@ class Program:
         """
         return _evaluate(self._boxed, people, coefficients, gradient, pointwise)
 
-    def values(self, people: np.ndarray, coefficients: np.ndarray, first_only: bool) -> np.ndarray:
-        """(parameter, trial) values of the rows' trials end to end, or of each row's first."""
-        return _natural_values(self._boxed, people, coefficients, first_only)
+    def values(self, people: np.ndarray, coefficients: np.ndarray) -> np.ndarray:
+        """(parameter, trial) values of the rows' trials end to end."""
+        return _natural_values(self._boxed, people, coefficients)
 
     def for_compiled_code(self) -> tuple[Any, Any]:
         """`evaluate` is then `first(second(), ...)`, in this process, while this lives."""

@@ -101,7 +101,7 @@ class Likelihood:
         )
         program = engine.Program(arrays)
         if not self.model.learner.is_built_in:
-            self.chain.try_out(program.values(self.people, self.start(), False))
+            self.chain.try_out(program.values(self.people, self.start()))
         return program
 
     @property
@@ -171,7 +171,7 @@ class Likelihood:
 
     def values(self, coefficients: np.ndarray, people: np.ndarray | None = None) -> np.ndarray:
         """(kernel parameter, trial) natural values, for the rows' trials end to end."""
-        return self.program.values(*self._rows(coefficients, people), False)
+        return self.program.values(*self._rows(coefficients, people))
 
     def sequence(self, rows: slice = slice(None)) -> Sequence:
         """Trials for `run`; `rows` must start where a run does. Its arrays are views."""
