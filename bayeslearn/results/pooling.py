@@ -38,16 +38,18 @@ def pooled(runs: list[Sampled], have_converged: bool, rng: np.random.Generator) 
         pairs = zip(parts, counts, strict=True)
         return np.hstack([x[:, np.arange(n) * x.shape[1] // max(n, 1)] for x, n in pairs])[:, order]
 
-    *arrays, statistics = zip(*(run.draws for run in runs), strict=True)
+    group, people, positions, statistics = zip(*(run.draws for run in runs), strict=True)
     merged = {name: interleaved(*(x[name] for x in statistics)) for name in statistics[0]}
-    draws = runs[0].draws._make([*(interleaved(*x) for x in arrays), merged])
+    draws = type(runs[0].draws)(
+        interleaved(*group), interleaved(*people), interleaved(*positions), merged
+    )
     return Pooled(draws, counts / counts.sum(), masses)
 
 
 def log_mass(run: Sampled, rng: np.random.Generator) -> Estimate:
     """Bridge the chains' positions to normal ones. Each person is averaged over further points, in
     opposite pairs: that keeps the integral, and takes out most of their maps' misfit."""
-    density, positions = run.density, np.vstack(run.draws.positions)
+    density, positions = run.density, np.concatenate(run.draws.positions)
     split, people = density.group_size, run.draws.people.shape[2]
     centre, sd = positions[:, :split].mean(axis=0), positions[:, :split].std(axis=0)
 

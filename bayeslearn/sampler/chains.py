@@ -158,8 +158,8 @@ class Chains:
         }
         table["maxdepth_reached"] &= table["depth"] == constants.MOST_DEPTH  # not just cut short
         kept = [chain.recorded[tune : tune + count] for chain in self._chains]
-        fields = (np.array([[draw[k] for draw in chain] for chain in kept]) for k in range(3))
-        draws = Draws(*fields, {name: x[:, tune:] for name, x in table.items()})
+        group, people, z = (np.array([[x[k] for x in chain] for chain in kept]) for k in range(3))
+        draws = Draws(group, people, z, {name: x[:, tune:] for name, x in table.items()})
         new = tune + since.group.shape[1] if since else 0
         gradients, rows = int(table["n_steps"][:, new:].sum()), self._rows / draws.people.shape[2]
         divergences = int(table["diverging"][:, max(new, tune) :].sum())

@@ -104,7 +104,7 @@ class Density:
     def evaluate(self, position: np.ndarray) -> Point:
         group, candidates, state = _forward(self._mode, position)
         likelihoods = self._log_likelihood(candidates, self.owner, self._cores)
-        return Point(*_backward(self._mode, state, *likelihoods), group, candidates)
+        return Point._make((*_backward(self._mode, state, *likelihoods), group, candidates))
 
     def draw(self, point: Point, rng: np.random.Generator) -> np.ndarray:
         """One candidate for each person, by its share."""

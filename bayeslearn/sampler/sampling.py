@@ -46,6 +46,6 @@ def sample(
                 draws, made = chains.draw(plan, since=draws)
                 attempts.append(made)
         if plan:
-            refined = with_tails(mode, np.vstack(draws.people))
-            mode = readapt(refined, np.vstack(draws.group), draws.people, rng)
+            refined = with_tails(mode, np.concatenate(draws.people))
+            mode = readapt(refined, np.concatenate(draws.group), draws.people, rng)
     return Sampled(draws, attempts, mode, density)
