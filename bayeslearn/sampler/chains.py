@@ -33,7 +33,6 @@ def dispersed_start(density: Density, rng: np.random.Generator) -> np.ndarray:
     """A random point wider than the posterior, drawn inwards only until its density is finite.
 
     Each person has the best of a few tries, since a fall from a cliff can fling them into a trap.
-    No coordinate is near 0, whose gradient nutpie would take for a vast scale.
     """
     shape, split = (constants.RANDOM_STARTS, density.size), density.group_size
     tries = rng.choice([-1, 1], shape) * rng.uniform(*constants.DISPERSION, shape)
@@ -66,7 +65,8 @@ class _Chain:
         except Exception as error:  # nutpie would keep only its text
             self.error = error
             raise
-        return point[:2]
+        # nutpie takes its first scales from the start's gradient, and one near 0 stalls a chain.
+        return (point[0], -position) if position[0] == self.start[0] else point[:2]
 
     def _record(self, position: np.ndarray) -> dict[str, np.ndarray]:
         point = self.visited.get(position[:4].tobytes()) or self.density.evaluate(position)
@@ -95,7 +95,7 @@ class _Chain:
         return None if stop.is_set() else sampler.inspect().get_arrow_trace()[1][0]
 
     def _start(self) -> Any:
-        start = dispersed_start(self.density, self.rng)
+        start = self.start = dispersed_start(self.density, self.rng)
         functions = lambda: self._density, lambda *_: self._record
         unused = [np.dtype(float)], [(1,)], ["unused"]
         return nutpie.sample(

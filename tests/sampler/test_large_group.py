@@ -12,7 +12,7 @@ import bayeslearn as bl
 from bayeslearn.engine import threads
 from bayeslearn.fitting import target_of
 from bayeslearn.inference.likelihood import bind
-from bayeslearn.sampler import density, group
+from bayeslearn.sampler import chains, density, group
 from bayeslearn.sampler.adaptation import adapt
 from bayeslearn.sampler.chains import Chains
 from bayeslearn.sampler.constants import SHORT_TRAJECTORY
@@ -116,6 +116,21 @@ def test_a_standard_normal_is_followed_exactly_however_many_people_there_are(fou
     assert draws.statistics["mean_tree_accept"].min() > 0.999
     assert draws.statistics["n_steps"].max() == 7  # at the longest step; leapfrog would take 31
     assert draws.people[0, -1].std() == pytest.approx(1, abs=0.05)
+
+
+def test_a_start_where_the_density_is_level_does_not_stall_the_chain(found, monkeypatch):
+    start, middle, normal = np.ones(122), np.r_[1 + 1e-9, np.zeros(121)], Density(found)
+
+    def evaluate(x):
+        gap = x - middle
+        return Point(-(gap**4).sum() / 4, -(gap**3), 0, None, None, gap[:2], gap)
+
+    normal.evaluate = evaluate
+    normal.draw, normal.is_nearly_normal = lambda point, rng: point.candidates, False
+    monkeypatch.setattr(chains, "dispersed_start", lambda *_: start)
+    draws = run_chain(normal, 100)
+    assert not draws.statistics["diverging"].any()
+    assert draws.group[0].std(axis=0) == pytest.approx(0.82, abs=0.25)  # √(2 Γ(¾) / Γ(¼))
 
 
 def test_a_vanishing_spread_is_not_a_false_mode(found, monkeypatch):
