@@ -1,5 +1,6 @@
 """Figures of parameter recovery, model recovery, calibration and sweeps."""
 
+import textwrap
 from collections.abc import Iterator
 
 import numpy as np
@@ -35,7 +36,7 @@ def true_against_recovered(recovery: Recovery) -> Iterator[Plate]:
         doubtful = part["replicate"].isin(unconverged) & (part["method"] == "bayes")
         for panel, (quantity, rows) in zip(axes, quantities, strict=True):
             _scatter(panel, rows, doubtful[rows.index])
-            style.title(panel, quantity, longest=26)
+            style.title(panel, *textwrap.wrap(str(quantity).replace("_", " "), 20, max_lines=3))
         figure.supxlabel("True value", size=style.LABEL_SIZE)
         figure.supylabel("Estimate", size=style.LABEL_SIZE)
         caption = "Estimates on the diagonal are exact."
@@ -140,7 +141,7 @@ def rank_ecdfs(calibration: Calibration) -> Plate:
         },
     )
     for panel, quantity in zip(axes, quantities, strict=True):
-        style.title(panel, quantity, longest=26)
+        style.title(panel, *textwrap.wrap(str(quantity).replace("_", " "), 20, max_lines=3))
         panel.set_xticks([0, 0.5, 1])
     figure.supxlabel("Rank of the true value, as a share of the draws", size=style.LABEL_SIZE)
     figure.supylabel("ECDF minus uniform", size=style.LABEL_SIZE)
@@ -173,7 +174,7 @@ def sweep_curves(sweep: Sweep) -> Iterator[Plate]:
             for level in (ROUGHLY, WELL) if statistic == "correlation" else (0,):
                 panel.axhline(level, color=style.PALE, linewidth=0.7, zorder=0)
             panel.set_xlabel("Trials per person" if across == "trials" else "Participants")
-            style.title(panel, quantity, longest=26)
+            style.title(panel, *textwrap.wrap(str(quantity).replace("_", " "), 20, max_lines=3))
         label = "RMSE" if statistic == "rmse" else "Correlation with true values"
         figure.supylabel(label, size=style.LABEL_SIZE)
         style.legend(figure, key, 4)
