@@ -53,7 +53,7 @@ class Experiment:
             return f"{full.name} in two sessions, {size} in all"
         if (people, length) == (full.participants, full.trials):
             return f"{full.name}, {size}"
-        change = "reduced" if people <= full.participants and length <= full.trials else "resized"
+        change = "reduced" if people * length < full.participants * full.trials else "resized"
         return f"{full.name}, {change} to {size} from {full.participants} × {full.trials:,}"
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 import bayeslearn as bl
-from bayeslearn.sampler import chains, sampling
+from bayeslearn.sampler import chains
 
 BASIC = "delta-diffusion-basic"
 QUIET = {"seed": 1, "cores": 1, "progress": False}
@@ -31,14 +31,12 @@ def test_a_restart_works_whatever_is_shared(people, options):
 
 
 def test_every_attempt_records_its_divergences_and_what_changed(
-    small_trials, tmp_path, monkeypatch
+    small_trials, tmp_path, cliff_at_first
 ):
-    monkeypatch.setattr(chains.constants, "LONGEST_LEAP", 3.0)  # so that steps can diverge
-    monkeypatch.setattr(sampling, "SHORT_TRAJECTORY", None)
-    fit = bl.fit(BASIC, small_trials, target_accept=0.1, save=tmp_path / "fit.nc", **QUIET)
+    fit = bl.fit(BASIC, small_trials, save=tmp_path / "fit.nc", **QUIET)
     first, second, *_ = attempts = bl.load(tmp_path / "fit.nc").diagnostics.attempts
     assert first.divergences > 0 and not first.changed
-    assert "smaller steps" in second.changed and second.target_accept == pytest.approx(0.55)
+    assert "smaller steps" in second.changed and second.target_accept == pytest.approx(0.9)
     assert fit.diagnostics.ok and attempts[-1].divergences == 0
 
 

@@ -13,7 +13,7 @@ import xarray as xr
 
 import bayeslearn as bl
 from bayeslearn.results.diagnostics import diagnose
-from bayeslearn.sampler import chains, sampling
+from bayeslearn.sampler import chains
 from bayeslearn.sampler.density import Density
 from bayeslearn.sampler.policy import Attempt, Outcome, is_futile, next_plan
 from bayeslearn.sampler.settings import Settings
@@ -123,10 +123,8 @@ def test_no_attempt_starts_once_the_gradients_are_spent(small_trials, monkeypatc
     assert not found.ok and len(found.attempts) == 1
 
 
-def test_divergences_lead_to_new_maps_and_smaller_steps(small_trials, monkeypatch):
-    monkeypatch.setattr(chains.constants, "LONGEST_LEAP", 3.0)  # so that steps can diverge
-    monkeypatch.setattr(sampling, "SHORT_TRAJECTORY", None)
-    fit = bl.fit(BASIC, small_trials, target_accept=0.2, **QUIET)
+def test_divergences_lead_to_new_maps_and_smaller_steps(small_trials, cliff_at_first):
+    fit = bl.fit(BASIC, small_trials, **QUIET)
     first, *later = fit.diagnostics.attempts
     assert fit.diagnostics.ok
     assert first.draws == 100  # they were left as soon as they were seen to diverge
