@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from bayeslearn.sampler.chains import Draws
     from bayeslearn.sampler.sampling import Sampled
 
-_DRAWS, _PAIRS = 300, 8  # for a mode's mass, which then has about 0.15 log units of error
+_DRAWS, _PAIRS = 300, 8  # for a mode's mass: 9,600 evaluations, about a short fit's worth
 
 
 class Pooled(NamedTuple):
